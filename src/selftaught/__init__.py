@@ -1,0 +1,74 @@
+"""A few labels and many unlabeled samples in, a classifier out, by sparse representations."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+__version__ = "0.1.0"
+
+if TYPE_CHECKING:
+    from selftaught import plot as plot
+    from selftaught.classifiers.bootstrap import BootstrappedSRC as BootstrappedSRC
+    from selftaught.classifiers.few_label import FewLabelClassifier as FewLabelClassifier
+    from selftaught.classifiers.graph import GraphClassifier as GraphClassifier
+    from selftaught.classifiers.self_taught import SelfTaughtClassifier as SelfTaughtClassifier
+    from selftaught.classifiers.splitting import LabeledKFold as LabeledKFold
+    from selftaught.classifiers.src import SparseRepresentationClassifier as SparseRepresentationClassifier
+    from selftaught.classifiers.suggestion import suggest as suggest
+    from selftaught.features.contrast import LocalContrast as LocalContrast
+    from selftaught.features.dictionary import DictionaryLearner as DictionaryLearner
+    from selftaught.features.dictionary import SparseCoder as SparseCoder
+    from selftaught.features.patches import PatchFeatures as PatchFeatures
+    from selftaught.features.pretrained import PretrainedFeatures as PretrainedFeatures
+    from selftaught.features.rbm import RBM as RBM
+    from selftaught.features.sesm import SESM as SESM
+    from selftaught.features.stack import Stack as Stack
+    from selftaught.io.data import read_data as read_data
+    from selftaught.metrics.accuracy import accuracy_interval as accuracy_interval
+    from selftaught.metrics.coding import compatibility as compatibility
+    from selftaught.metrics.coding import compatibility_samples as compatibility_samples
+    from selftaught.metrics.coding import rate_distortion as rate_distortion
+    from selftaught.persist.model_file import load as load
+    from selftaught.persist.model_file import save as save
+    from selftaught.solvers.encode import sparse_encode as sparse_encode
+    from selftaught.solvers.optimality import duality_gap as duality_gap
+
+# Names load on first use, so that the command line starts without Numba or scikit-learn.
+_HOMES = {
+    "BootstrappedSRC": "classifiers.bootstrap",
+    "FewLabelClassifier": "classifiers.few_label",
+    "GraphClassifier": "classifiers.graph",
+    "SelfTaughtClassifier": "classifiers.self_taught",
+    "LabeledKFold": "classifiers.splitting",
+    "SparseRepresentationClassifier": "classifiers.src",
+    "suggest": "classifiers.suggestion",
+    "LocalContrast": "features.contrast",
+    "DictionaryLearner": "features.dictionary",
+    "SparseCoder": "features.dictionary",
+    "PatchFeatures": "features.patches",
+    "PretrainedFeatures": "features.pretrained",
+    "RBM": "features.rbm",
+    "SESM": "features.sesm",
+    "Stack": "features.stack",
+    "read_data": "io.data",
+    "accuracy_interval": "metrics.accuracy",
+    "compatibility": "metrics.coding",
+    "compatibility_samples": "metrics.coding",
+    "rate_distortion": "metrics.coding",
+    "load": "persist.model_file",
+    "save": "persist.model_file",
+    "sparse_encode": "solvers.encode",
+    "duality_gap": "solvers.optimality",
+}
+__all__ = [*_HOMES, "plot"]
+
+
+def __getattr__(name: str) -> Any:
+    if name == "plot":
+        return import_module("selftaught.plot")
+    if name in _HOMES:
+        return getattr(import_module(f"selftaught.{_HOMES[name]}"), name)
+    raise AttributeError(f"module 'selftaught' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted(__all__)

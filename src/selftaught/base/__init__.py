@@ -1,0 +1,1 @@
+"""What every layer shares: validation, the unlabeled marker, threads and progress."""

@@ -1,0 +1,46 @@
+"""Progress bars on stderr, shown only inside `showing_progress`."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from rich.console import Console
+from rich.progress import Progress
+
+T = TypeVar("T")
+_display: ContextVar[Progress | None] = ContextVar("display", default=None)
+
+
+@contextmanager
+def showing_progress(enabled: bool = True) -> Iterator[None]:
+    if not enabled or _display.get() is not None:
+        yield
+        return
+    console = Console(stderr=True)
+    with Progress(
+        console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal
+    ) as display:
+        token = _display.set(display)
+        try:
+            yield
+        finally:
+            _display.reset(token)
+
+
+def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T]:
+    """Yield the items under a bar. Off a terminal, such as in a log, print the description once."""
+    display = _display.get()
+    if display is None or description is None:
+        yield from items
+    elif display.disable:
+        display.console.print(f"{description}...")
+        yield from items
+    else:
+        task = display.add_task(description, total=total)
+        try:
+            for item in items:
+                yield item
+                display.advance(task)
+        finally:
+            display.remove_task(task)

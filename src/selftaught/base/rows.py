@@ -1,0 +1,139 @@
+"""Samples that need not fit in memory: memory maps, lazily read files and Dask arrays."""
+
+import math
+import sys
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from selftaught.base.progress import track
+from selftaught.base.threads import as_worker, blocks, thread_map
+
+Array = NDArray[Any]
+Samples = Any  # an array, a memory map, `LazyRows` or a Dask array; rows are samples
+
+
+class LazyRows:
+    """An array whose rows are made on demand by `fetch(row_numbers)`."""
+
+    def __init__(self, fetch: Callable[[Array], Array], shape: tuple[int, ...], dtype: Any) -> None:
+        self.fetch, self.shape, self.dtype, self.ndim = fetch, shape, np.dtype(dtype), len(shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, rows: Any) -> Array:
+        if isinstance(rows, tuple):
+            return self[rows[0]][(slice(None), *rows[1:])]
+        if isinstance(rows, slice):
+            rows = np.arange(*rows.indices(len(self)))
+        rows = np.asarray(rows)
+        if rows.ndim == 0:
+            return self.fetch(rows[None])[0]
+        if rows.dtype == bool:
+            rows = np.flatnonzero(rows)
+        return self.fetch(rows) if len(rows) else np.empty((0, *self.shape[1:]), self.dtype)
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
+        return np.asarray(self[:], dtype)
+
+
+def is_dask(X: object) -> bool:
+    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+
+
+def is_lazy(X: object) -> bool:
+    return isinstance(X, np.memmap | LazyRows) or is_dask(X)
+
+
+def float_type(X: Samples) -> np.dtype[Any]:
+    """float32 stays float32; so do bytes, which it holds exactly. All else is float64."""
+    return np.dtype(np.float32 if X.dtype in (np.float32, np.float16, np.uint8) else np.float64)
+
+
+def read_rows(X: Samples, rows: Any = slice(None)) -> Array:
+    """Some rows as floats in memory. Lazy input is checked here, as it could not be earlier."""
+    block = np.ascontiguousarray(X[rows], dtype=float_type(X))
+    if is_lazy(X) and not np.isfinite(block).all():
+        raise ValueError("Input X contains NaN or infinity.")
+    return block
+
+
+def flat(X: Array) -> Array:
+    return X.reshape(len(X), math.prod(X.shape[1:]))
+
+
+def unit_rows(X: Array) -> Array:
+    """Rows scaled to length 1. Zero rows stay zero."""
+    norms = np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
+    return X / np.where(norms > 0, norms, 1)
+
+
+def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:
+    return np.sort(rng.choice(n_rows, min(n_rows, at_most), replace=False))
+
+
+def join_rows(first: Samples, second: Samples) -> LazyRows:
+    """One set of samples after another, copying neither."""
+
+    def fetch(rows: Array) -> Array:
+        out = np.empty((len(rows), *first.shape[1:]), float_type(first))
+        early = rows < len(first)
+        out[early], out[~early] = first[rows[early]], second[rows[~early] - len(first)]
+        return out
+
+    return LazyRows(fetch, (len(first) + len(second), *first.shape[1:]), float_type(first))
+
+
+def map_rows(
+    function: Callable[[Array], Array],
+    X: Samples,
+    n_jobs: int | None,
+    *,
+    block_rows: int = 256,
+    description: str | None = None,
+) -> Samples:
+    """Apply a row-wise function block by block: on threads, or lazily for a Dask array."""
+    if is_dask(X):
+        probe = function(np.zeros((1, *X.shape[1:]), float_type(X)))
+        return map_dask_rows(partial(map_rows, function, n_jobs=1, block_rows=block_rows), X, probe)
+    parts = blocks(len(X), block_rows)
+    results = thread_map(lambda part: function(read_rows(X, part)), parts, n_jobs)
+    out = None
+    for number, result in enumerate(track(results, description, len(parts))):
+        if out is None:
+            out = np.empty((len(X), *result.shape[1:]), result.dtype)
+        out[parts[number]] = result
+    return out
+
+
+def map_dask_rows(function: Callable[..., Any], X: Samples, like: Any, *aligned: Samples) -> Samples:
+    """A lazy array of `function(block, *aligned_blocks)`, with rows shaped and typed as in `like`."""
+    import dask.array as da
+    from dask import delayed
+
+    X = whole_rows(X)
+    others = [da.asarray(other).rechunk((X.chunks[0], -1)) for other in aligned]
+    shared = delayed(partial(_on_worker, function))  # one copy of the model in the graph, not one a block
+    pieces = zip(X.chunks[0], *(array.to_delayed().ravel() for array in (X, *others)))
+    results = [
+        da.from_delayed(shared(*parts), (n_rows, *like.shape[1:]), like.dtype, meta=like[:0])
+        for n_rows, *parts in pieces
+        if n_rows
+    ]
+    return da.concatenate(results)
+
+
+def whole_rows(X: Samples) -> Samples:
+    """A Dask array rechunked so that no sample is split between blocks."""
+    return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
+
+
+def _on_worker(function: Callable[..., Any], block: Array, *others: Array) -> Any:
+    if not np.isfinite(block).all():
+        raise ValueError("Input X contains NaN or infinity.")
+    with as_worker():  # Dask owns the cores
+        return function(block, *others)

@@ -1,0 +1,96 @@
+"""The one thread pool. It is made per call, so that forked children and other threads are safe."""
+
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from numbers import Integral
+from typing import Any, TypeVar
+
+import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller looks for it)
+from joblib import cpu_count
+from threadpoolctl import ThreadpoolController
+
+T = TypeVar("T")
+R = TypeVar("R")
+
+
+class _BlasLimit:
+    """Holds BLAS to one thread until the last caller leaves: the limit is process-wide."""
+
+    def __init__(self) -> None:
+        self.controller = ThreadpoolController().select(user_api="blas")
+        self.lock = threading.Lock()
+        self.holders = 0
+        self.limiter: Any = None
+
+    def __enter__(self) -> None:
+        with self.lock:
+            if not self.holders:
+                self.limiter = self.controller.limit(limits=1)
+            self.holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self.lock:
+            self.holders -= 1
+            if not self.holders:
+                self.limiter.restore_original_limits()
+
+
+serial_blas = _BlasLimit()
+_this_thread = threading.local()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=lambda: setattr(serial_blas, "lock", threading.Lock()))
+
+
+@contextmanager
+def as_worker() -> Iterator[None]:
+    """Keep pools from nesting: inside, every `n_jobs` means one thread."""
+    before = getattr(_this_thread, "is_worker", False)
+    _this_thread.is_worker = True
+    try:
+        yield
+    finally:
+        _this_thread.is_worker = before
+
+
+def count_threads(n_jobs: int | None) -> int:
+    if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
+        raise ValueError(f"n_jobs must be None or a whole number other than 0, got {n_jobs!r}.")
+    if getattr(_this_thread, "is_worker", False):
+        return 1
+    if n_jobs is None:
+        limit = os.environ.get("OMP_NUM_THREADS", "").split(",")[0]
+        return max(1, min(int(limit), cpu_count())) if limit.isdigit() else cpu_count()
+    return n_jobs if n_jobs > 0 else max(1, cpu_count() + 1 + n_jobs)
+
+
+def blocks(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, min(start + size, n_rows)) for start in range(0, n_rows, size)]
+
+
+def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | None) -> Iterable[R]:
+    """Yield `function(item)` in order. Few results wait at a time, so memory stays flat."""
+
+    def work(item: T) -> R:
+        with as_worker():
+            return function(item)
+
+    n_threads = min(count_threads(n_jobs), len(items))
+    with serial_blas:
+        if n_threads <= 1:
+            yield from map(work, items)
+            return
+        pool = ThreadPoolExecutor(n_threads)
+        waiting: deque[Future[R]] = deque()
+        try:
+            for item in items:
+                waiting.append(pool.submit(work, item))
+                if len(waiting) >= 4 * n_threads:
+                    yield waiting.popleft().result()
+            while waiting:
+                yield waiting.popleft().result()
+        finally:
+            pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for no block

@@ -1,0 +1,1 @@
+"""Classifiers: samples and a few labels in, labels out."""

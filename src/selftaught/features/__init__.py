@@ -1,0 +1,1 @@
+"""Transformers: samples in, codes out."""

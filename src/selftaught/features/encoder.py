@@ -1,0 +1,97 @@
+"""What all our transformers share, and how to call anyone else's."""
+
+from typing import Any
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.exceptions import NotFittedError
+from sklearn.utils import Tags
+from sklearn.utils.validation import check_is_fitted
+
+from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows
+from selftaught.base.validation import check_matrix, check_samples
+
+
+class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Maps samples to vectors block by block. A subclass gives `_map` and `_n_features_out`."""
+
+    n_jobs: int | None
+    sample_shape_: tuple[int, ...]
+
+    def transform(self, X: Any) -> Samples:
+        """Features, `(n_samples, n_outputs)`. A Dask array gives a lazy result."""
+        X = check_samples(self, X, reset=False)
+        block_rows = int(np.clip(2**20 // self.n_features_in_, 1, 256))
+        return map_rows(self._map_block, X, self.n_jobs, block_rows=block_rows, description="Encoding")
+
+    def _map_block(self, X: Array) -> Array:
+        return self._map(X.reshape(len(X), *self.sample_shape_)).astype(X.dtype, copy=False)
+
+    def _map(self, X: Array) -> Array:
+        raise NotImplementedError
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.transformer_tags.preserves_dtype = ["float64", "float32"]
+        tags.input_tags.three_d_array = True
+        return tags
+
+
+class Encoder(Transformer):
+    """A transformer with a decoder, `_decode`, and one row of `components_` for each output."""
+
+    components_: Array
+
+    def inverse_transform(self, X: Any) -> Samples:
+        """Reconstructions, `(n_samples, n_features)`, from codes `(n_samples, n_components)`."""
+        check_is_fitted(self)
+        X = check_matrix(X, "X")
+        if X.shape[1] != self._n_features_out:
+            raise ValueError(f"X has {X.shape[1]} columns, but codes have {self._n_features_out}.")
+        return map_rows(self._decode_block, X, self.n_jobs)
+
+    def _decode_block(self, codes: Array) -> Array:
+        return self._decode(codes).astype(codes.dtype, copy=False)
+
+    def _decode(self, codes: Array) -> Array:
+        raise NotImplementedError
+
+    @property
+    def _n_features_out(self) -> int:
+        return len(self.components_)
+
+
+def is_fitted(model: Any) -> bool:
+    try:
+        check_is_fitted(model)
+    except NotFittedError:
+        return False
+    return True
+
+
+def fresh_copy(model: Any, seed: int, n_jobs: int | None) -> Any:
+    """An unfitted copy that takes its owner's seed and threads, unless it has its own."""
+    model = clone(model)
+    own = model.get_params(deep=False)
+    offered = {"random_state": seed, "n_jobs": n_jobs}
+    return model.set_params(**{name: value for name, value in offered.items() if own.get(name, 0) is None})
+
+
+def fit_any(model: Any, X: Samples, y: Any = None) -> Any:
+    """Fit a transformer: ours take images and lazy samples as they are, others flat rows in memory."""
+    return model.fit(X if isinstance(model, Transformer) else flat(read_rows(X)), y)
+
+
+def transform_any(model: Any, X: Array) -> Array:
+    """A block's features as a plain matrix, whatever output scikit-learn is set to give."""
+    features = model.transform(X if isinstance(model, Transformer) else flat(X))
+    return features.toarray() if hasattr(features, "toarray") else np.asarray(features)
+
+
+def logistic(x: Array) -> Array:
+    """In place. Through tanh, which is vectorised and cannot overflow."""
+    x *= 0.5
+    np.tanh(x, out=x)
+    x += 1
+    x *= 0.5
+    return x

@@ -1,0 +1,144 @@
+"""The one training loop, for every encoder that learns from mini-batches."""
+
+import math
+from collections.abc import Iterator
+from copy import deepcopy
+from itertools import count, islice
+from typing import Any, Self
+
+import numpy as np
+
+from selftaught.base.progress import showing_progress, track
+from selftaught.base.rows import Array, Samples, flat, is_dask, read_rows, whole_rows
+from selftaught.base.threads import blocks, serial_blas
+from selftaught.base.validation import check_count, check_samples, draw_seed
+from selftaught.features.encoder import Encoder
+
+STARTING_ROWS = 2000  # the first rows, from which scales and starting values are taken
+
+
+class OnlineEncoder(Encoder):
+    """A subclass gives `_start`, which sets its state, and `_step`, which learns from a batch.
+
+    A step depends only on the state, the batch and the step's number. That is why chunks of any
+    size, and runs that stop and resume, all give the same model.
+    """
+
+    n_components: int
+    batch_size: int
+    max_iter: int | None
+    max_steps: int | None
+    shuffle: bool
+    random_state: Any
+    verbose: bool
+    _enough_steps: int  # what the default number of passes amounts to
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from `X`: vectors or an image stack, in memory, memory-mapped or in a Dask array."""
+        with showing_progress(self.verbose):
+            for _ in self._fit_in_steps(X):
+                pass
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None) -> Self:
+        """Learn from one more chunk. Chunks of any sizes give what one unshuffled pass of `fit` gives."""
+        self._check_settings()
+        first = not hasattr(self, "n_steps_")
+        rows = flat(read_rows(check_samples(self, X, reset=first)))
+        if first:
+            self._reset()
+        elif self.rewind_ is not None:  # rows that fell short of a batch are taken back, to join these
+            state, pending = self.rewind_
+            vars(self).update(state)
+            rows = np.concatenate([pending, rows])
+        self.rewind_: tuple[dict[str, Any], Array] | None = None
+        provisional = not self.n_steps_ and len(rows) < STARTING_ROWS
+        if provisional:
+            self._remember(rows)
+        with serial_blas:
+            if not self.n_steps_:
+                self._start(rows[:STARTING_ROWS], self._rng(0))
+            for batch in blocks(len(rows), self.batch_size):
+                if len(rows[batch]) < self.batch_size and not provisional:
+                    self._remember(rows[batch])
+                self._advance(rows[batch])
+        return self
+
+    def _fit_in_steps(self, X: Any, *, resume: bool = False) -> Iterator[None]:
+        """Train, pausing after each step. With `resume`, go on from where this model stopped."""
+        self._check_settings()
+        X = check_samples(self, X, reset=not resume)
+        with serial_blas:
+            if not resume:
+                self._reset()
+                first = next(self._pieces(X, STARTING_ROWS, skip=0))
+                self._start(first, self._rng(0))
+            batches, n_steps, self.n_iter_ = self._schedule(X)
+            remaining = n_steps - self.n_steps_
+            for batch in track(islice(batches, remaining), f"Learning {type(self).__name__}", remaining):
+                self._advance(batch)
+                yield
+            self._finish()
+
+    def _schedule(self, X: Samples) -> tuple[Iterator[Any], int, int]:
+        """The batches still to come, and how many steps and passes training takes in all."""
+        sizes = X.chunks[0] if is_dask(X) else [len(X)]
+        per_pass = sum(math.ceil(size / self.batch_size) for size in sizes)
+        return self._pieces(X, self.batch_size, self.n_steps_), *self._budget(per_pass, self._enough_steps)
+
+    def _budget(self, per_pass: int, enough_steps: int) -> tuple[int, int]:
+        if self.max_iter is None:
+            n_steps = self.max_steps or per_pass * math.ceil(enough_steps / per_pass)
+        else:
+            n_steps = min(self.max_iter * per_pass, self.max_steps or self.max_iter * per_pass)
+        return n_steps, math.ceil(n_steps / per_pass)
+
+    def _pieces(self, X: Samples, size: int, skip: int) -> Iterator[Array]:
+        """Batches without end. A Dask array is fetched a block at a time, and shuffled within blocks."""
+        sources = [block for block in whole_rows(X).blocks if len(block)] if is_dask(X) else [X]
+        for epoch in count():
+            rng = np.random.default_rng([self.seed_, 1, epoch])
+            order = rng.permutation if self.shuffle else np.arange
+            for number in order(len(sources)):
+                source, rows = sources[number], order(len(sources[number]))
+                parts = blocks(len(rows), size)
+                parts, skip = parts[skip:], max(0, skip - len(parts))
+                if parts and is_dask(source):
+                    source = read_rows(source)
+                yield from (flat(read_rows(source, rows[part])) for part in parts)
+
+    def _reset(self) -> None:
+        self.seed_, self.n_steps_, self.n_iter_, self.rewind_ = draw_seed(self.random_state), 0, 1, None
+        self.history_: list[float] = []
+
+    def _remember(self, pending: Array) -> None:
+        state = {name: value for name, value in vars(self).items() if name.endswith("_")}
+        self.rewind_ = (deepcopy(state), pending.copy())
+
+    def _rng(self, step: int) -> np.random.Generator:
+        return np.random.default_rng([self.seed_, 0, step])
+
+    def _advance(self, batch: Any) -> None:
+        self.n_steps_ += 1
+        with np.errstate(over="ignore", invalid="ignore"):
+            loss = float(self._step(batch, self._rng(self.n_steps_)))
+        if not math.isfinite(loss):
+            raise ValueError(
+                f"{type(self).__name__} diverged at step {self.n_steps_}. Lower its learning_rate or scale X down."
+            )
+        self.history_.append(loss)
+
+    def _check_settings(self) -> None:
+        check_count("n_components", self.n_components)
+        check_count("batch_size", self.batch_size)
+        check_count("max_iter", self.max_iter, optional=True)
+        check_count("max_steps", self.max_steps, optional=True)
+
+    def _start(self, X: Array, rng: np.random.Generator) -> None:
+        raise NotImplementedError
+
+    def _step(self, batch: Any, rng: np.random.Generator) -> float:
+        raise NotImplementedError
+
+    def _finish(self) -> None:
+        """Warn of anything amiss in the trained model."""

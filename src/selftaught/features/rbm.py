@@ -1,0 +1,150 @@
+"""A restricted Boltzmann machine."""
+
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.rows import Array, Samples, flat, map_rows
+from selftaught.base.validation import check_count, check_number, check_samples
+from selftaught.features.encoder import logistic
+from selftaught.features.online import OnlineEncoder
+from selftaught.solvers.adam import adam_step
+
+HB, TAU = -2.0, 500
+
+
+class RBM(OnlineEncoder):
+    """Binary hidden units `h` over visible units `v` in [0, 1], with energy `-hWv' - hb' - va'`.
+
+    Training follows the likelihood's gradient as contrastive divergence estimates it. `v` is the
+    sample with the training data's range mapped onto [0, 1]. `transform` gives `P(h = 1 | v)` and
+    `inverse_transform` gives `E[v | h]`, back in the samples' units.
+
+    Args:
+        n_components: The number of hidden units.
+        gibbs_steps: The k of CD-k.
+        persistent: Keep the chains from step to step, where plain CD restarts them at the data.
+            Persistent codes classify better, and plain ones reconstruct better.
+        weight_decay: An L2 penalty on `W`.
+        learning_rate: Adam's first rate, which then falls.
+        batch_size: Samples in a step.
+        max_iter: Passes over the data. None takes as many as make 2,000 steps.
+        max_steps: Stop after this many steps.
+        shuffle: Take the samples in a new order in each pass.
+        random_state: The seed.
+        n_jobs: Threads for `transform`.
+        verbose: Show progress.
+
+    Attributes:
+        components_: Filters `W`, `(n_components, n_features)`.
+        encoder_bias_: `b`, `(n_components,)`.
+        decoder_bias_: `a`, `(n_features,)`.
+        history_: At each step, the mean free energy of the batch less that of the chains.
+
+    Examples:
+        >>> from sklearn.datasets import load_digits
+        >>> X = load_digits().data
+        >>> rbm = RBM(30, max_steps=300, random_state=0).fit(X)
+        >>> bool(rbm.free_energy(X).mean() < rbm.free_energy(X[:, ::-1]).mean())
+        True
+    """
+
+    _enough_steps = 2000
+    _has_logistic_units = True
+
+    def __init__(
+        self,
+        n_components: int = 200,
+        *,
+        gibbs_steps: int = 1,
+        persistent: bool = True,
+        weight_decay: float = 0.0002,
+        learning_rate: float = 0.01,
+        batch_size: int = 100,
+        max_iter: int | None = None,
+        max_steps: int | None = None,
+        shuffle: bool = True,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+        verbose: bool = False,
+    ) -> None:
+        self.n_components = n_components
+        self.gibbs_steps = gibbs_steps
+        self.persistent = persistent
+        self.weight_decay = weight_decay
+        self.learning_rate = learning_rate
+        self.batch_size = batch_size
+        self.max_iter = max_iter
+        self.max_steps = max_steps
+        self.shuffle = shuffle
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+        self.verbose = verbose
+
+    def free_energy(self, X: Any) -> Samples:
+        """`-log(sum over h of exp(-energy))`, `(n_samples,)`: low for likely samples."""
+        return map_rows(self._free_energy, check_samples(self, X, reset=False), self.n_jobs)
+
+    def _free_energy(self, X: Array) -> Array:
+        V = self._visible(X)
+        return -V @ self.decoder_bias_ - np.logaddexp(0, V @ self.components_.T + self.encoder_bias_).sum(axis=1)
+
+    def _visible(self, X: Array) -> Array:
+        return np.clip((flat(X) - self.low_) / self.scale_, 0, 1).astype(self.components_.dtype, copy=False)
+
+    def _up(self, V: Array) -> Array:
+        return logistic(V @ self.components_.T + self.encoder_bias_)
+
+    def _down(self, H: Array) -> Array:
+        return logistic(H @ self.components_ + self.decoder_bias_)
+
+    def _map(self, X: Array) -> Array:
+        return self._up(self._visible(X))
+
+    def _decode(self, codes: Array) -> Array:
+        return self._down(codes) * self.scale_ + self.low_
+
+    def _check_settings(self) -> None:
+        super()._check_settings()
+        check_count("gibbs_steps", self.gibbs_steps)
+        check_number("weight_decay", self.weight_decay)
+        check_number("learning_rate", self.learning_rate, above=True)
+
+    def _parameters(self) -> list[Array]:
+        return [self.components_, self.encoder_bias_, self.decoder_bias_]
+
+    def _start(self, X: Array, rng: np.random.Generator) -> None:
+        self.low_, self.scale_ = float(X.min()), float(np.ptp(X)) or 1.0
+        self.components_ = rng.normal(0, 0.01, (self.n_components, X.shape[1])).astype(X.dtype)
+        mean = np.clip(self._visible(X).mean(axis=0), 1e-3, 1 - 1e-3)
+        self.encoder_bias_, self.decoder_bias_ = np.full(self.n_components, HB, X.dtype), np.log(mean / (1 - mean))
+        self.moments_ = [np.zeros((2, parameter.size), X.dtype) for parameter in self._parameters()]
+        self.chains_ = self._up(self._visible(X[np.resize(np.arange(len(X)), self.batch_size)]))
+
+    def _step(self, batch: Array, rng: np.random.Generator) -> float:
+        V = self._visible(batch)
+        H = self._up(V)
+        dream_h = self.chains_ if self.persistent else H
+        for _ in range(self.gibbs_steps):
+            dream_v = self._down((rng.random(dream_h.shape, np.float32) < dream_h).astype(V.dtype))
+            if SAMPLE:
+                dream_v = (rng.random(dream_v.shape, np.float32) < dream_v).astype(V.dtype)
+            dream_h = self._up(dream_v)
+        if self.persistent:
+            self.chains_ = dream_h
+        filters = np.concatenate([dream_h / len(dream_h), -H / len(H)]).T @ np.concatenate([dream_v, V])
+        filters += self.weight_decay * self.components_
+        gradients = [filters, dream_h.mean(axis=0) - H.mean(axis=0), dream_v.mean(axis=0) - V.mean(axis=0)]
+        gap = _mean_free_energy(V, H, self.decoder_bias_) - _mean_free_energy(dream_v, dream_h, self.decoder_bias_)
+        rate = self.learning_rate / (1 + self.n_steps_ / TAU)
+        for parameter, gradient, moments in zip(self._parameters(), gradients, self.moments_):
+            adam_step(parameter, gradient, moments, rate, self.n_steps_)
+        return gap
+
+
+SAMPLE = True
+
+
+def _mean_free_energy(V: Array, H: Array, decoder_bias: Array) -> float:
+    """From hidden probabilities already at hand; a saturated unit counts for no more than 16."""
+    return float(np.log(np.maximum(1 - H, 1e-7)).sum() - V.sum(axis=0) @ decoder_bias) / len(V)

@@ -1,0 +1,1 @@
+"""Measures of codes and of predictions."""

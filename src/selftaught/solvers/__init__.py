@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: the L1 solver, optimality checks and graph solves."""

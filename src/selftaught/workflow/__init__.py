@@ -1,0 +1,1 @@
+"""The jobs behind the commands, over files and run folders."""
