@@ -76,6 +76,20 @@ def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:
     return np.sort(rng.choice(n_rows, min(n_rows, at_most), replace=False))
 
 
+def take_rows(X: Samples, rows: Array) -> Samples:
+    """Some rows, in rising order, without reading them yet."""
+    if len(rows) == len(X):
+        return X
+    return X[rows] if is_dask(X) else LazyRows(lambda some: X[rows[some]], (len(rows), *X.shape[1:]), X.dtype)
+
+
+def reshape_rows(X: Samples, shape: tuple[int, ...]) -> Samples:
+    """Samples in another shape of the same size, without reading them yet."""
+    if isinstance(X, LazyRows):
+        return LazyRows(lambda rows: X[rows].reshape(-1, *shape), (len(X), *shape), X.dtype)
+    return X.reshape(len(X), *shape)
+
+
 def join_rows(first: Samples, second: Samples) -> LazyRows:
     """One set of samples after another, copying neither."""
 

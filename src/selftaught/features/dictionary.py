@@ -10,6 +10,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
+from selftaught.base.images import standardize
 from selftaught.base.rows import (
     Array,
     LazyRows,
@@ -137,7 +138,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             at unit length, which suits images. "columns": standardised features, at a mean squared
             length of 1, which suits tables. Reconstructions are of this `x`.
         batch_size: Samples in a step.
-        max_iter: Passes over the data. None takes as many as make 300 steps.
+        max_iter: Passes over the data. None takes as many as make 200 steps.
         max_steps: Stop after this many steps.
         shuffle: Take the samples in a new order in each pass.
         random_state: The seed.
@@ -157,7 +158,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         ((1797, 32), True)
     """
 
-    _enough_steps = 300
+    _enough_steps = 200
 
     def __init__(
         self,
@@ -218,13 +219,13 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             parts = [signals[rows] for rows in blocks(len(signals), 256)]
             found = add_statistics(list(thread_map(partial(collect_statistics, lasso), parts, self.n_jobs)))
         # Codes made with early atoms mislead, so the sums keep only about the last tenth of the steps.
-        memory = (1 - 1 / self.n_steps_) ** (FORGET * max(1, found.n_rows / 512))
+        memory = (1 - 1 / self.n_steps_) ** (10 * max(1, found.n_rows / 512))
         for kept, new in (self.code_products_, found.code_products), (self.signal_products_, found.signal_products):
             kept *= memory
             kept += new
         for _ in range(1 + 2 * (found.n_rows > 2048)):
             update_atoms(self.components_, self.code_products_, self.signal_products_)
-        if self.n_steps_ % EVERY == EVERY // 2:
+        if self.n_steps_ % 10 == 5 and self.code_products_.any():
             self._revive(found.worst_residuals)
         return found.objective / found.n_rows
 
@@ -233,7 +234,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         usage, directions = np.diag(self.code_products_), unit_rows(self.components_)
         order = np.argsort(-usage, kind="stable")
         likeness = np.tril(self._objective().pull(directions[order] @ directions[order].T), -1).max(axis=1)
-        dead = order[(usage[order] <= DEAD * np.median(usage)) | (likeness > TWIN)][::-1]
+        dead = order[(usage[order] <= 0.1 * np.median(usage)) | (likeness > 0.97)][::-1]
         residuals = residuals[dots(residuals, residuals) > 0]
         dead = dead[: len(residuals)]
         self.components_[dead] = unit_rows(residuals[: len(dead)])
@@ -241,7 +242,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         self.n_revived_ += len(dead)
 
     def _finish(self) -> None:
-        if self.n_steps_ % EVERY != EVERY // 2 and not self.code_products_.any():
+        if not self.code_products_.any():
             warnings.warn(
                 f"Every code is zero, so nothing was learned: alpha={self.alpha} is too large for these "
                 "samples. Lower it, or set normalize.",
@@ -279,14 +280,10 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         return add_statistics(list(compute(*(collect(block, rows) for block, rows in pieces))))
 
 
-FORGET, EVERY, DEAD, TWIN = 10, 10, 1e-2, 0.99
-
-
 def _normalized(how: str | None, mean: Array, scale: Array, X: Array) -> Array:
     X = flat(X)
     if how == "samples":
-        shifted = X - X[:, :1]  # first, so that a constant sample becomes exactly zero
-        return unit_rows(shifted - shifted.mean(axis=1, keepdims=True))
+        return unit_rows(standardize(X))
     return X if how is None else ((X - mean) / scale).astype(X.dtype)
 
 

@@ -1,5 +1,6 @@
 """What all our transformers share, and how to call anyone else's."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -80,6 +81,14 @@ def fresh_copy(model: Any, seed: int, n_jobs: int | None) -> Any:
 def fit_any(model: Any, X: Samples, y: Any = None) -> Any:
     """Fit a transformer: ours take images and lazy samples as they are, others flat rows in memory."""
     return model.fit(X if isinstance(model, Transformer) else flat(read_rows(X)), y)
+
+
+def fit_in_steps(model: Any, X: Samples, *, resume: bool = False) -> Iterator[None]:
+    """Fit a transformer, pausing wherever it could be saved and later resumed."""
+    if hasattr(model, "_fit_in_steps"):
+        yield from model._fit_in_steps(X, resume=resume and is_fitted(model))
+    else:
+        fit_any(model, X)
 
 
 def transform_any(model: Any, X: Array) -> Array:

@@ -3,14 +3,14 @@
 from typing import Any
 
 import numpy as np
+from scipy.linalg import get_blas_funcs
 
 from selftaught.base.rows import Array, Samples, flat, map_rows
 from selftaught.base.validation import check_count, check_number, check_samples
 from selftaught.features.encoder import logistic
 from selftaught.features.online import OnlineEncoder
-from selftaught.solvers.adam import adam_step
 
-HB, TAU = -2.0, 500
+VB, TAU, HB, W0 = 0, 1e9, 0, .01
 
 
 class RBM(OnlineEncoder):
@@ -58,9 +58,9 @@ class RBM(OnlineEncoder):
         *,
         gibbs_steps: int = 1,
         persistent: bool = True,
-        weight_decay: float = 0.0002,
-        learning_rate: float = 0.01,
-        batch_size: int = 100,
+        weight_decay: float = 0.0,
+        learning_rate: float = 0.05,
+        batch_size: int = 20,
         max_iter: int | None = None,
         max_steps: int | None = None,
         shuffle: bool = True,
@@ -93,7 +93,7 @@ class RBM(OnlineEncoder):
         return np.clip((flat(X) - self.low_) / self.scale_, 0, 1).astype(self.components_.dtype, copy=False)
 
     def _up(self, V: Array) -> Array:
-        return logistic(V @ self.components_.T + self.encoder_bias_)
+        return logistic((self.components_ @ V.T).T + self.encoder_bias_)
 
     def _down(self, H: Array) -> Array:
         return logistic(H @ self.components_ + self.decoder_bias_)
@@ -110,41 +110,34 @@ class RBM(OnlineEncoder):
         check_number("weight_decay", self.weight_decay)
         check_number("learning_rate", self.learning_rate, above=True)
 
-    def _parameters(self) -> list[Array]:
-        return [self.components_, self.encoder_bias_, self.decoder_bias_]
-
     def _start(self, X: Array, rng: np.random.Generator) -> None:
         self.low_, self.scale_ = float(X.min()), float(np.ptp(X)) or 1.0
-        self.components_ = rng.normal(0, 0.01, (self.n_components, X.shape[1])).astype(X.dtype)
-        mean = np.clip(self._visible(X).mean(axis=0), 1e-3, 1 - 1e-3)
-        self.encoder_bias_, self.decoder_bias_ = np.full(self.n_components, HB, X.dtype), np.log(mean / (1 - mean))
-        self.moments_ = [np.zeros((2, parameter.size), X.dtype) for parameter in self._parameters()]
-        self.chains_ = self._up(self._visible(X[np.resize(np.arange(len(X)), self.batch_size)]))
+        self.components_ = rng.normal(0, W0, (self.n_components, X.shape[1])).astype(X.dtype)
+        self.encoder_bias_, self.decoder_bias_ = np.full(self.n_components, HB, X.dtype), np.zeros(X.shape[1], X.dtype)
+        if VB:
+            mean = np.clip(self._visible(X).mean(axis=0), 1e-3, 1 - 1e-3)
+            self.decoder_bias_ = np.log(mean / (1 - mean))
+        self.chains_ = np.zeros((self.batch_size, self.n_components), X.dtype)
 
     def _step(self, batch: Array, rng: np.random.Generator) -> float:
-        V = self._visible(batch)
+        data = self._visible(batch)
+        dream = _sample(self._down(_sample(self.chains_ if self.persistent else self._up(data), rng)), rng)
+        for _ in range(self.gibbs_steps - 1):
+            dream = _sample(self._down(_sample(self._up(dream), rng)), rng)
+        # Data and dreams go through together: at these batch sizes, reading W is what costs.
+        V = np.concatenate([data, dream])
         H = self._up(V)
-        dream_h = self.chains_ if self.persistent else H
-        for _ in range(self.gibbs_steps):
-            dream_v = self._down((rng.random(dream_h.shape, np.float32) < dream_h).astype(V.dtype))
-            if SAMPLE:
-                dream_v = (rng.random(dream_v.shape, np.float32) < dream_v).astype(V.dtype)
-            dream_h = self._up(dream_v)
-        if self.persistent:
-            self.chains_ = dream_h
-        filters = np.concatenate([dream_h / len(dream_h), -H / len(H)]).T @ np.concatenate([dream_v, V])
-        filters += self.weight_decay * self.components_
-        gradients = [filters, dream_h.mean(axis=0) - H.mean(axis=0), dream_v.mean(axis=0) - V.mean(axis=0)]
-        gap = _mean_free_energy(V, H, self.decoder_bias_) - _mean_free_energy(dream_v, dream_h, self.decoder_bias_)
+        self.chains_ = H[len(data) :]
+        signs = np.repeat(np.array([1 / len(data), -1 / len(dream)], V.dtype), [len(data), len(dream)])
+        free_energy = np.log(np.maximum(1 - H, 1e-7)).sum(axis=1) - V @ self.decoder_bias_
         rate = self.learning_rate / (1 + self.n_steps_ / TAU)
-        for parameter, gradient, moments in zip(self._parameters(), gradients, self.moments_):
-            adam_step(parameter, gradient, moments, rate, self.n_steps_)
-        return gap
+        gemm, kept = get_blas_funcs("gemm", [V]), 1 - rate * self.weight_decay
+        W = gemm(rate, V.T, (signs[:, None] * H).T, kept, self.components_.T, trans_b=True, overwrite_c=True)
+        self.components_ = W.T
+        self.encoder_bias_ += rate * (signs @ H)
+        self.decoder_bias_ += rate * (signs @ V)
+        return signs @ free_energy
 
 
-SAMPLE = True
-
-
-def _mean_free_energy(V: Array, H: Array, decoder_bias: Array) -> float:
-    """From hidden probabilities already at hand; a saturated unit counts for no more than 16."""
-    return float(np.log(np.maximum(1 - H, 1e-7)).sum() - V.sum(axis=0) @ decoder_bias) / len(V)
+def _sample(probabilities: Array, rng: np.random.Generator) -> Array:
+    return (rng.random(probabilities.shape, np.float32) < probabilities).astype(probabilities.dtype)

@@ -14,6 +14,7 @@ from selftaught.solvers.adam import adam_step
 from selftaught.solvers.objective import dots
 
 DEVIATION = 0.26  # of the paper's digits about their mean, so that its settings carry over to any input
+DAMP = 1.0
 BIAS0, W0, TAU, BR = -0.5, 0.01, 250, 1.0
 
 
@@ -181,7 +182,7 @@ class SESM(OnlineEncoder):
 
     def _step(self, batch: Array, rng: np.random.Generator) -> float:
         Y = self._inputs(batch)
-        loss, on, gradients = self._gradients(Y, *self._descend(Y, self.code_steps))
+        loss, on, gradients = self._gradients(Y, *self._descend(Y, self.code_steps, DAMP))
         rate = self.learning_rate / (1 + self.n_steps_ / TAU)
         for parameter, gradient, moments in zip(self._parameters(), gradients, self.moments_):
             adam_step(parameter, gradient, moments, rate, self.n_steps_)

@@ -14,7 +14,16 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.solvers.active_set import ActiveSet, advance, append, dot, remove, settle, solve
 from selftaught.solvers.jit import kernel, stage, step
-from selftaught.solvers.lanes import first_greater, largest, load, magnitude, ramp, splat, store, where_greater
+from selftaught.solvers.lanes import (
+    first_greater,
+    largest,
+    load,
+    magnitude,
+    ramp,
+    splat,
+    store,
+    where_greater,
+)
 
 NOMINEES = 6  # admitted from each stretch of atoms between two passes
 SMALLEST_ALPHA = 1e-8  # where the search for an error bound stops, relative to where it starts

@@ -1,0 +1,80 @@
+"""Choosing features and a graph from the data and the labels at hand."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from selftaught.base.progress import track
+from selftaught.base.rows import Array, Samples
+from selftaught.base.threads import thread_map
+from selftaught.classifiers.evidence import propagate
+from selftaught.classifiers.linear import fit_logistic
+from selftaught.classifiers.pool import Pool, build_pools, merge_copies
+from selftaught.classifiers.splitting import held_out_masks
+from selftaught.features.embedding import Embedding
+from selftaught.solvers.graph import modularity
+from selftaught.solvers.poisson import Diffusion
+
+
+class Candidate(NamedTuple):
+    features: str
+    graph: str
+    modularity: float  # of the propagated classes; 1 for equal classes that no edge joins
+    held_out_accuracy: float  # of the graph or a linear model, whichever is better; NaN with one label a class
+    score: float
+
+
+def choose(
+    X: Samples, targets: Array, features: Sequence[str], graphs: list[str], seed: int, n_jobs: int | None
+) -> tuple[Embedding, list[Candidate]]:
+    """The best embedding, fitted, and every candidate, best first.
+
+    Modularity needs no spare labels, so it decides while they are few. Held-out accuracy takes over as they grow.
+    """
+    labeled = np.flatnonzero(targets >= 0)
+
+    def examine(kind: str) -> tuple[Embedding, list[Candidate]]:
+        embedding = Embedding(kind, random_state=seed, n_jobs=n_jobs).fit(X)
+        if len(features) == len(graphs) == 1:
+            return embedding, [Candidate(kind, graphs[0], np.nan, np.nan, np.nan)]
+        points, places = merge_copies(np.asarray(embedding.transform(X)))
+        pools = build_pools(points, graphs, seed=seed, n_jobs=n_jobs)
+        marks = [_mark(pool, places[labeled], targets[labeled]) for pool in pools]
+        return embedding, [Candidate(kind, graph, *mark) for graph, mark in zip(graphs, marks)]
+
+    embeddings, found = zip(*track(thread_map(examine, features, n_jobs), "Choosing features", len(features)))
+    candidates = sorted((candidate for some in found for candidate in some), key=lambda candidate: -candidate.score)
+    return embeddings[features.index(candidates[0].features)], candidates
+
+
+def explain(candidates: list[Candidate]) -> str:
+    best = candidates[0]
+    choice = f"'{best.features}' features with the '{best.graph}' graph"
+    if len(candidates) == 1:
+        return f"Used {choice}, as asked."
+    rival = next((other for other in candidates if other.features != best.features), candidates[1])
+    reason = f"the classes' modularity on it is {best.modularity:.2f}"
+    against = f"{rival.modularity:.2f}"
+    if not np.isnan(best.held_out_accuracy):
+        reason += f" and {best.held_out_accuracy:.0%} of held-out labels come out right"
+        against += f" and {rival.held_out_accuracy:.0%}"
+    return f"Chose {choice}: {reason}, against {against} for '{rival.features}' with '{rival.graph}'."
+
+
+def _mark(pool: Pool, nodes: Array, classes: Array) -> tuple[float, float, float]:
+    diffusion = Diffusion(pool.graph)
+
+    def guess(kept: Array) -> tuple[Array, Array]:
+        linear = fit_logistic(pool.points[nodes[kept]], classes[kept], 10).scores(pool.points)
+        scores, _ = propagate(diffusion, nodes[kept], classes[kept], softmax(linear, axis=1))
+        return scores.argmax(axis=1), linear.argmax(axis=1)
+
+    separation = modularity(pool.graph, guess(np.ones(len(nodes), bool))[0]) / (1 - 1 / (classes.max() + 1))
+    hits = [np.array(guess(~mask))[:, nodes[mask]] == classes[mask] for mask in held_out_masks(classes, 3)]
+    if not hits:
+        return separation, np.nan, separation
+    right = np.concatenate(hits, axis=1)
+    accuracy = float(right.mean(axis=1).max())
+    return separation, accuracy, separation + accuracy * right.shape[1] / 100

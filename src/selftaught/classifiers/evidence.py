@@ -1,0 +1,165 @@
+"""What the graph and the labels each say of a sample's class, and how far to believe each."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import log_softmax, softmax
+
+from selftaught.base.rows import Array
+from selftaught.base.threads import thread_map
+from selftaught.classifiers.linear import Linear, fit_logistic
+from selftaught.classifiers.pool import Pool
+from selftaught.classifiers.splitting import held_out_masks
+from selftaught.solvers.graph import modularity
+from selftaught.solvers.poisson import Diffusion
+
+WITNESSES = ("poisson", "neighbors", "pool_linear", "labels_linear", "labels_smooth")
+ADMITTED = {"auto": [1, 1, 1, 1, 1], "graph": [1, 1, 0, 0, 0], "linear": [0, 0, 0, 1, 1]}
+PRIOR_SPREAD = np.array([0.7, 0.3, 1.0, 0.4, 1.0])
+
+
+class Evidence(NamedTuple):
+    """All that one set of labels gives: two tables over the nodes, and three linear models."""
+
+    poisson: Array
+    guesses: Array
+    reached: Array
+    linear: tuple[Linear, Linear, Linear]
+
+    def testimony(self, points: Array, votes: Any) -> Array:
+        """Each witness's scores, `(n_witnesses, n_samples, n_classes)`."""
+        shares = votes @ np.eye(self.poisson.shape[1], dtype=np.float32)[self.guesses]
+        return np.stack([votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)])
+
+
+class Verdict(NamedTuple):
+    """The witnesses, weighted into probabilities."""
+
+    evidence: Evidence
+    weights: Array
+    offsets: Array
+
+    def probabilities(self, points: Array, votes: Any) -> Array:
+        scores = np.tensordot(self.weights, self.evidence.testimony(points, votes), 1)
+        return softmax(scores + self.offsets, axis=1)
+
+
+def propagate(diffusion: Diffusion, nodes: Array, classes: Array, fallback: Array) -> tuple[Array, Array]:
+    """Poisson scores of about unit length, and which nodes a label reaches. The rest get `fallback`."""
+    scores, present = diffusion.poisson(nodes, classes, fallback.shape[1])
+    squares, n_present = (scores**2).sum(axis=1), present.sum(axis=1)
+    contested = n_present > 1
+    if contested.any():
+        scores /= np.sqrt(squares + np.median(squares[contested]) + 1e-30)[:, None]
+    scores[n_present == 1] = 1
+    scores = np.where(present, scores, np.where(contested, -1, 0)[:, None])
+    return np.where(n_present[:, None] > 0, scores, fallback).astype(np.float32), n_present > 0
+
+
+def clarity(graph: Any, guesses: Array) -> float:
+    """Modularity on a scale where 1 means that no edge joins two classes, and 0 is chance."""
+    shares = np.bincount(guesses, graph.sum(axis=1)) / max(graph.sum(), 1e-12)
+    return modularity(graph, guesses) / max(1 - shares @ shares, 1e-3)
+
+
+class Court:
+    """Hears the evidence on one pool, for any labels."""
+
+    def __init__(self, pool: Pool, n_classes: int) -> None:
+        self.pool, self.n_classes, self.diffusion = pool, n_classes, Diffusion(pool.graph)
+        self.votes = pool.graph.multiply(1 / self.diffusion.degrees[:, None]).tocsr()
+        self.mean = pool.points.mean(axis=0)
+        self.centred = pool.points - self.mean
+        scatter = (self.centred.T @ self.centred).astype(np.float64)
+        self.precision = np.linalg.inv(scatter + (0.02 * np.trace(scatter) / len(scatter) + 1e-12) * np.eye(len(scatter)))
+
+    def gather(self, nodes: Array, classes: Array) -> Evidence:
+        points = self.pool.points
+        sharp, smooth = (fit_logistic(points[nodes], classes, C) for C in (30, 1))
+        poisson, reached = propagate(self.diffusion, nodes, classes, softmax(sharp.scores(points), axis=1))
+        guesses = poisson.argmax(axis=1)
+        if clarity(self.pool.graph, guesses) > 0.85:  # where classes overlap, refinement lets one swallow the rest
+            guesses = self.diffusion.refine(guesses, nodes, classes, self.n_classes)
+        guesses[nodes] = classes
+        members = np.eye(self.n_classes, dtype=points.dtype)[guesses]
+        weights = self.precision @ (self.centred.T @ members)
+        from_pool = Linear(weights, members.mean(axis=0) - self.mean @ weights)
+        return Evidence(poisson, guesses, reached, (from_pool, sharp, smooth))
+
+    def decide(self, nodes: Array, classes: Array, prior: Array | None, method: str, n_jobs: int | None) -> tuple[Verdict, Array]:
+        """The verdict, and each label's probabilities when it was held out (NaN if it never was)."""
+        masks = held_out_masks(classes, 3 if len(nodes) > 60 or len(self.centred) > 5000 else 8)
+
+        def hear(mask: Array | None) -> Any:
+            if mask is None:
+                return self.gather(nodes, classes)
+            tested = nodes[mask]
+            return self.gather(nodes[~mask], classes[~mask]).testimony(self.pool.points[tested], self.votes[tested])
+
+        evidence, *heard = thread_map(hear, [None, *masks], n_jobs)
+        testimony = np.full((len(WITNESSES), len(nodes), self.n_classes), np.nan)
+        for mask, said in zip(masks, heard):
+            testimony[:, mask] = said
+        tested = ~np.isnan(testimony[0, :, 0])
+        clear = max(0.0, clarity(self.pool.graph, evidence.poisson.argmax(axis=1)))
+        some = slice(None, None, 1 + len(self.centred) // 10_000)
+        on_pool = evidence.testimony(self.pool.points[some], self.votes[some])
+        bent = np.mean(on_pool[WITNESSES.index("pool_linear")].argmax(axis=1) != evidence.guesses[some])
+        expected = _expected_weights(clear, bent, len(nodes) / self.n_classes)
+        weights = _weigh(testimony[:, tested], classes[tested], expected, np.array(ADMITTED[method], bool))
+        scores = np.tensordot(weights, on_pool, 1)
+        offsets = _estimated_offsets(scores, classes, clear) if prior is None else _offsets_for(scores, prior)
+        return Verdict(evidence, weights, offsets), softmax(np.tensordot(weights, testimony, 1), axis=1)
+
+    def contradicted(self, verdict: Verdict, held_out: Array, nodes: Array, classes: Array) -> Array:
+        """Labels that were unlikely when held out, and that most of their neighbours still do not share."""
+        rows = np.arange(len(nodes))
+        neighbors = self.votes[nodes] @ np.eye(self.n_classes)[verdict.evidence.guesses]
+        return (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
+
+
+def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Array:
+    """Weights before any label is held out, shaped on training splits of digits, faces, photos and tables.
+
+    The graph counts where classes stand apart, and the labels as they grow. Linear models count
+    for less where the graph is clear and a share `bent` of its guesses fits no linear border.
+    """
+    straight = max(0.1, 1 - 8 * bent * clear**24)
+    supervised = 0.3 * straight * np.sqrt(min(labels_per_class, 16))
+    return np.array([0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised])
+
+
+def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -> Array:
+    """Non-negative weights that best predict held-out labels, drawn toward `expected` while labels are few."""
+    if not len(classes):
+        return expected * admitted
+    counts = np.bincount(classes)
+    importance = counts[classes] ** -0.5  # between equal rows and equal classes
+    importance *= len(classes) / importance.sum()
+    rows, truth = np.arange(len(classes)), np.eye(testimony.shape[2])[classes]
+
+    def loss(weights: Array) -> tuple[float, Array]:
+        logs, distance = log_softmax(np.tensordot(weights, testimony, 1), axis=1), (weights - expected) / PRIOR_SPREAD
+        gradient = np.tensordot(testimony, importance[:, None] * (np.exp(logs) - truth), 2)
+        return distance @ distance / 2 - importance @ logs[rows, classes], gradient + distance / PRIOR_SPREAD
+
+    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=[(0.01, None) if heard else (0, 0) for heard in admitted]).x
+
+
+def _estimated_offsets(scores: Array, classes: Array, clear: float) -> Array:
+    """Log class sizes: by EM on the pool as far as the classes stand apart, and else from the labels."""
+    counts, trust = np.bincount(classes) + 1, 0.9 * clear**4
+    offsets = np.zeros(scores.shape[1])
+    for _ in range(10):
+        shares = softmax(scores + offsets, axis=1).mean(axis=0)
+        offsets = np.log(trust * shares + (1 - trust) * counts / counts.sum())
+    return offsets
+
+
+def _offsets_for(scores: Array, prior: Array) -> Array:
+    """Shifts that make the pool's mean probabilities equal the given shares."""
+    offsets = np.zeros(scores.shape[1])
+    for _ in range(200):
+        offsets += np.log(prior / (softmax(scores + offsets, axis=1).mean(axis=0) + 1e-12))
+    return offsets

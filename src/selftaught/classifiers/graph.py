@@ -1,0 +1,114 @@
+"""Label propagation that also predicts new samples."""
+
+from functools import partial
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+
+from selftaught.base.rows import Array, flat, map_rows, read_rows, unit_rows
+from selftaught.base.threads import serial_blas
+from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
+from selftaught.classifiers.evidence import propagate
+from selftaught.classifiers.linear import fit_logistic
+from selftaught.classifiers.pool import attach, build_pools, merge_copies
+from selftaught.classifiers.semi_supervised import (
+    Details,
+    SemiSupervisedClassifier,
+    nearest_rows,
+    rank_classes,
+)
+from selftaught.features.embedding import lift
+from selftaught.solvers.graph import NEIGHBORS
+from selftaught.solvers.poisson import Diffusion
+
+SHARPNESS = 6.0  # turns Poisson scores, which have about unit length, into probabilities
+
+
+class GraphClassifier(SemiSupervisedClassifier):
+    """Poisson learning (Calder et al. 2020) on a graph of the samples as they are given.
+
+    In each connected component with k labeled classes, a row of class y, one of n_y there, is the
+    source `b = (e_y - 1/k) / n_y`. The scores solve `L u = b` with a degree-weighted mean of zero,
+    and the largest gives the label. A component with no label falls back on logistic regression
+    and is flagged `unsure`. New samples take their nearest neighbours' weighted scores. The
+    probabilities are not calibrated; `FewLabelClassifier`'s are.
+
+    Args:
+        graph: "knn" joins nearest neighbours, with self-tuned Gaussian weights. "sparse" codes each
+            sample non-negatively over its neighbours, and squares the coefficients.
+        n_neighbors: None takes 10 for "knn" and 31 for "sparse".
+        alpha: The sparse graph's L1 penalty, on samples of unit length.
+        metric: "euclidean" or "cosine".
+        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        random_state: The seed for approximate neighbour search, above 10,000 samples.
+        n_jobs: Threads; they do not change the result.
+
+    Attributes:
+        classes_: The classes, sorted.
+        transduction_: Each training row's label: the given one, or else the predicted one.
+        pool_details_: What `predict_details` gives, for the training rows.
+
+    Examples:
+        >>> X = [[0.0], [0.1], [0.2], [5.0], [5.1], [5.2]]
+        >>> model = GraphClassifier(n_neighbors=2).fit(X, ["a", None, None, None, None, "b"])
+        >>> model.transduction_.tolist()
+        ['a', 'a', 'a', 'b', 'b', 'b']
+    """
+
+    def __init__(
+        self,
+        graph: str = "knn",
+        *,
+        n_neighbors: int | None = None,
+        alpha: float = 0.05,
+        metric: str = "euclidean",
+        unlabeled: Any = -1,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.graph = graph
+        self.n_neighbors = n_neighbors
+        self.alpha = alpha
+        self.metric = metric
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any) -> Self:
+        """Learn from samples `(n, d)` and labels `(n,)`, of which most may be missing."""
+        check_choice("graph", self.graph, NEIGHBORS)
+        check_choice("metric", self.metric, ["euclidean", "cosine"])
+        check_count("n_neighbors", self.n_neighbors, optional=True)
+        check_number("alpha", self.alpha, 0, 0.99)
+        X, targets = self._check_training_data(X, y)
+        X = flat(read_rows(X))
+        self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
+        self.radius_ = float(np.sqrt(X.var(axis=0, dtype=np.float64).sum())) or 1.0
+        self.labeled_rows_ = np.flatnonzero(targets >= 0)
+        with serial_blas:
+            points, places = merge_copies(self._embed(X))
+            options = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
+            (self.pool_,) = build_pools(points, [self.graph], seed=draw_seed(self.random_state), **options)
+            self.labeled_nodes_, classes = places[self.labeled_rows_], targets[self.labeled_rows_]
+            fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
+            self.scores_, self.reached_ = propagate(Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback)
+        scores, reach, isolation = self.scores_[places], self.reached_[places], self.pool_.isolation[places]
+        self.pool_details_ = self._details(points[places], scores, reach, isolation)
+        self._transduce(targets, self.pool_details_.label)
+        return self
+
+    def predict_details(self, X: Any) -> Details:
+        """Labels with their confidence, runner-up, flags and nearest labeled training row."""
+        points = np.asarray(map_rows(self._embed, check_samples(self, X, reset=False), self.n_jobs))
+        votes, isolation = attach(self.pool_.index(), points, self.n_jobs)
+        return self._details(points, votes @ self.scores_, votes @ self.reached_, isolation)
+
+    def _embed(self, X: Array) -> Array:
+        return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.mean_, self.radius_)
+
+    def _details(self, points: Array, scores: Array, reach: Array, isolation: Array) -> Details:
+        nearest = map_rows(partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs)
+        ranked = rank_classes(self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5)
+        outlier = isolation > np.quantile(self.pool_.isolation, 0.98)
+        return Details._make([*ranked, outlier, isolation, self.labeled_rows_[nearest]])

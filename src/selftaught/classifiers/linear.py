@@ -1,0 +1,37 @@
+"""Linear models as plain arrays."""
+
+import warnings
+from typing import NamedTuple
+
+import numpy as np
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.linear_model import LogisticRegression
+
+from selftaught.base.rows import Array
+
+
+class Linear(NamedTuple):
+    weights: Array  # (n_features, n_classes)
+    offsets: Array
+
+    def scores(self, X: Array) -> Array:
+        return X @ self.weights.astype(X.dtype) + self.offsets
+
+
+def from_coefficients(coef: Array, intercept: Array) -> Linear:
+    """From scikit-learn's layout, which keeps one row for two classes."""
+    if len(coef) == 1:
+        coef, intercept = np.concatenate([-coef, coef]) / 2, np.concatenate([-intercept, intercept]) / 2
+    return Linear(np.ascontiguousarray(coef.T), intercept)
+
+
+def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
+    """Logistic regression with every class weighted alike. `C` is for features of unit total variance."""
+    mean = X.mean(axis=0, dtype=np.float64)
+    spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
+        warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
+        model = LogisticRegression(C=C, class_weight="balanced").fit((X - mean) / spread, classes)
+    weights, offsets = from_coefficients(model.coef_ / spread, model.intercept_)
+    return Linear(weights, offsets - mean @ weights)

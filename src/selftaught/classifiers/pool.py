@@ -1,0 +1,75 @@
+"""The pool as a graph, and how new samples attach to it."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.solvers.graph import (
+    NEIGHBORS,
+    gaussian_weights,
+    neighbor_matrix,
+    sparse_weights,
+    symmetric_graph,
+)
+from selftaught.solvers.neighbors import NeighborIndex, find_cells
+
+VOTERS = 6
+
+
+class Attachment(NamedTuple):
+    votes: Any  # sparse `(n_samples, n_nodes)`; rows sum to 1
+    isolation: Array  # mean distance to the nearest nodes
+
+
+class Pool(NamedTuple):
+    """Distinct unit vectors, as nodes of a symmetric graph."""
+
+    points: Array
+    cells: Array | None
+    graph: Any
+    isolation: Array
+
+    def index(self) -> NeighborIndex:
+        return NeighborIndex(self.points, self.cells)
+
+
+def attach(index: NeighborIndex, points: Array, n_jobs: int | None) -> Attachment:
+    neighbors, squared = index.search(points, VOTERS, n_jobs)
+    weights = gaussian_weights(squared - squared[:, :1])
+    votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), neighbors, len(index.points))
+    return Attachment(votes, np.sqrt(squared).mean(axis=1))
+
+
+def merge_copies(points: Array) -> tuple[Array, Array]:
+    """The distinct points, and each row's place among them. Copies would only be each other's neighbours."""
+    probe = np.random.default_rng(0).standard_normal((points.shape[1], 4))
+    keys = np.rint(points @ probe.astype(points.dtype) * 5000).astype(np.int16).view(np.int64).ravel()
+    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    return points if len(first) == len(points) else points[first[order]], np.argsort(order)[place]
+
+
+def build_pools(
+    points: Array,
+    kinds: list[str],
+    *,
+    n_neighbors: int | None = None,
+    alpha: float = 0.05,
+    seed: int,
+    n_jobs: int | None,
+) -> list[Pool]:
+    """One pool for each kind of graph, from a single neighbour search."""
+    cells, counts = find_cells(points, seed), [n_neighbors or NEIGHBORS[kind] for kind in kinds]
+    neighbors, squared = NeighborIndex(points, cells).search(points, max(VOTERS, *counts) + 1, n_jobs)
+    if len(points) > 1:  # each point's first neighbour is itself
+        neighbors, squared = neighbors[:, 1:], squared[:, 1:]
+    pools = []
+    for kind, count in zip(kinds, counts):
+        near = neighbors[:, :count]
+        if kind == "knn":
+            weights = gaussian_weights(squared[:, :count])
+        else:
+            weights = sparse_weights(points, points, near, alpha, n_jobs)
+        pools.append(Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1)))
+    return pools

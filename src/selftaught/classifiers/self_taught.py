@@ -1,0 +1,167 @@
+"""Self-taught learning (Raina et al. 2007; Ziegler's algorithm 1)."""
+
+from typing import Any, Self
+
+import numpy as np
+from scipy.special import softmax
+from sklearn.base import clone
+
+from selftaught.base.rows import Array, Samples, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
+from selftaught.base.validation import check_choice, check_samples, draw_seed
+from selftaught.classifiers.semi_supervised import (
+    Details,
+    SemiSupervisedClassifier,
+    nearest_rows,
+    rank_classes,
+)
+from selftaught.classifiers.svm import SETTINGS, tune_svm
+from selftaught.features.dictionary import DictionaryLearner
+from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
+from selftaught.features.sources import fit_source
+from selftaught.solvers.objective import dots
+
+
+class SelfTaughtClassifier(SemiSupervisedClassifier):
+    """Learn an encoder from unlabeled data, which may come from anywhere, and a classifier on its codes.
+
+    The default encoder minimises `0.5*||x - zD||^2 + 0.05*||z||_1` over normalised samples, with
+    2.6 atoms for each feature, up to 512. The built-in classifiers are SVMs, tuned by
+    cross-validation on at most 2,000 of the labels.
+
+    Args:
+        features: The encoder: any transformer. A fitted one is used as it is.
+        classifier: "linear" (also None), "rbf", "sparse-kernel", or any scikit-learn classifier.
+            The sparse-coding kernel is `(z.z')(r.r')`, with unit-length codes `z` and residuals `r`.
+        rectify: Split signed codes into their two signs and take square roots. None does so for
+            sparse codes only, and never for the sparse-coding kernel.
+        adapt: How unlabeled images of another size are made to fit: "patches", "resize", or "auto",
+            which cuts patches from images at least three times as large.
+        image_shape: The shape of one image, if `X` holds flat rows.
+        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        random_state: The seed.
+        n_jobs: Threads; they do not change the result.
+
+    Attributes:
+        classes_: The classes, sorted.
+        features_: The fitted encoder; pass it to `compatibility`.
+        classifier_: The fitted classifier.
+        transduction_: Each training row's label: the given one, or else the predicted one.
+
+    Examples:
+        >>> from sklearn.datasets import load_digits, load_sample_images
+        >>> digits, photos = load_digits(), load_sample_images().images
+        >>> model = SelfTaughtClassifier(random_state=0)
+        >>> model = model.fit(digits.images[:500], digits.target[:500], X_unlabeled=photos)
+        >>> model.score(digits.images[500:], digits.target[500:]) > 0.8
+        True
+    """
+
+    def __init__(
+        self,
+        features: Any = None,
+        classifier: Any = None,
+        *,
+        rectify: bool | None = None,
+        adapt: str = "auto",
+        image_shape: tuple[int, ...] | None = None,
+        unlabeled: Any = -1,
+        random_state: Any = None,
+        n_jobs: int | None = None,
+    ) -> None:
+        self.features = features
+        self.classifier = classifier
+        self.rectify = rectify
+        self.adapt = adapt
+        self.image_shape = image_shape
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any, X_unlabeled: Any = None) -> Self:
+        """Learn the encoder, then the classifier.
+
+        The encoder learns from `X_unlabeled` (an array, or a list of images of any sizes) and the
+        unlabeled rows of `X`. Without `X_unlabeled`, it learns from all of `X`.
+        """
+        self.kind_ = None if hasattr(self.classifier, "fit") else self.classifier or "linear"
+        if self.kind_ is not None:
+            check_choice("classifier", self.kind_, SETTINGS)
+        check_choice("adapt", self.adapt, ["auto", "patches", "resize"])
+        X, targets = self._check_training_data(X, y)
+        X, seed = reshape_rows(X, self.sample_shape_), draw_seed(self.random_state)
+        self.labeled_rows_, pool = np.flatnonzero(targets >= 0), np.flatnonzero(targets < 0)
+        self.features_ = self._fit_features(X, pool, X_unlabeled, seed)
+        if self.kind_ == "sparse-kernel" and not hasattr(self.features_, "inverse_transform"):
+            raise ValueError("The sparse-coding kernel needs an encoder with inverse_transform.")
+
+        labeled, classes = take_rows(X, self.labeled_rows_), targets[self.labeled_rows_]
+        codes = transform_any(self.features_, np.asarray(labeled[:256]))
+        is_sparse = bool((codes == 0).mean() > 0.5 and (codes < 0).any())
+        self.rectified_ = self.kind_ != "sparse-kernel" and (is_sparse if self.rectify is None else self.rectify)
+        described = np.asarray(map_rows(self._describe, labeled, self.n_jobs, block_rows=1024))
+        self.labeled_features_ = unit_rows(described).astype(np.float32)
+        if self.kind_ is None:
+            self.classifier_ = clone(self.classifier).fit(described, classes)
+        else:
+            self.classifier_ = tune_svm(self.kind_, described, classes, codes.shape[1], seed, self.n_jobs)
+
+        table = self._assess_all(X)
+        self.outlier_threshold_ = float(np.quantile(table[:, -2], 0.98))
+        self.pool_details_ = self._details(table)
+        self._transduce(targets, self.pool_details_.label)
+        return self
+
+    def predict_details(self, X: Any) -> Details:
+        """Labels with their confidence and flags. `outlier_score` is 1 less the sample's compatibility."""
+        return self._details(self._assess_all(check_samples(self, X, reset=False)))
+
+    def _fit_features(self, X: Samples, pool: Array, X_unlabeled: Any, seed: int) -> Any:
+        encoder = self.features
+        if encoder is None:
+            normalize = "samples" if len(self.sample_shape_) > 1 else "columns"
+            encoder = DictionaryLearner(min(512, round(2.61 * self.n_features_in_)), 0.05, normalize=normalize)
+        elif is_fitted(encoder):
+            return encoder
+        if X_unlabeled is not None:
+            source = fit_source(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
+            X = join_rows(source, take_rows(X, pool)) if len(pool) else source
+        return fit_any(fresh_copy(encoder, seed, self.n_jobs), X)
+
+    def _encode(self, X: Array) -> tuple[Array, Array, Array]:
+        """What the encoder sees, its codes, and what they leave unexplained (nothing, without a decoder)."""
+        codes = transform_any(self.features_, reshape_rows(X, self.sample_shape_))
+        signals = getattr(self.features_, "_signals", flat)(X)
+        rebuilt = self.features_.inverse_transform(codes) if hasattr(self.features_, "inverse_transform") else signals
+        return signals, codes, signals - np.asarray(rebuilt)
+
+    def _describe(self, X: Array) -> Array:
+        return self._features_from(*self._encode(X)[1:])
+
+    def _features_from(self, codes: Array, residuals: Array) -> Array:
+        if self.kind_ == "sparse-kernel":
+            return np.column_stack([unit_rows(codes), unit_rows(residuals)])
+        return np.sqrt(np.maximum(np.column_stack([codes, -codes]), 0)) if self.rectified_ else codes
+
+    def _assess_all(self, X: Samples) -> Array:
+        return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
+
+    def _assess(self, X: Array) -> Array:
+        """One table, so that it can come from a worker: probabilities, unexplained share, nearest label."""
+        signals, codes, residuals = self._encode(X)
+        described, energy = self._features_from(codes, residuals), dots(signals, signals)
+        unexplained = np.divide(dots(residuals, residuals), energy, out=np.ones(len(X)), where=energy > 0)
+        nearest = nearest_rows(unit_rows(described).astype(np.float32), self.labeled_features_)
+        return np.column_stack([self._probabilities(described), np.minimum(unexplained, 1), nearest])
+
+    def _probabilities(self, described: Array) -> Array:
+        if hasattr(self.classifier_, "predict_proba"):
+            return self.classifier_.predict_proba(described)
+        if not hasattr(self.classifier_, "decision_function"):
+            return np.eye(len(self.classes_))[self.classifier_.predict(described)]
+        scores = self.classifier_.decision_function(described)
+        return softmax(scores if scores.ndim == 2 else np.column_stack([-scores, scores]), axis=1)
+
+    def _details(self, table: Array) -> Details:
+        unexplained, nearest = table[:, -2], self.labeled_rows_[table[:, -1].astype(int)]
+        outlier = (unexplained > self.outlier_threshold_) | (unexplained == 1)
+        return Details._make([*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest])

@@ -1,0 +1,77 @@
+"""What all our classifiers share."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin
+from sklearn.utils import Tags
+
+from selftaught.base.labels import encode_labels, split_labels
+from selftaught.base.rows import Array, Samples
+from selftaught.base.validation import check_samples
+
+
+class Details(NamedTuple):
+    """The evidence behind predictions. Each field has one entry, or one row, for each sample."""
+
+    label: Array
+    confidence: Array  # the label's probability
+    runner_up: Array
+    unsure: Array  # torn between classes, or out of every label's reach
+    probabilities: Array
+    outlier: Array  # unlike the training data
+    outlier_score: Array  # the higher, the more so
+    nearest_labeled: Array  # a row of the training X
+
+
+def rank_classes(classes: Array, probabilities: Array, unreached: Any = False) -> tuple[Array, ...]:
+    """The first five fields of any classifier's details."""
+    order = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
+    best, second = np.take_along_axis(probabilities, order, axis=1).T
+    return classes[order[:, 0]], best, classes[order[:, 1]], (best - second < 0.5) | unreached, probabilities
+
+
+def nearest_rows(points: Array, references: Array) -> Array:
+    closeness = points @ references.T - 0.5 * np.einsum("ij,ij->i", references, references)
+    return closeness.argmax(axis=1)
+
+
+class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
+    """A subclass gives `fit` and `predict_details`."""
+
+    unlabeled: Any
+    sample_shape_: tuple[int, ...]
+
+    def predict(self, X: Any) -> Array:
+        """The likeliest class of each sample, `(n_samples,)`."""
+        return self.predict_details(X).label
+
+    def predict_proba(self, X: Any) -> Array:
+        """Probabilities, `(n_samples, n_classes)`, in the order of `classes_`."""
+        return self.predict_details(X).probabilities
+
+    def predict_details(self, X: Any) -> Any:
+        raise NotImplementedError
+
+    def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
+        """Accuracy on the rows that have a label."""
+        labeled, labels = split_labels(y, self.unlabeled)
+        predicted = self.predict(X)
+        if len(predicted) != len(labeled) or not labeled.any():
+            raise ValueError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
+        weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
+        return float(np.average(predicted[labeled] == labels, weights=weights))
+
+    def _check_training_data(self, X: Any, y: Any) -> tuple[Samples, Array]:
+        """The samples, and each row's class number, or -1. Sets `classes_`."""
+        X = check_samples(self, X, reset=True)
+        self.classes_, targets = encode_labels(y, self.unlabeled, len(X))
+        return X, targets
+
+    def _transduce(self, targets: Array, predicted: Array) -> None:
+        self.transduction_ = np.where(targets >= 0, self.classes_[targets], predicted)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.three_d_array = True
+        return tags

@@ -1,0 +1,68 @@
+"""Cross-validation when most rows have no label."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from sklearn.model_selection import BaseCrossValidator
+
+from selftaught.base.labels import split_labels
+from selftaught.base.rows import Array
+from selftaught.base.validation import check_count, draw_seed
+
+
+class LabeledKFold(BaseCrossValidator):
+    """Stratified folds that test on labeled rows only, and keep the pool in every training fold.
+
+    Args:
+        n_splits: The number of folds.
+        shuffle: Shuffle each class's rows before they are dealt out.
+        unlabeled: The marker of unlabeled rows, beside None, NaN and blank text.
+        random_state: The seed for shuffling.
+
+    Examples:
+        >>> y = [0, 0, 1, 1, -1]
+        >>> [(train.tolist(), test.tolist()) for train, test in LabeledKFold(2).split([[0]] * 5, y)]
+        [([1, 3, 4], [0, 2]), ([0, 2, 4], [1, 3])]
+    """
+
+    def __init__(self, n_splits: int = 5, *, shuffle: bool = False, unlabeled: Any = -1, random_state: Any = None):
+        self.n_splits = n_splits
+        self.shuffle = shuffle
+        self.unlabeled = unlabeled
+        self.random_state = random_state
+
+    def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
+        """The number of folds."""
+        return self.n_splits
+
+    def _iter_test_indices(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Array]:
+        check_count("n_splits", self.n_splits, 2)
+        labeled, labels = split_labels(y, self.unlabeled)
+        if len(labels) < self.n_splits:
+            raise ValueError(f"n_splits={self.n_splits} is more than the {len(labels)} labeled rows.")
+        rng = np.random.default_rng(draw_seed(self.random_state)) if self.shuffle else None
+        folds = deal_folds(np.unique(labels, return_inverse=True)[1], self.n_splits, rng)
+        return (np.flatnonzero(labeled)[folds == fold] for fold in range(self.n_splits))
+
+
+def deal_folds(classes: Array, n_folds: int, rng: np.random.Generator | None = None) -> Array:
+    """Each row's fold, dealt like cards, class after class."""
+    order = np.arange(len(classes)) if rng is None else rng.permutation(len(classes))
+    folds = np.empty(len(classes), int)
+    folds[order[np.argsort(classes[order], kind="stable")]] = np.arange(len(classes)) % n_folds
+    return folds
+
+
+def held_out_masks(classes: Array, n_folds: int) -> list[Array]:
+    """Test rows for each fold that has any. A class's only label is never held out."""
+    folds = np.where(np.bincount(classes)[classes] > 1, deal_folds(classes, n_folds), -1)
+    return [folds == fold for fold in range(n_folds) if (folds == fold).any()]
+
+
+def spread_sample(classes: Array, at_most: int, rng: np.random.Generator) -> Array:
+    """About `at_most` rows in rising order, taken evenly from the classes, and at least two of each."""
+    order = rng.permutation(len(classes))
+    order = order[np.argsort(classes[order], kind="stable")]
+    rank = np.arange(len(order)) - np.searchsorted(classes[order], classes[order])
+    return np.sort(order[np.argsort(rank, kind="stable")[: max(at_most, (rank < 2).sum())]])

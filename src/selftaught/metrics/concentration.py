@@ -1,0 +1,30 @@
+"""How a code over labeled atoms divides among the classes."""
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.solvers.objective import dots
+
+
+def concentration_index(codes: Array, classes: Array, n_classes: int) -> Array:
+    """`SCI = (k*share - 1) / (k - 1)`, where share is the largest class's part of `||z||_1`; 0 for a zero code."""
+    mass = np.abs(codes) @ np.eye(n_classes)[classes]
+    total = mass.sum(axis=1)
+    share = mass.max(axis=1) / np.where(total > 0, total, 1)
+    return np.clip((n_classes * share - 1) / (n_classes - 1), 0, 1)
+
+
+def class_residuals(X: Array, atoms: Array, codes: Array, classes: Array, n_classes: int, weights: Array | None) -> Array:
+    """What is left of each signal, `(n, n_classes)`, when one class's atoms alone rebuild it."""
+    residuals = np.empty((len(X), n_classes))
+    for label in range(n_classes):
+        own = classes == label
+        left = X - codes[:, own] @ atoms[own]
+        residuals[:, label] = np.sqrt(dots(left, left if weights is None else weights * left))
+    return residuals
+
+
+def residual_ratio(residuals: Array) -> Array:
+    """The second smallest class residual over the smallest."""
+    smallest, second = np.partition(residuals + 1e-12, 1, axis=1)[:, :2].T
+    return second / smallest

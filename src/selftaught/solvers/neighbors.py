@@ -1,0 +1,76 @@
+"""Nearest neighbours among unit vectors, by Faiss."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.progress import track
+from selftaught.base.rows import Array
+from selftaught.base.threads import blocks, thread_map
+
+MOST_EXACT = 10_000  # above this many points, approximate search is the faster
+CELL_SIZE, CELLS_SEARCHED = 128, 16
+
+
+def find_cells(points: Array, seed: int) -> Array | None:
+    """Centres that split a large set for approximate search, or None for a small set."""
+    if len(points) <= MOST_EXACT:
+        return None
+    n_cells = min(len(points) // CELL_SIZE, 4 * math.isqrt(len(points)))
+    with _serial_faiss() as faiss:
+        means = faiss.Kmeans(points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed)
+        means.train(np.ascontiguousarray(points, np.float32))
+    return means.centroids
+
+
+class NeighborIndex:
+    def __init__(self, points: Array, cells: Array | None) -> None:
+        self.points, self.coarse = points, None
+        with _serial_faiss() as faiss:
+            self.index = faiss.IndexFlatIP(points.shape[1])
+            if cells is not None:
+                self.coarse = self.index
+                self.coarse.add(cells)
+                self.index = faiss.IndexIVFFlat(self.coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT)
+                self.index.nprobe = CELLS_SEARCHED
+            self.index.add(np.ascontiguousarray(points, np.float32))
+
+    def search(self, queries: Array, n_neighbors: int, n_jobs: int | None) -> tuple[Array, Array]:
+        """Each query's neighbours, nearest first, and their squared distances."""
+        n_neighbors, order = min(n_neighbors, len(self.points)), np.arange(len(queries))
+        if self.coarse is not None:  # queries of one cell read the same points, so together they stay in cache
+            with _serial_faiss():
+                order = np.argsort(self.coarse.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
+        neighbors = np.empty((len(queries), n_neighbors), np.int32)
+        distances = np.empty(neighbors.shape, queries.dtype)
+
+        def search_block(part: slice) -> None:
+            rows = order[part]
+            with _serial_faiss():
+                found = self.index.search(queries[rows].astype(np.float32), n_neighbors)[1]
+            found = np.where(found < 0, np.maximum(found[:, :1], 0), found)  # the cells searched held too few
+            offsets = self.points[found] - queries[rows, None]  # Faiss's own values round by batch size
+            squared = np.einsum("ijk,ijk->ij", offsets, offsets)
+            ranks = np.lexsort((found, squared), axis=1)
+            neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
+
+        parts = blocks(len(queries), 256)
+        for _ in track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)):
+            pass
+        return neighbors, distances
+
+
+@contextmanager
+def _serial_faiss() -> Iterator[Any]:
+    """Faiss without OpenMP threads, which would oversubscribe our pool and hang a forked child."""
+    import faiss
+
+    before = faiss.omp_get_max_threads()
+    faiss.omp_set_num_threads(1)
+    try:
+        yield faiss
+    finally:
+        faiss.omp_set_num_threads(before)
