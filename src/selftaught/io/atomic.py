@@ -1,0 +1,27 @@
+"""Files that appear whole or not at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+
+@contextmanager
+def replacing(*targets: Path) -> Iterator[list[Path]]:
+    """Yield a draft path for each target. Only when every draft is written do they take the targets' places."""
+    drafts = [target.with_name(f".draft-{secrets.token_hex(4)}-{target.name}") for target in targets]
+    for target in targets:
+        if target.is_dir():
+            raise ValueError(f"{target} is a folder; give the name of a file to write.")
+        target.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        yield drafts
+        for draft in drafts:
+            with draft.open("r+b") as file:
+                os.fsync(file.fileno())
+        for draft, target in zip(drafts, targets):
+            draft.replace(target)
+    finally:
+        for draft in drafts:
+            draft.unlink(missing_ok=True)

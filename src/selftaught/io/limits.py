@@ -1,0 +1,12 @@
+"""Limits on input, far above ordinary data, so that a damaged or hostile file is refused at once."""
+
+GIB = 2**30
+MOST_FILE_BYTES = 1 * GIB  # one image in a zip, or one table, once unzipped
+MOST_ZIP_BYTES = 256 * GIB  # a whole zip, once unzipped
+MOST_ARRAY_BYTES = 8 * GIB  # an array that must be held in memory; .npy files are mapped, and have no limit
+MOST_DEFLATION = 1100  # no honest gzip or zip stream shrinks further
+
+
+def check_size(what: object, n_bytes: float, limit: int, mend: str) -> None:
+    if n_bytes > limit:
+        raise ValueError(f"{what} would take {n_bytes / GIB:,.1f} GiB, and the limit is {limit // GIB} GiB. {mend}")

@@ -1,0 +1,75 @@
+"""The model file: an npz of plain arrays with a JSON header."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from sklearn.utils.validation import check_is_fitted
+
+from selftaught import __version__
+from selftaught.io.arrays import read_archive
+from selftaught.io.atomic import replacing
+from selftaught.persist.state import Packer, unpack
+
+FORMAT, VERSION = "selftaught model", 1
+IN_RUN = "model.npz"
+
+
+def save(model: Any, path: str | os.PathLike[str]) -> None:
+    """Write a fitted model as plain arrays, with no pickle. The file appears whole or not at all.
+
+    A model that holds an estimator other than this library's or `PCA` is refused, by name.
+
+    Examples:
+        >>> import pathlib, tempfile
+        >>> from selftaught import GraphClassifier
+        >>> path = pathlib.Path(tempfile.mkdtemp(), "model.npz")
+        >>> save(GraphClassifier().fit([[0.0], [0.1], [5.0]], ["low", None, "high"]), path)
+        >>> load(path).classes_.tolist()
+        ['high', 'low']
+    """
+    with replacing(Path(path)) as (draft,):
+        write_model(model, {}, draft)
+
+
+def load(path: str | os.PathLike[str]) -> Any:
+    """Read a model file, or the one in a run folder. Loading never runs code from the file.
+
+    Raises:
+        ValueError: If the file is damaged, is not a model, or comes from a newer release.
+    """
+    return read_model(Path(path))[0]
+
+
+def write_model(model: Any, notes: dict[str, Any], path: Path) -> None:
+    """`notes` holds what the commands know beside the model, such as the training data's ids."""
+    check_is_fitted(model)
+    packer = Packer()
+    header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
+    text = json.dumps(header | {"model": packer.pack(model), "notes": packer.pack(notes)})
+    with path.open("wb") as file:  # the packer leaves no object array, so nothing is pickled
+        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), allow_pickle=False, **packer.arrays)
+
+
+def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
+    path = path / IN_RUN if path.is_dir() else path
+    if not path.exists():
+        raise FileNotFoundError(f"{path} does not exist. Give a model file, or the folder that fit wrote.")
+    arrays = read_archive(path)
+    try:
+        header = json.loads(arrays["header"].tobytes())
+        version = int(header["version"]) if header["format"] == FORMAT else None
+    except (KeyError, ValueError, TypeError, RecursionError):
+        version = None
+    if version is None:
+        raise ValueError(f"{path} is not a selftaught model file.")
+    if version > VERSION:
+        raise ValueError(f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it.")
+    try:
+        model, notes = unpack(header["model"], arrays), unpack(header["notes"], arrays)
+        check_is_fitted(model)
+    except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
+        raise ValueError(f"{path} is damaged, or comes from a newer release ({error!r}).") from None
+    return model, notes
