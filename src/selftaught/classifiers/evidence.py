@@ -30,7 +30,9 @@ class Evidence(NamedTuple):
     def testimony(self, points: Array, votes: Any) -> Array:
         """Each witness's scores, `(n_witnesses, n_samples, n_classes)`."""
         shares = votes @ np.eye(self.poisson.shape[1], dtype=np.float32)[self.guesses]
-        return np.stack([votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)])
+        return np.stack(
+            [votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)]
+        )
 
 
 class Verdict(NamedTuple):
@@ -72,14 +74,18 @@ class Court:
         self.mean = pool.points.mean(axis=0)
         self.centred = pool.points - self.mean
         scatter = (self.centred.T @ self.centred).astype(np.float64)
-        self.precision = np.linalg.inv(scatter + (0.02 * np.trace(scatter) / len(scatter) + 1e-12) * np.eye(len(scatter)))
+        self.precision = np.linalg.inv(
+            scatter + (0.02 * np.trace(scatter) / len(scatter) + 1e-12) * np.eye(len(scatter))
+        )
 
     def gather(self, nodes: Array, classes: Array) -> Evidence:
         points = self.pool.points
         sharp, smooth = (fit_logistic(points[nodes], classes, C) for C in (30, 1))
         poisson, reached = propagate(self.diffusion, nodes, classes, softmax(sharp.scores(points), axis=1))
         guesses = poisson.argmax(axis=1)
-        if clarity(self.pool.graph, guesses) > 0.85:  # where classes overlap, refinement lets one swallow the rest
+        if (
+            clarity(self.pool.graph, guesses) > 0.85
+        ):  # where classes overlap, refinement lets one swallow the rest
             guesses = self.diffusion.refine(guesses, nodes, classes, self.n_classes)
         guesses[nodes] = classes
         members = np.eye(self.n_classes, dtype=points.dtype)[guesses]
@@ -87,7 +93,9 @@ class Court:
         from_pool = Linear(weights, members.mean(axis=0) - self.mean @ weights)
         return Evidence(poisson, guesses, reached, (from_pool, sharp, smooth))
 
-    def decide(self, nodes: Array, classes: Array, prior: Array | None, method: str, n_jobs: int | None) -> tuple[Verdict, Array]:
+    def decide(
+        self, nodes: Array, classes: Array, prior: Array | None, method: str, n_jobs: int | None
+    ) -> tuple[Verdict, Array]:
         """The verdict, and each label's probabilities when it was held out (NaN if it never was)."""
         masks = held_out_masks(classes, 3 if len(nodes) > 60 or len(self.centred) > 5000 else 8)
 
@@ -95,7 +103,9 @@ class Court:
             if mask is None:
                 return self.gather(nodes, classes)
             tested = nodes[mask]
-            return self.gather(nodes[~mask], classes[~mask]).testimony(self.pool.points[tested], self.votes[tested])
+            return self.gather(nodes[~mask], classes[~mask]).testimony(
+                self.pool.points[tested], self.votes[tested]
+            )
 
         evidence, *heard = thread_map(hear, [None, *masks], n_jobs)
         testimony = np.full((len(WITNESSES), len(nodes), self.n_classes), np.nan)
@@ -116,7 +126,9 @@ class Court:
         """Labels that were unlikely when held out, and that most of their neighbours still do not share."""
         rows = np.arange(len(nodes))
         neighbors = self.votes[nodes] @ np.eye(self.n_classes)[verdict.evidence.guesses]
-        return (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
+        return (
+            (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
+        )
 
 
 def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Array:
@@ -127,7 +139,9 @@ def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Arr
     """
     straight = max(0.1, 1 - 8 * bent * clear**24)
     supervised = 0.3 * straight * np.sqrt(min(labels_per_class, 16))
-    return np.array([0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised])
+    return np.array(
+        [0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised]
+    )
 
 
 def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -> Array:
@@ -140,11 +154,20 @@ def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -
     rows, truth = np.arange(len(classes)), np.eye(testimony.shape[2])[classes]
 
     def loss(weights: Array) -> tuple[float, Array]:
-        logs, distance = log_softmax(np.tensordot(weights, testimony, 1), axis=1), (weights - expected) / PRIOR_SPREAD
+        logs, distance = (
+            log_softmax(np.tensordot(weights, testimony, 1), axis=1),
+            (weights - expected) / PRIOR_SPREAD,
+        )
         gradient = np.tensordot(testimony, importance[:, None] * (np.exp(logs) - truth), 2)
         return distance @ distance / 2 - importance @ logs[rows, classes], gradient + distance / PRIOR_SPREAD
 
-    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=[(0.01, None) if heard else (0, 0) for heard in admitted]).x
+    return minimize(
+        loss,
+        expected,
+        jac=True,
+        method="L-BFGS-B",
+        bounds=[(0.01, None) if heard else (0, 0) for heard in admitted],
+    ).x
 
 
 def _estimated_offsets(scores: Array, classes: Array, clear: float) -> Array:

@@ -133,7 +133,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         given = self.class_prior
         if given is None:
             return None
-        prior = np.array([given.get(name, 0) for name in self.classes_] if isinstance(given, Mapping) else given, float)
+        prior = np.array(
+            [given.get(name, 0) for name in self.classes_] if isinstance(given, Mapping) else given, float
+        )
         if prior.shape != self.classes_.shape or not (np.isfinite(prior) & (prior > 0)).all():
             raise ValueError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
         return prior / prior.sum()
@@ -144,7 +146,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _is_blank(self, X: Array) -> Array:
         if len(self.sample_shape_) == 1:
             return np.zeros(len(X), bool)
-        return ~np.ptp(X.reshape(len(X), self.sample_shape_[0] * self.sample_shape_[1], -1), axis=1).any(axis=1)
+        return ~np.ptp(X.reshape(len(X), self.sample_shape_[0] * self.sample_shape_[1], -1), axis=1).any(
+            axis=1
+        )
 
     def _extract(self, X: Array) -> Array:
         X = X.reshape(len(X), *self.sample_shape_)
@@ -169,7 +173,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         else:
             self.extractor_ = self.features
             if not is_fitted(self.features):
-                self.extractor_ = fit_any(fresh_copy(self.features, seed, self.n_jobs), reshape_rows(X, self.sample_shape_))
+                self.extractor_ = fit_any(
+                    fresh_copy(self.features, seed, self.n_jobs), reshape_rows(X, self.sample_shape_)
+                )
             n_jobs = getattr(self.extractor_, "n_jobs", 1)  # a model without threads of ours may have its own
             X = np.asarray(map_rows(self._extract, X, n_jobs, description="Extracting features"))
             sample, embed = X[some], lambda block: transform_any(self.embedding_, block)
@@ -180,7 +186,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.embedding_, self.candidates_ = choose(sample, known, kinds, graphs, seed, self.n_jobs)
         self.choice_ = explain(self.candidates_)
 
-        points, self.nodes_ = merge_copies(np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding")))
+        points, self.nodes_ = merge_copies(
+            np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding"))
+        )
         (self.pool_,) = build_pools(points, [self.candidates_[0].graph], seed=seed, n_jobs=self.n_jobs)
 
     def _learn_labels(self, X: Samples, targets: Array, prior: Array | None, blank: Array) -> None:
@@ -189,7 +197,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         nodes, classes = node_of[self.labeled_rows_], targets[self.labeled_rows_]
         if (nodes < 0).any():  # labels added, outside the sampled graph, since it was built
-            points = np.asarray(map_rows(self._embed, take_rows(X, self.labeled_rows_[nodes < 0]), self.n_jobs))
+            points = np.asarray(
+                map_rows(self._embed, take_rows(X, self.labeled_rows_[nodes < 0]), self.n_jobs)
+            )
             nodes[nodes < 0] = self.pool_.index().search(points, 1, self.n_jobs)[0][:, 0]
         self.labeled_nodes_ = nodes
 
@@ -199,7 +209,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.outlier_threshold_ = float(np.quantile(self.pool_.isolation, 1 - self.outlier_rate))
 
         table = np.empty((len(X), len(self.classes_) + 4))
-        table[self.graph_rows_] = self._assess(self.pool_.points, court.votes, self.pool_.isolation)[self.nodes_]
+        table[self.graph_rows_] = self._assess(self.pool_.points, court.votes, self.pool_.isolation)[
+            self.nodes_
+        ]
         if (node_of < 0).any():
             table[node_of < 0] = self._assess_all(take_rows(X, np.flatnonzero(node_of < 0)))
         table[:, -1] = blank
@@ -223,7 +235,12 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         """One table, so that it can come from a worker: probabilities, reach, isolation, nearest label, blank."""
         labeled = self.pool_.points[self.labeled_nodes_]
         nearest = [nearest_rows(points[rows], labeled) for rows in blocks(len(points), 1024)]
-        columns = [votes @ self.verdict_.evidence.reached, isolation, np.concatenate(nearest), np.zeros(len(points))]
+        columns = [
+            votes @ self.verdict_.evidence.reached,
+            isolation,
+            np.concatenate(nearest),
+            np.zeros(len(points)),
+        ]
         return np.column_stack([self.verdict_.probabilities(points, votes), *columns])
 
     def _details(self, table: Array) -> Details:

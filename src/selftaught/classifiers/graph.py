@@ -92,7 +92,9 @@ class GraphClassifier(SemiSupervisedClassifier):
             (self.pool_,) = build_pools(points, [self.graph], seed=draw_seed(self.random_state), **options)
             self.labeled_nodes_, classes = places[self.labeled_rows_], targets[self.labeled_rows_]
             fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
-            self.scores_, self.reached_ = propagate(Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback)
+            self.scores_, self.reached_ = propagate(
+                Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback
+            )
         scores, reach, isolation = self.scores_[places], self.reached_[places], self.pool_.isolation[places]
         self.pool_details_ = self._details(points[places], scores, reach, isolation)
         self._transduce(targets, self.pool_details_.label)
@@ -108,7 +110,11 @@ class GraphClassifier(SemiSupervisedClassifier):
         return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.mean_, self.radius_)
 
     def _details(self, points: Array, scores: Array, reach: Array, isolation: Array) -> Details:
-        nearest = map_rows(partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs)
-        ranked = rank_classes(self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5)
+        nearest = map_rows(
+            partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs
+        )
+        ranked = rank_classes(
+            self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5
+        )
         outlier = isolation > np.quantile(self.pool_.isolation, 0.98)
         return Details._make([*ranked, outlier, isolation, self.labeled_rows_[nearest]])

@@ -71,5 +71,7 @@ def build_pools(
             weights = gaussian_weights(squared[:, :count])
         else:
             weights = sparse_weights(points, points, near, alpha, n_jobs)
-        pools.append(Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1)))
+        pools.append(
+            Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1))
+        )
     return pools

@@ -97,7 +97,9 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         labeled, classes = take_rows(X, self.labeled_rows_), targets[self.labeled_rows_]
         codes = transform_any(self.features_, np.asarray(labeled[:256]))
         is_sparse = bool((codes == 0).mean() > 0.5 and (codes < 0).any())
-        self.rectified_ = self.kind_ != "sparse-kernel" and (is_sparse if self.rectify is None else self.rectify)
+        self.rectified_ = self.kind_ != "sparse-kernel" and (
+            is_sparse if self.rectify is None else self.rectify
+        )
         described = np.asarray(map_rows(self._describe, labeled, self.n_jobs, block_rows=1024))
         self.labeled_features_ = unit_rows(described).astype(np.float32)
         if self.kind_ is None:
@@ -119,7 +121,9 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         encoder = self.features
         if encoder is None:
             normalize = "samples" if len(self.sample_shape_) > 1 else "columns"
-            encoder = DictionaryLearner(min(512, round(2.61 * self.n_features_in_)), 0.05, normalize=normalize)
+            encoder = DictionaryLearner(
+                min(512, round(2.61 * self.n_features_in_)), 0.05, normalize=normalize
+            )
         elif is_fitted(encoder):
             return encoder
         if X_unlabeled is not None:
@@ -131,7 +135,11 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         """What the encoder sees, its codes, and what they leave unexplained (nothing, without a decoder)."""
         codes = transform_any(self.features_, reshape_rows(X, self.sample_shape_))
         signals = getattr(self.features_, "_signals", flat)(X)
-        rebuilt = self.features_.inverse_transform(codes) if hasattr(self.features_, "inverse_transform") else signals
+        rebuilt = (
+            self.features_.inverse_transform(codes)
+            if hasattr(self.features_, "inverse_transform")
+            else signals
+        )
         return signals, codes, signals - np.asarray(rebuilt)
 
     def _describe(self, X: Array) -> Array:
@@ -164,4 +172,6 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
     def _details(self, table: Array) -> Details:
         unexplained, nearest = table[:, -2], self.labeled_rows_[table[:, -1].astype(int)]
         outlier = (unexplained > self.outlier_threshold_) | (unexplained == 1)
-        return Details._make([*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest])
+        return Details._make(
+            [*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest]
+        )

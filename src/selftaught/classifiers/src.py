@@ -157,7 +157,9 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def _judge(self, signals: Array, codes: Array, weights: Array | None = None) -> tuple[Array, Array]:
         """Class residuals and SCI."""
         classes = (self.atom_classes_, len(self.classes_))
-        return class_residuals(signals, self.components_, codes, *classes, weights), concentration_index(codes, *classes)
+        return class_residuals(signals, self.components_, codes, *classes, weights), concentration_index(
+            codes, *classes
+        )
 
     def _details(self, X: Samples) -> SparseDetails:
         signals = np.asarray(map_rows(self._project, X, self.n_jobs, block_rows=64))
@@ -168,7 +170,11 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         def examine(rows: slice) -> tuple[Any, ...]:
             codes, weights = robust.solve(signals[rows]) if robust else (found[rows].toarray(), None)  # type: ignore[index]
             nearest = nearest_rows(signals[rows], self.components_[: self.n_given_])
-            return sparse.csr_array(codes), *self._judge(signals[rows], codes, weights), self.atom_rows_[nearest]
+            return (
+                sparse.csr_array(codes),
+                *self._judge(signals[rows], codes, weights),
+                self.atom_rows_[nearest],
+            )
 
         parts = blocks(len(signals), 64)
         pieces, *columns = zip(*track(thread_map(examine, parts, self.n_jobs), "Predicting", len(parts)))
@@ -176,7 +182,9 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         cleaned = error = None
         if robust:
             samples = read_rows(X)
-            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
+            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(
+                samples.shape
+            )
             error = samples - cleaned
         ranked = rank_classes(self.classes_, softmax(-SHARPNESS * np.log(residuals + 1e-6), axis=1))
         rejected = (sci < self.reject_below) | (sci == 0)

@@ -220,7 +220,10 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             found = add_statistics(list(thread_map(partial(collect_statistics, lasso), parts, self.n_jobs)))
         # Codes made with early atoms mislead, so the sums keep only about the last tenth of the steps.
         memory = (1 - 1 / self.n_steps_) ** (10 * max(1, found.n_rows / 512))
-        for kept, new in (self.code_products_, found.code_products), (self.signal_products_, found.signal_products):
+        for kept, new in (
+            (self.code_products_, found.code_products),
+            (self.signal_products_, found.signal_products),
+        ):
             kept *= memory
             kept += new
         for _ in range(1 + 2 * (found.n_rows > 2048)):
@@ -287,6 +290,8 @@ def _normalized(how: str | None, mean: Array, scale: Array, X: Array) -> Array:
     return X if how is None else ((X - mean) / scale).astype(X.dtype)
 
 
-def _collect_from_block(atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice) -> Statistics:
+def _collect_from_block(
+    atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice
+) -> Statistics:
     with as_worker():
         return collect_statistics(Lasso(atoms, objective), signals(read_rows(check_rows(block[rows]))))

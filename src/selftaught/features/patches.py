@@ -88,7 +88,10 @@ class PatchFeatures(Transformer):
         check_number("threshold", self.threshold or 0)
         X = check_samples(self, X, reset=True)
         check_image_shape(self.sample_shape_, "PatchFeatures")
-        self.patch_shape_ = (*(min(self.patch_size, side) for side in self.sample_shape_[:2]), *self.sample_shape_[2:])
+        self.patch_shape_ = (
+            *(min(self.patch_size, side) for side in self.sample_shape_[:2]),
+            *self.sample_shape_[2:],
+        )
         if not resume:
             self.seed_ = draw_seed(self.random_state)
             self.encoder_ = self._starting_encoder()
@@ -148,7 +151,9 @@ class PatchFeatures(Transformer):
         pooled = np.empty((len(X), len(pooling), self.n_codes_), X.dtype)
         for rows in blocks(len(X), max(1, 1200 // pooling.shape[1])):  # few enough patches to stay in cache
             patches = windows[rows].copy().reshape(-1, math.prod(self.patch_shape_))
-            pooled[rows] = pooling @ self._code(self._normalize(patches)).reshape(-1, pooling.shape[1], self.n_codes_)
+            pooled[rows] = pooling @ self._code(self._normalize(patches)).reshape(
+                -1, pooling.shape[1], self.n_codes_
+            )
         return unit_rows(np.sqrt(flat(pooled)))
 
     def _pooling(self, n_places: int) -> Array:

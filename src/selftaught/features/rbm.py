@@ -10,8 +10,6 @@ from selftaught.base.validation import check_count, check_number, check_samples
 from selftaught.features.encoder import logistic
 from selftaught.features.online import OnlineEncoder
 
-VB, TAU, HB, W0 = 0, 1e9, 0, .01
-
 
 class RBM(OnlineEncoder):
     """Binary hidden units `h` over visible units `v` in [0, 1], with energy `-hWv' - hb' - va'`.
@@ -26,9 +24,9 @@ class RBM(OnlineEncoder):
         persistent: Keep the chains from step to step, where plain CD restarts them at the data.
             Persistent codes classify better, and plain ones reconstruct better.
         weight_decay: An L2 penalty on `W`.
-        learning_rate: Adam's first rate, which then falls.
+        learning_rate: The step size of stochastic gradient ascent.
         batch_size: Samples in a step.
-        max_iter: Passes over the data. None takes as many as make 2,000 steps.
+        max_iter: Passes over the data. None takes as many as make 7,000 steps.
         max_steps: Stop after this many steps.
         shuffle: Take the samples in a new order in each pass.
         random_state: The seed.
@@ -49,7 +47,7 @@ class RBM(OnlineEncoder):
         True
     """
 
-    _enough_steps = 2000
+    _enough_steps = 7000
     _has_logistic_units = True
 
     def __init__(
@@ -87,7 +85,9 @@ class RBM(OnlineEncoder):
 
     def _free_energy(self, X: Array) -> Array:
         V = self._visible(X)
-        return -V @ self.decoder_bias_ - np.logaddexp(0, V @ self.components_.T + self.encoder_bias_).sum(axis=1)
+        return -V @ self.decoder_bias_ - np.logaddexp(0, V @ self.components_.T + self.encoder_bias_).sum(
+            axis=1
+        )
 
     def _visible(self, X: Array) -> Array:
         return np.clip((flat(X) - self.low_) / self.scale_, 0, 1).astype(self.components_.dtype, copy=False)
@@ -112,11 +112,9 @@ class RBM(OnlineEncoder):
 
     def _start(self, X: Array, rng: np.random.Generator) -> None:
         self.low_, self.scale_ = float(X.min()), float(np.ptp(X)) or 1.0
-        self.components_ = rng.normal(0, W0, (self.n_components, X.shape[1])).astype(X.dtype)
-        self.encoder_bias_, self.decoder_bias_ = np.full(self.n_components, HB, X.dtype), np.zeros(X.shape[1], X.dtype)
-        if VB:
-            mean = np.clip(self._visible(X).mean(axis=0), 1e-3, 1 - 1e-3)
-            self.decoder_bias_ = np.log(mean / (1 - mean))
+        self.components_ = rng.normal(0, 0.01, (self.n_components, X.shape[1])).astype(X.dtype)
+        self.encoder_bias_ = np.full(self.n_components, 0.5, X.dtype)  # units that start off tend to stay off
+        self.decoder_bias_ = np.zeros(X.shape[1], X.dtype)
         self.chains_ = np.zeros((self.batch_size, self.n_components), X.dtype)
 
     def _step(self, batch: Array, rng: np.random.Generator) -> float:
@@ -130,7 +128,7 @@ class RBM(OnlineEncoder):
         self.chains_ = H[len(data) :]
         signs = np.repeat(np.array([1 / len(data), -1 / len(dream)], V.dtype), [len(data), len(dream)])
         free_energy = np.log(np.maximum(1 - H, 1e-7)).sum(axis=1) - V @ self.decoder_bias_
-        rate = self.learning_rate / (1 + self.n_steps_ / TAU)
+        rate = self.learning_rate  # constant: the parameters' own movement keeps the chains mixing
         gemm, kept = get_blas_funcs("gemm", [V]), 1 - rate * self.weight_decay
         W = gemm(rate, V.T, (signs[:, None] * H).T, kept, self.components_.T, trans_b=True, overwrite_c=True)
         self.components_ = W.T

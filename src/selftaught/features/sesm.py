@@ -14,8 +14,7 @@ from selftaught.solvers.adam import adam_step
 from selftaught.solvers.objective import dots
 
 DEVIATION = 0.26  # of the paper's digits about their mean, so that its settings carry over to any input
-DAMP = 1.0
-BIAS0, W0, TAU, BR = -0.5, 0.01, 250, 1.0
+DAMPING = 0.3  # the share of a Gauss-Newton step that is taken: units overlap, and all move at once
 
 
 class SESM(OnlineEncoder):
@@ -37,7 +36,8 @@ class SESM(OnlineEncoder):
         gain: The logistic's gain.
         scale: What divides the input. None brings any input to a deviation of 0.26, that of the
             paper's digits; 1 leaves it as it is.
-        code_steps: Gauss-Newton steps on each batch's codes.
+        code_steps: Damped Gauss-Newton steps on each batch's codes. One gives the sparsest
+            encoder; more come nearer the optimal code, and suit a small top layer.
         learning_rate: Adam's first rate, which then falls.
         batch_size: Samples in a step.
         max_iter: Passes over the data. None takes as many as make 2,000 steps.
@@ -74,7 +74,7 @@ class SESM(OnlineEncoder):
         encoder_weight: float = 1.0,
         gain: float = 7.0,
         scale: float | None = None,
-        code_steps: int = 3,
+        code_steps: int = 1,
         learning_rate: float = 0.01,
         batch_size: int = 100,
         max_iter: int | None = None,
@@ -125,7 +125,7 @@ class SESM(OnlineEncoder):
     def _decode(self, codes: Array) -> Array:
         return (codes @ self.components_ + self.decoder_bias_) * self.scale_ + self.mean_
 
-    def _descend(self, Y: Array, n_steps: int, damping: float = 1.0) -> tuple[Array, Array]:
+    def _descend(self, Y: Array, n_steps: int) -> tuple[Array, Array]:
         """The encoder's guess, and codes improved from it by diagonal Gauss-Newton steps."""
         W = self.components_
         gram, projected = W @ W.T, Y @ W.T  # in code space a step costs units^2, not units * pixels
@@ -136,7 +136,7 @@ class SESM(OnlineEncoder):
             slope = self.gain * on * (1 - on)
             pull = on @ gram - target + self.sparsity * on / (1 + on * on)
             half_gradient = self.encoder_weight * (Z - guess) + slope * pull
-            Z -= damping * half_gradient / (self.encoder_weight + slope * slope * stiffness)
+            Z -= DAMPING * half_gradient / (self.encoder_weight + slope * slope * stiffness)
         return guess, Z
 
     def _terms(self, Y: Array, guess: Array, Z: Array) -> tuple[Array, Array, Array, Array]:
@@ -149,7 +149,7 @@ class SESM(OnlineEncoder):
 
     def _at_optimum(self, what: str, X: Array) -> Array:
         Y = self._inputs(X)
-        on, _, energy, loss = self._terms(Y, *self._descend(Y, 100, damping=0.3))
+        on, _, energy, loss = self._terms(Y, *self._descend(Y, 100))
         return {"codes": on, "energy": energy, "loss": loss}[what].astype(X.dtype)
 
     def _gradients(self, Y: Array, guess: Array, Z: Array) -> tuple[float, Array, list[Array]]:
@@ -174,16 +174,16 @@ class SESM(OnlineEncoder):
     def _start(self, X: Array, rng: np.random.Generator) -> None:
         self.mean_ = X.mean(axis=0)  # on uncentred input, most units die
         self.scale_ = float(self.scale or (X - self.mean_).std(dtype=np.float64) / DEVIATION or 1.0)
-        self.components_ = rng.normal(0, W0, (self.n_components, X.shape[1])).astype(X.dtype)
-        self.encoder_bias_ = np.full(self.n_components, BIAS0, X.dtype)
+        self.components_ = rng.normal(0, 0.01, (self.n_components, X.shape[1])).astype(X.dtype)
+        self.encoder_bias_ = np.full(self.n_components, -0.5, X.dtype)
         self.decoder_bias_ = np.zeros(X.shape[1], X.dtype)
         self.moments_ = [np.zeros((2, parameter.size), X.dtype) for parameter in self._parameters()]
         self.code_variance_ = np.zeros(self.n_components)
 
     def _step(self, batch: Array, rng: np.random.Generator) -> float:
         Y = self._inputs(batch)
-        loss, on, gradients = self._gradients(Y, *self._descend(Y, self.code_steps, DAMP))
-        rate = self.learning_rate / (1 + self.n_steps_ / TAU)
+        loss, on, gradients = self._gradients(Y, *self._descend(Y, self.code_steps))
+        rate = self.learning_rate / (1 + self.n_steps_ / 250)
         for parameter, gradient, moments in zip(self._parameters(), gradients, self.moments_):
             adam_step(parameter, gradient, moments, rate, self.n_steps_)
         spread = on.var(axis=0) if len(on) > 1 else on[0] * (1 - on[0])

@@ -32,7 +32,9 @@ def read_array(path: Path) -> tuple[Array, Array | None]:
     if path.suffix.lower() != ".npz":
         return _read_idx(path), None
     arrays = read_archive(path)
-    labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in ("y", "label", "labels")), None)
+    labels = next(
+        (arrays.pop(name) for name in list(arrays) if name.lower() in ("y", "label", "labels")), None
+    )
     names = [name for name in arrays if name.lower() in ("x", "samples", "images")] or list(arrays)
     if len(names) != 1:
         raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
@@ -49,11 +51,15 @@ def read_archive(path: Path) -> dict[str, Array]:
         for member in archive.infolist():
             with _named_damage(path), archive.open(member) as file:
                 first = np.lib.format.read_magic(file) == (1, 0)
-                shape, _, dtype = (np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0)(file)
+                shape, _, dtype = (
+                    np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
+                )(file)
                 if math.prod(shape) * dtype.itemsize > min(member.file_size, MOST_DEFLATION * on_disk):
                     raise ValueError("a header promises more data than the file holds")
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(
+                    file, allow_pickle=False
+                )
         return arrays
 
 
@@ -83,5 +89,14 @@ def _named_damage(path: Path) -> Iterator[None]:
         yield
     except (FileNotFoundError, PermissionError, IsADirectoryError):
         raise
-    except (OSError, ValueError, EOFError, RuntimeError, TokenError, struct.error, zipfile.BadZipFile, zlib.error) as error:
+    except (
+        OSError,
+        ValueError,
+        EOFError,
+        RuntimeError,
+        TokenError,
+        struct.error,
+        zipfile.BadZipFile,
+        zlib.error,
+    ) as error:
         raise ValueError(f"{path} is damaged, or is not a file of plain arrays ({error}).") from None

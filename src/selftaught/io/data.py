@@ -46,7 +46,9 @@ class StoredRows(LazyRows):
 
     def __init__(self, stored: Array, shape: tuple[int, ...]) -> None:
         self.stored, self.convert = stored, partial(_as_floats, shape=shape)
-        super().__init__(lambda rows: self.convert(stored[rows]), (len(stored), *shape), self.convert(stored[:1]).dtype)
+        super().__init__(
+            lambda rows: self.convert(stored[rows]), (len(stored), *shape), self.convert(stored[:1]).dtype
+        )
 
 
 def read_data(
@@ -117,27 +119,49 @@ def open_data(
     elif is_array_file(path):
         data = _open_array(path, image_shape)
     else:
-        raise ValueError(f"Cannot tell what {path} is. Give a folder or zip of images, .npy, .npz, IDX, CSV, TSV or xlsx.")
+        raise ValueError(
+            f"Cannot tell what {path} is. Give a folder or zip of images, .npy, .npz, IDX, CSV, TSV or xlsx."
+        )
     return data if labels is None else replace(data, labels=read_labels(labels, data.ids))
 
 
 def _open_images(
-    path: Path, labels: Path | None, exclude: Sequence[str], shape: tuple[int, ...] | None, max_side: int, cache: Path | None
+    path: Path,
+    labels: Path | None,
+    exclude: Sequence[str],
+    shape: tuple[int, ...] | None,
+    max_side: int,
+    cache: Path | None,
 ) -> Data:
     with closing(ImageFolder(path, exclude)) as folder:
         # Labels first: a slip in them should not wait for the images.
-        found = np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
+        found = (
+            np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
+        )
         pixels, unreadable, odd_sized = read_images(folder, shape, max_side, cache)
     _warn("cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
     _warn("differ in size from the rest, and were resized", odd_sized)
     readable = [row for row, name in enumerate(folder.ids) if name not in unreadable]
     ids = [folder.ids[row] for row in readable]
-    return Data(StoredRows(pixels, pixels.shape[1:]), found[readable], ids, None, unreadable, folder.ignored, odd_sized)
+    return Data(
+        StoredRows(pixels, pixels.shape[1:]),
+        found[readable],
+        ids,
+        None,
+        unreadable,
+        folder.ignored,
+        odd_sized,
+    )
 
 
 def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
     stored, labels = read_array(path)
-    if stored.dtype.kind not in "biuf" or not 2 <= stored.ndim <= 4 or not stored.size or stored.shape[3:] > (4,):
+    if (
+        stored.dtype.kind not in "biuf"
+        or not 2 <= stored.ndim <= 4
+        or not stored.size
+        or stored.shape[3:] > (4,)
+    ):
         raise ValueError(
             f"{path} holds {stored.dtype} values of shape {stored.shape}. "
             "Samples must be numbers, of shape (n, d), (n, h, w) or (n, h, w, channels)."
@@ -145,7 +169,11 @@ def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
     for rows in blocks(len(stored), 1 + 2**22 // stored[0].size) if stored.dtype.kind == "f" else []:
         for row in np.flatnonzero(~np.isfinite(stored[rows]).reshape(len(stored[rows]), -1).all(axis=1))[:1]:
             raise ValueError(f"{path}, row {rows.start + row}: NaN or infinity. Remove or fill in such rows.")
-    labels = np.full(len(stored), None, dtype=object) if labels is None else check_label_vector(path, labels, len(stored))
+    labels = (
+        np.full(len(stored), None, dtype=object)
+        if labels is None
+        else check_label_vector(path, labels, len(stored))
+    )
     shape = image_shape if image_shape and stored.ndim > 2 else stored.shape[1:]
     return Data(StoredRows(stored, shape), labels, _row_numbers(stored))
 

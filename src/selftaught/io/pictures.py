@@ -8,10 +8,27 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 from selftaught.base.rows import Array
 
 WHITE = 65535  # pixels are kept in 16 bits, which hold 8-bit and 16-bit files exactly
-FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000")  # none of which runs another program
+FORMATS = (
+    "JPEG",
+    "PNG",
+    "PPM",
+    "BMP",
+    "GIF",
+    "TIFF",
+    "WEBP",
+    "JPEG2000",
+)  # none of which runs another program
 IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".webp", ".jp2"}
-IMAGE_ENDINGS |= {".heic", ".heif", ".avif", ".dng", ".cr2", ".nef", ".arw"}  # unreadable, but users must be told
+IMAGE_ENDINGS |= {
+    ".heic",
+    ".heif",
+    ".avif",
+    ".dng",
+    ".cr2",
+    ".nef",
+    ".arw",
+}  # unreadable, but users must be told
 
 
 class Unreadable(Exception):
@@ -22,7 +39,9 @@ def decode(file: BinaryIO, shape: tuple[int, ...]) -> tuple[Array, tuple[int, in
     """The image as uint16 pixels of `shape`, and its own height and width."""
     try:
         with Image.open(file, formats=FORMATS) as opened:
-            if opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1:  # an MPO is a photo with previews
+            if (
+                opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1
+            ):  # an MPO is a photo with previews
                 raise Unreadable("it has several pages or frames; save each as a file")
             sideways = opened.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
             own_size = opened.size if sideways else opened.size[::-1]

@@ -57,7 +57,9 @@ def read_table(path: Path) -> Table:
     if not features:
         raise ValueError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
     titles = [repr(header.cells[place]) if header and names[place] else str(place + 1) for place in features]
-    values = _parse_numbers(path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter)
+    values = _parse_numbers(
+        path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter
+    )
     named = [names[place] for place in features]
     return Table(values, named if all(named) else None, labels and [label or None for label in labels], ids)
 
@@ -73,7 +75,11 @@ def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:
         if named or (len(cells) > 2 and cells == [str(n) for n in range(len(cells))]):  # pandas's own names
             header, below = rows[place], rows[place + 1 :]
             break
-        if 2 * sum(bool(NUMBER_LIKE.fullmatch(cell.translate(TIDY))) for cell in cells) > len(cells) - 1 > usual / 2 - 2:
+        if (
+            2 * sum(bool(NUMBER_LIKE.fullmatch(cell.translate(TIDY))) for cell in cells)
+            > len(cells) - 1
+            > usual / 2 - 2
+        ):
             if place == 0:
                 return None, rows
             header, below = rows[place - 1], rows[place:]

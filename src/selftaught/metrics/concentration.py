@@ -14,7 +14,9 @@ def concentration_index(codes: Array, classes: Array, n_classes: int) -> Array:
     return np.clip((n_classes * share - 1) / (n_classes - 1), 0, 1)
 
 
-def class_residuals(X: Array, atoms: Array, codes: Array, classes: Array, n_classes: int, weights: Array | None) -> Array:
+def class_residuals(
+    X: Array, atoms: Array, codes: Array, classes: Array, n_classes: int, weights: Array | None
+) -> Array:
     """What is left of each signal, `(n, n_classes)`, when one class's atoms alone rebuild it."""
     residuals = np.empty((len(X), n_classes))
     for label in range(n_classes):

@@ -51,14 +51,20 @@ class Packer:
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if isinstance(value, np.random.RandomState):  # it has served: a fitted model keeps the seed that it drew
+        if isinstance(
+            value, np.random.RandomState
+        ):  # it has served: a fitted model keeps the seed that it drew
             return None
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, FrozenEstimator):
             return self.pack(value.estimator)
         if isinstance(value, np.ndarray):
-            return {"objects": self.pack(value.tolist())} if value.dtype == object else {"array": self._store(value)}
+            return (
+                {"objects": self.pack(value.tolist())}
+                if value.dtype == object
+                else {"array": self._store(value)}
+            )
         if sparse.issparse(value):
             return {"sparse": self.pack([value.data, value.indices, value.indptr, value.shape])}
         if type(value) is list:
@@ -70,7 +76,9 @@ class Packer:
         return self._pack_object(value)
 
     def _store(self, array: Array) -> str:
-        name = next((name for name, stored in self.arrays.items() if stored is array), f"array{len(self.arrays)}")
+        name = next(
+            (name for name, stored in self.arrays.items() if stored is array), f"array{len(self.arrays)}"
+        )
         self.arrays[name] = array
         return name
 
@@ -84,7 +92,10 @@ class Packer:
         if isinstance(value, tuple):
             settings, state = value._asdict(), {}  # type: ignore[attr-defined]
         else:
-            settings, state = value.get_params(deep=False), {k: v for k, v in vars(value).items() if _is_state(k)}
+            settings, state = (
+                value.get_params(deep=False),
+                {k: v for k, v in vars(value).items() if _is_state(k)},
+            )
         if name == "PCA":
             settings = {key: settings[key] for key in PCA_SETTINGS}
             state = {key: item for key, item in state.items() if key in (*PCA_STATE, "sample_shape_")}

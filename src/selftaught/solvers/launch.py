@@ -28,7 +28,13 @@ class GramTables:
         self.objective, self.rank = objective, min(rank, grams.shape[1])
 
     def solve(
-        self, correlations: Array, norms: Array, start: Array | None, codes: Array, report: Array, finish: bool = True
+        self,
+        correlations: Array,
+        norms: Array,
+        start: Array | None,
+        codes: Array,
+        report: Array,
+        finish: bool = True,
     ) -> None:
         width, (alpha, epsilon, _, positive) = correlations.shape[1], self.objective
         solve_signals(

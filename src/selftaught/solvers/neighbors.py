@@ -21,7 +21,9 @@ def find_cells(points: Array, seed: int) -> Array | None:
         return None
     n_cells = min(len(points) // CELL_SIZE, 4 * math.isqrt(len(points)))
     with _serial_faiss() as faiss:
-        means = faiss.Kmeans(points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed)
+        means = faiss.Kmeans(
+            points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed
+        )
         means.train(np.ascontiguousarray(points, np.float32))
     return means.centroids
 
@@ -34,14 +36,18 @@ class NeighborIndex:
             if cells is not None:
                 self.coarse = self.index
                 self.coarse.add(cells)
-                self.index = faiss.IndexIVFFlat(self.coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT)
+                self.index = faiss.IndexIVFFlat(
+                    self.coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT
+                )
                 self.index.nprobe = CELLS_SEARCHED
             self.index.add(np.ascontiguousarray(points, np.float32))
 
     def search(self, queries: Array, n_neighbors: int, n_jobs: int | None) -> tuple[Array, Array]:
         """Each query's neighbours, nearest first, and their squared distances."""
         n_neighbors, order = min(n_neighbors, len(self.points)), np.arange(len(queries))
-        if self.coarse is not None:  # queries of one cell read the same points, so together they stay in cache
+        if (
+            self.coarse is not None
+        ):  # queries of one cell read the same points, so together they stay in cache
             with _serial_faiss():
                 order = np.argsort(self.coarse.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
         neighbors = np.empty((len(queries), n_neighbors), np.int32)
@@ -55,7 +61,9 @@ class NeighborIndex:
             offsets = self.points[found] - queries[rows, None]  # Faiss's own values round by batch size
             squared = np.einsum("ijk,ijk->ij", offsets, offsets)
             ranks = np.lexsort((found, squared), axis=1)
-            neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
+            neighbors[rows], distances[rows] = (
+                np.take_along_axis(a, ranks, axis=1) for a in (found, squared)
+            )
 
         parts = blocks(len(queries), 256)
         for _ in track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)):

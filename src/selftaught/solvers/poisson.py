@@ -15,7 +15,11 @@ class Diffusion:
     """A symmetric graph, ready to spread up to 16 classes at once, one in each lane."""
 
     def __init__(self, graph: Any) -> None:
-        self.edges = (graph.indptr.astype(np.uint32), graph.indices.astype(np.uint32), graph.data.astype(np.float32))
+        self.edges = (
+            graph.indptr.astype(np.uint32),
+            graph.indices.astype(np.uint32),
+            graph.data.astype(np.float32),
+        )
         self.degrees = np.maximum(graph.sum(axis=1), 1e-12).astype(np.float32)
         self.n_components, self.components = connected_components(graph, connection="strong")
 

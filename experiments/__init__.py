@@ -1,0 +1,1 @@
+"""The papers' tables and the accuracy tables, through the public API only."""
