@@ -90,8 +90,11 @@ def reshape_rows(X: Samples, shape: tuple[int, ...]) -> Samples:
     return X.reshape(len(X), *shape)
 
 
-def join_rows(first: Samples, second: Samples) -> LazyRows:
+def join_rows(first: Samples, second: Samples) -> Samples:
     """One set of samples after another, copying neither."""
+    second = reshape_rows(second, first.shape[1:])
+    if is_dask(first) and is_dask(second):
+        return np.concatenate([first, second])
 
     def fetch(rows: Array) -> Array:
         out = np.empty((len(rows), *first.shape[1:]), float_type(first))

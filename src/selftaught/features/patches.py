@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from copy import copy
 from typing import Any, Self
 
 import numpy as np
@@ -96,7 +97,7 @@ class PatchFeatures(Transformer):
             self.seed_ = draw_seed(self.random_state)
             self.encoder_ = self._starting_encoder()
         self.whitening_: Array | None = None
-        patches = self._draw_patches(X, self.sample_shape_)
+        patches = self._draw_patches(X, self.seed_)
         given = self.encoder_ is self.encoder
         if (not given and math.prod(self.sample_shape_[2:]) > 1) if self.whiten is None else self.whiten:
             self.whitening_ = _whitening(patches)
@@ -107,15 +108,21 @@ class PatchFeatures(Transformer):
         self.signed_ = bool((codes < 0).any())
         self.n_codes_ = codes.shape[1] * (1 + self.signed_)
 
+    def _for_images(self, shape: tuple[int, ...]) -> Self:
+        """A copy that takes images of another size: the patch model serves for any."""
+        other = copy(self)
+        other.sample_shape_, other.n_features_in_ = shape, math.prod(shape)
+        return other
+
     def _starting_encoder(self) -> Any:
         if self.encoder is not None and is_fitted(self.encoder):
             return self.encoder
         default = DictionaryLearner(128, 0.3, positive=True, max_steps=60)
         return fresh_copy(default if self.encoder is None else self.encoder, self.seed_, self.n_jobs)
 
-    def _draw_patches(self, X: Samples, shape: tuple[int, ...]) -> Array:
+    def _draw_patches(self, X: Samples, seed: int) -> Array:
         """Normalised patches from random places, less the flat ones."""
-        rng = np.random.default_rng(self.seed_)
+        rng, shape = np.random.default_rng(seed), self.sample_shape_
         chosen = draw_rows(len(X), 2000, rng)
         n_places = math.prod(side - size + 1 for side, size in zip(shape[:2], self.patch_shape_))
         n_each, parts = min(n_places, math.ceil(self.n_patches / len(chosen))), []

@@ -22,7 +22,7 @@ def read_labels(path: Path, ids: Sequence[str]) -> Array:
         return check_label_vector(path, read_array(path)[0], len(ids))
     entries = read_label_rows(path)
     check_twins(path, [(line, label) for line, _, label in entries])
-    finder, labels = _IdFinder(ids), np.full(len(ids), None, dtype=object)
+    finder, labels = IdFinder(ids), np.full(len(ids), None, dtype=object)
     lines: dict[int, int] = {}
     faults = []
     for line, name, label in entries:
@@ -95,7 +95,7 @@ def check_twins(path: Path, labels: Iterable[tuple[int, str]]) -> None:
         raise ValueError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
 
 
-class _IdFinder:
+class IdFinder:
     """Matches ids as people type them: with backslashes, with more or fewer folders, in another case."""
 
     def __init__(self, ids: Sequence[str]) -> None:

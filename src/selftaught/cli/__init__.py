@@ -1,0 +1,55 @@
+"""The command line. Commands import their work only when run, so that `--help` answers at once."""
+
+import os
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+from selftaught import __version__
+from selftaught.cli import audit, compare, demo, encode, evaluate, fit, learn, predict, suggest
+
+app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
+for module in demo, suggest, fit, predict, audit, evaluate, learn, encode, compare:
+    app.command(module.__name__.rpartition(".")[2])(module.command)
+
+
+@app.callback(invoke_without_command=True)
+def overview(
+    context: typer.Context,
+    version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
+) -> None:
+    """A few labels and many unlabeled images or vectors in, a classifier out.
+
+    The loop: suggest, label, fit, look at the report, audit, evaluate, predict.
+    """
+    if version or context.invoked_subcommand is None:
+        print(f"selftaught {__version__}" if version else context.get_help())
+        raise typer.Exit
+
+
+def main(arguments: list[str] | None = None) -> int:
+    """Run a command. A user's mistake gives one line and exit status 2."""
+    with warnings.catch_warnings():
+        warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+        try:
+            return app(arguments, prog_name="selftaught", standalone_mode=False) or 0
+        except (KeyboardInterrupt, typer.Abort):
+            return 130
+        except Exception as error:
+            message = _explain(error)
+            if message is None or os.environ.get("SELFTAUGHT_DEBUG"):
+                raise
+    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    return 2
+
+
+def _explain(error: Exception) -> str | None:
+    if hasattr(error, "format_message"):
+        return f"{error.format_message()} See --help."
+    if isinstance(error, OSError) and error.strerror:
+        return f"{error.filename or 'Cannot write the results'}: {error.strerror}."
+    if isinstance(error, MemoryError):
+        return "Out of memory. Try a smaller --size, or fewer samples."
+    return str(error) if isinstance(error, ValueError | OSError | ImportError) else None

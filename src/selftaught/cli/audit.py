@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli.options import RunPath, Seed, typed
+
+
+def command(
+    run: RunPath,
+    n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to draw.")] = 50,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")
+    ] = Path("audit.csv"),
+    data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
+    seed: Seed = 0,
+) -> None:
+    """Draw a random sample to label, with the predictions hidden."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.labelling import draw_audit
+    from selftaught.workflow.run import Run
+
+    with showing_progress():
+        n_waiting, data = draw_audit(Run.open(run), n, output, data, seed)
+    print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}.")
+    print("Label the hard ones too, or the figure will flatter. Then:")
+    print(f"  selftaught evaluate {typed(run)} {typed(data)} --labels {typed(output)}")

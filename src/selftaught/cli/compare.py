@@ -1,0 +1,37 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from selftaught.cli.options import DATA_HELP, Exclude, Size
+
+
+def command(
+    models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files from learn.")],
+    on: Annotated[Path, Option(metavar="DATA", help=DATA_HELP)],
+    output: Annotated[Path, Option("--output", "-o", help="The plot to write.")] = Path("compare.png"),
+    bins: Annotated[int, Option(min=2, max=65536, help="Levels that codes are rounded to.")] = 256,
+    exclude: Exclude = None,
+    size: Size = None,
+) -> None:
+    """Measure how well encoders rebuild some data, and at what cost in bits."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.learning import compare_files
+    from selftaught.workflow.source import Source
+
+    with showing_progress():
+        results = compare_files(models, Source(on, None, exclude or (), size), bins, output)
+    rankable = len({result.method for result in results}) == 1
+    if rankable:
+        results.sort(key=lambda result: -result.compatibility)
+    width = max(5, *(len(result.name) for result in results))
+    print(f"{'Model':{width}}  Compatibility   RMSE  Bits/pixel  Method")
+    for name, method, compatibility, rmse, bits in results:
+        print(f"{name:{width}}  {compatibility:13.3f}  {rmse:5.3f}  {bits:10.2f}  {method}")
+    if not rankable:
+        print(
+            "Not ranked: compatibility compares sources under one method, size and penalty, and these differ."
+        )
+    elif len(results) > 1:
+        print(f"Ranked by compatibility: {results[0].name} suits {on} best.")
+    print(f"Drew RMSE against entropy in {output}.")

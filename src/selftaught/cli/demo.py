@@ -1,0 +1,27 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli import evaluate
+
+
+def command(
+    output: Annotated[Path, Option("--output", "-o", help="The folder to work in.")] = Path("demo-run"),
+) -> None:
+    """Do the main job on scikit-learn's digits; no download."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.demo import write_demo_data
+    from selftaught.workflow.fitting import fit_run
+    from selftaught.workflow.recipe import Recipe
+    from selftaught.workflow.source import Source
+
+    print("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.", flush=True)
+    with showing_progress():
+        write_demo_data(output)
+        fitted = fit_run(
+            Source(output / "images", output / "thirty.csv"), output / "run", Recipe(), fresh=True
+        )
+    print(fitted.choice)
+    evaluate.command(output / "run", output / "images", output / "truth.csv")
+    print(f"\nOpen {output / 'run' / 'report.html'} to see the results.")

@@ -1,0 +1,83 @@
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, Scheduler, Seed, Size, typed
+
+FEATURES_HELP = (
+    "auto; patches, contrast or pixels for images; standardized, raw or whitened for vectors; pretrained or "
+    "pretrained:NAME; or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, "
+    "fisherfaces or laplacianfaces."
+)
+
+
+class Method(StrEnum):
+    auto = "auto"
+    graph = "graph"
+    linear = "linear"
+    self_taught = "self-taught"
+    src = "src"
+    bootstrap = "bootstrap"
+
+
+def command(
+    data: DataPath,
+    labels: Labels = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path(
+        "run"
+    ),
+    method: Annotated[Method, Option(help="auto blends graph and linear.")] = Method.auto,
+    features: Annotated[str, Option(help=FEATURES_HELP)] = "auto",
+    unlabeled: Annotated[
+        Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")
+    ] = None,
+    graph: Annotated[str | None, Option(help="knn or sparse; chosen from the data by default.")] = None,
+    class_prior: Annotated[
+        list[str] | None, Option(metavar="CLASS=SHARE", help="A class's share; give one for each.")
+    ] = None,
+    classifier: Annotated[str | None, Option(help="For self-taught: linear, rbf or sparse-kernel.")] = None,
+    robust: Annotated[bool, Option("--robust", help="For src: allow corrupted or covered pixels.")] = False,
+    fresh: Annotated[
+        bool, Option("--fresh", help="Choose and learn features again, even if the data is the same.")
+    ] = False,
+    exclude: Exclude = None,
+    size: Size = None,
+    seed: Seed = 0,
+    download: Download = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Learn from a few labels, and label the rest."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.fitting import fit_run
+    from selftaught.workflow.recipe import Recipe
+    from selftaught.workflow.source import Source
+
+    recipe = Recipe(
+        method.value, features, graph, classifier, robust, _shares(class_prior or []), download, seed
+    )
+    source = Source(data, labels, exclude or (), size)
+    with showing_progress():
+        found, n_classes, choice = fit_run(
+            source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler
+        )
+    print(choice)
+    print(
+        f"From {found.labeled.sum():,} labels in {n_classes} classes, predicted {(~found.labeled).sum():,} more."
+    )
+    print(
+        f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}."
+    )
+    print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
+    how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {typed(output)}"
+    print(f"Accuracy is not known yet. To measure it: {how}")
+
+
+def _shares(pairs: list[str]) -> dict[str, float]:
+    try:
+        return {name: float(share) for name, _, share in (pair.rpartition("=") for pair in pairs)}
+    except ValueError:
+        raise ValueError(
+            "--class-prior takes a class and its share, such as --class-prior cat=0.3."
+        ) from None

@@ -1,0 +1,29 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli.options import DataPath, Download, Exclude, RunPath, Scheduler
+
+
+def command(
+    run: RunPath,
+    data: DataPath,
+    output: Annotated[Path, Option("--output", "-o", help="The CSV to write.")] = Path("predictions.csv"),
+    exclude: Exclude = None,
+    download: Download = False,
+    scheduler: Scheduler = None,
+) -> None:
+    """Label new data with a fitted run."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.fitting import predict_file
+    from selftaught.workflow.run import Run
+    from selftaught.workflow.source import Source
+
+    with showing_progress():
+        found = predict_file(
+            Run.open(run, download=download), Source(data, None, exclude or ()), output, scheduler
+        )
+    print(
+        f"Wrote {len(found.label):,} predictions to {output}. Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}."
+    )

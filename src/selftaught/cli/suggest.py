@@ -1,0 +1,40 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, Seed, Size, typed
+
+
+def command(
+    data: DataPath,
+    n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to suggest.")] = 30,
+    output: Annotated[
+        Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")
+    ] = Path("labels.csv"),
+    model: Annotated[
+        Path | None, Option(metavar="RUN", help="Suggest what would teach this run most.")
+    ] = None,
+    labels: Labels = None,
+    exclude: Exclude = None,
+    size: Size = None,
+    seed: Seed = 0,
+    download: Download = False,
+) -> None:
+    """Choose what to label first, or next, and write a page for labelling it."""
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.labelling import suggest_labels
+    from selftaught.workflow.run import Run
+    from selftaught.workflow.source import Source
+
+    run = None if model is None else Run.open(model, download=download)
+    source = Source(data, labels, exclude or (run.notes.exclude if run else ()), size)
+    with showing_progress():
+        n_waiting = suggest_labels(source, n, output, run, seed)
+    print(
+        f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:"
+    )
+    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude)
+    print(
+        f"  selftaught fit {typed(data)} --labels {typed(output)}{options} -o {typed(run.folder if run else Path('run'))}"
+    )

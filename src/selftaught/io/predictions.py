@@ -1,0 +1,65 @@
+"""The predictions file."""
+
+import heapq
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.io.cells import write_csv
+
+COLUMNS = (
+    "id",
+    "label",
+    "confidence",
+    "status",
+    "unsure",
+    "outlier",
+    "suspect",
+    "runner_up",
+    "nearest_labeled",
+)
+
+
+class Predictions(NamedTuple):
+    """One entry in each field for every readable sample."""
+
+    label: Array
+    confidence: Array
+    labeled: Array
+    unsure: Array
+    outlier: Array
+    suspect: Array
+    runner_up: Array
+    nearest_labeled: Array  # a row of the training data
+    outlier_score: Array
+
+
+def write_predictions(
+    path: Path, ids: Sequence[str], found: Predictions, unreadable: Iterable[str], training_ids: Sequence[str]
+) -> None:
+    rows = zip(
+        ids,
+        map(str, found.label.tolist()),
+        (f"{share:.4f}" for share in found.confidence.tolist()),
+        np.where(found.labeled, "labeled", "predicted").tolist(),
+        *(np.where(flag, "true", "false").tolist() for flag in (found.unsure, found.outlier, found.suspect)),
+        map(str, found.runner_up.tolist()),
+        (str(training_ids[row]) for row in found.nearest_labeled.tolist()),
+    )
+    missing = [(name, "", "", "unreadable", "false", "false", "false", "", "") for name in unreadable]
+    write_csv(
+        path, COLUMNS, heapq.merge(rows, missing) if missing else rows
+    )  # only files go missing, and they are sorted
+
+
+def check_replaceable(path: Path) -> None:
+    """Predictions may replace predictions, and nothing else: least of all labels or data."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if b"nearest_labeled" not in file.read(400).replace(b"\0", b""):
+                raise ValueError(
+                    f"{path} exists and does not hold predictions. Move it, or give another name with -o."
+                )

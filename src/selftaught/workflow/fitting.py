@@ -1,0 +1,167 @@
+"""Fitting and refitting a run folder, and predicting from it."""
+
+import os
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows
+from selftaught.classifiers.few_label import FewLabelClassifier
+from selftaught.classifiers.linear import Linear, fit_logistic
+from selftaught.classifiers.splitting import spread_sample
+from selftaught.io.atomic import replacing
+from selftaught.io.data import Data
+from selftaught.io.predictions import Predictions, check_replaceable, write_predictions
+from selftaught.persist.model_file import IN_RUN, write_model
+from selftaught.report.summary import write_report
+from selftaught.workflow.cluster import on_cluster
+from selftaught.workflow.recipe import FEW_LABEL_METHODS, Recipe
+from selftaught.workflow.run import CACHE, Notes, Run, to_predictions
+from selftaught.workflow.source import Source, digests
+
+
+class Fitted(NamedTuple):
+    predictions: Predictions
+    n_classes: int
+    choice: str
+
+
+def fit_run(
+    source: Source,
+    folder: Path,
+    recipe: Recipe,
+    *,
+    more: Path | None = None,
+    fresh: bool = False,
+    scheduler: str | None = None,
+) -> Fitted:
+    """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
+    if folder.is_file():
+        raise ValueError(f"{folder} is a file; give the run a folder with -o.")
+    check_replaceable(folder / "predictions.csv")
+    features, columns = recipe.read_features()
+    if recipe.is_pretrained:
+        source = replace(source, size=source.size or 224)
+    if hasattr(features, "n_features_in_"):
+        features, data = source.open_for_encoder(features, columns, folder / CACHE)
+    else:
+        data = source.open(cache=folder / CACHE)
+    labeled = _check_labels(source, data)
+
+    model, earlier = recipe.build(features), None if fresh else _earlier_model(folder, recipe)
+    if earlier is not None:
+        model = earlier.set_params(warm_start=True, method=model.method, class_prior=model.class_prior)
+    with on_cluster(scheduler) as distribute:
+        details = _fit(
+            model, data, recipe, None if more is None else replace(source, path=more, labels=None), distribute
+        )
+    found = to_predictions(details, model.classes_, data.labels, getattr(model, "suspect_", None))
+    choice = _describe(model, refitted=earlier is not None)
+
+    notes = Notes(
+        ids=np.array(data.ids),
+        digests=digests(data.samples),
+        labeled=labeled,
+        columns=data.columns,
+        baseline=_fit_baseline(
+            data.samples, np.flatnonzero(labeled), np.searchsorted(model.classes_, found.label)
+        ),
+        data_path=_relative(source.path, folder),
+        exclude=list(source.exclude),
+        size=source.size,
+        recipe=recipe.signature(),
+    )
+    with replacing(folder / IN_RUN, folder / "predictions.csv", folder / "report.html") as drafts:
+        write_model(model, vars(notes), drafts[0])
+        write_predictions(drafts[1], data.ids, found, data.unreadable, data.ids)
+        write_report(drafts[2], f"Labels for {source.path.resolve().name}", choice, model, data, found)
+    return Fitted(found, len(model.classes_), choice)
+
+
+def predict_file(run: Run, source: Source, output: Path, scheduler: str | None = None) -> Predictions:
+    check_replaceable(output)
+    data = run.read(source)
+    with on_cluster(scheduler) as distribute:
+        found = to_predictions(run.model.predict_details(distribute(data.samples)), run.model.classes_)
+    with replacing(output) as (draft,):
+        write_predictions(draft, data.ids, found, data.unreadable, run.training_ids())
+    return found
+
+
+def _check_labels(source: Source, data: Data) -> Array:
+    classes = set(data.labels.tolist()) - {None}
+    if len(classes) < 2:
+        has = f"only the class {classes.pop()!r}" if classes else "no labels"
+        mend = (
+            "Fill in its label column."
+            if source.labels
+            else "Pass --labels FILE; selftaught suggest makes one."
+        )
+        raise ValueError(
+            f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}"
+        )
+    return data.labels != None  # noqa: E711
+
+
+def _earlier_model(folder: Path, recipe: Recipe) -> Any:
+    with suppress(OSError, ValueError):  # no earlier run, or none that can be used
+        run = Run.open(folder, download=recipe.download)
+        same = isinstance(run.model, FewLabelClassifier) and run.notes.recipe == recipe.signature()
+        return run.model if same and recipe.method in FEW_LABEL_METHODS else None
+    return None
+
+
+def _fit(
+    model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]
+) -> Any:
+    """Fit, and return the details of the training rows."""
+    samples, labels, extra = distribute(data.samples), data.labels, {}
+    if more is not None and recipe.method == "src":
+        raise ValueError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
+    if more is not None and recipe.method == "self-taught" and samples.ndim > 2:
+        extra["X_unlabeled"] = replace(more, size=max(256, *samples.shape[1:3])).open().samples
+    elif more is not None:
+        others = distribute(more.open_like(samples.shape[1:], data.columns).samples)
+        samples, labels = join_rows(samples, others), np.concatenate([labels, np.full(len(others), None)])
+    model.fit(samples, labels, **extra)
+    return (
+        model.pool_details_
+        if hasattr(model, "pool_details_")
+        else model.predict_details(samples[: len(data.ids)])
+    )
+
+
+def _describe(model: Any, refitted: bool) -> str:
+    if isinstance(model, FewLabelClassifier):
+        if model.reused_graph_:
+            return (
+                f"Kept the last fit's features and graph (--fresh chooses again). That fit: {model.choice_}"
+            )
+        return (
+            "The data has changed since the last fit, so all was learned again. " * refitted + model.choice_
+        )
+    if hasattr(model, "additions_"):
+        return f"Bootstrapping added {len(model.additions_.row):,} samples to the labeled ones in {model.n_rounds_} rounds."
+    if hasattr(model, "features_"):
+        return f"Used a {model.kind_} SVM on the codes of {type(model.features_).__name__}."
+    return "Used sparse-representation classification over the labeled samples."
+
+
+def _fit_baseline(samples: Samples, rows: Array, classes: Array) -> Linear:
+    """What the labels give without the pool: logistic regression on pixels, or on standardised columns."""
+    rows = rows[spread_sample(classes[rows], 2000, np.random.default_rng(0))]
+    X = flat(read_rows(samples, rows))
+    scale = (
+        np.where(X.std(axis=0) > 0, X.std(axis=0), 1) if samples.ndim == 2 else np.ones(X.shape[1], X.dtype)
+    )
+    weights, offsets = fit_logistic(X / scale, classes[rows], 30)
+    return Linear(weights / scale[:, None], offsets)
+
+
+def _relative(path: Path, folder: Path) -> str:
+    path, folder = path.resolve(), folder.resolve()
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

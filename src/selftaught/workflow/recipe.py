@@ -1,0 +1,89 @@
+"""From `fit`'s options to a classifier."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from sklearn.base import is_classifier
+
+from selftaught.classifiers.bootstrap import BootstrappedSRC
+from selftaught.classifiers.few_label import FewLabelClassifier
+from selftaught.classifiers.self_taught import SelfTaughtClassifier
+from selftaught.classifiers.src import SparseRepresentationClassifier
+from selftaught.features.embedding import IMAGE_FEATURES, VECTOR_FEATURES
+from selftaught.features.pretrained import PretrainedFeatures
+from selftaught.features.projection import PROJECTIONS
+from selftaught.persist.model_file import read_model
+
+FEW_LABEL_METHODS = ("auto", "graph", "linear")
+METHODS_FOR = {
+    "graph": FEW_LABEL_METHODS,
+    "class_prior": FEW_LABEL_METHODS,
+    "classifier": ("self-taught",),
+    "robust": ("src",),
+}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    method: str = "auto"
+    features: str = "auto"
+    graph: str | None = None
+    classifier: str | None = None
+    robust: bool = False
+    class_prior: dict[str, float] = field(default_factory=dict)
+    download: bool = False
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        for option, methods in METHODS_FOR.items():
+            if getattr(self, option) and self.method not in methods:
+                raise ValueError(f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}.")
+
+    @property
+    def is_pretrained(self) -> bool:
+        return self.features.partition(":")[0] == "pretrained"
+
+    def read_features(self) -> tuple[Any, list[str] | None]:
+        """A name, a transformer or None, and the columns of the table that it was learned from."""
+        names = {"self-taught": (), "src": PROJECTIONS, "bootstrap": PROJECTIONS}.get(
+            self.method, IMAGE_FEATURES + VECTOR_FEATURES
+        )
+        if self.features == "auto" or self.features in names:
+            return None if self.features == "auto" else self.features, None
+        if self.is_pretrained:
+            name = self.features.partition(":")[2]
+            return PretrainedFeatures(*[name] * bool(name), download=self.download), None
+        if not Path(self.features).exists():
+            choices = ", ".join(["auto", *names, "pretrained", "pretrained:NAME"])
+            raise ValueError(
+                f"--features {self.features}: give a model file from learn, or one of {choices}."
+            )
+        return read_encoder(Path(self.features))
+
+    def build(self, features: Any) -> Any:
+        common: dict[str, Any] = {"unlabeled": None, "random_state": self.seed}
+        if self.method == "self-taught":
+            return SelfTaughtClassifier(features, self.classifier, **common)
+        if self.method == "src":
+            return SparseRepresentationClassifier(features or "random", robust=self.robust, **common)
+        if self.method == "bootstrap":
+            return BootstrappedSRC(features or "random", **common)
+        options: dict[str, Any] = {
+            "graph": self.graph or "auto",
+            "method": self.method,
+            "class_prior": self.class_prior or None,
+        }
+        return FewLabelClassifier(features or "auto", **options, **common)
+
+    def signature(self) -> str:
+        """Equal for two fits exactly when the second could keep the first's features and graph."""
+        file = Path(self.features)
+        return repr((self.features, file.is_file() and file.stat().st_mtime_ns, self.graph, self.seed))
+
+
+def read_encoder(path: Path) -> tuple[Any, list[str] | None]:
+    model, notes = read_model(path)
+    if is_classifier(model):
+        raise ValueError(f"{path} holds a classifier. Give a model file that learn wrote.")
+    return model, notes.get("columns")
