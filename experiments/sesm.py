@@ -159,7 +159,8 @@ def on_patches(published):
         model = SESM(128, 0.4, filter_penalty=0.025, scale=1, learning_rate=0.001, random_state=0, **BRIEF)
         return model.fit(1.7 * patches)
     patches -= patches.mean(axis=(1, 2), keepdims=True)
-    return SESM(128, 0.5, max_steps=run.size(9000, 30), random_state=0).fit(patches)
+    patches /= np.sqrt((patches**2).sum(axis=(1, 2), keepdims=True) + 0.02)
+    return SESM(128, 1, filter_penalty=0, max_steps=run.size(9000, 30), random_state=0).fit(patches)
 
 
 def patches():

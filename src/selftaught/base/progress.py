@@ -28,10 +28,19 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
             _display.reset(token)
 
 
+@contextmanager
+def hiding_progress() -> Iterator[None]:
+    token = _display.set(None)
+    try:
+        yield
+    finally:
+        _display.reset(token)
+
+
 def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T]:
     """Yield the items under a bar. Off a terminal, such as in a log, print the description once."""
     display = _display.get()
-    if display is None or description is None:
+    if display is None or description is None or total < 2:
         yield from items
     elif display.disable:
         display.console.print(f"{description}...")

@@ -13,6 +13,8 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from selftaught.base.progress import hiding_progress
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -47,11 +49,12 @@ if hasattr(os, "register_at_fork"):
 
 @contextmanager
 def as_worker() -> Iterator[None]:
-    """Keep pools from nesting: inside, every `n_jobs` means one thread."""
+    """Keep pools from nesting: inside, every `n_jobs` means one thread, and no bar is shown."""
     before = getattr(_this_thread, "is_worker", False)
     _this_thread.is_worker = True
     try:
-        yield
+        with hiding_progress():
+            yield
     finally:
         _this_thread.is_worker = before
 

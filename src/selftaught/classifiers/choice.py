@@ -33,7 +33,8 @@ def choose(
 ) -> tuple[Embedding, list[Candidate]]:
     """The best embedding, fitted, and every candidate, best first.
 
-    Modularity needs no spare labels, so it decides while they are few. Held-out accuracy takes over as they grow.
+    Modularity, and the graph's agreement with a linear model, need no spare labels, so they decide
+    while labels are few. Held-out accuracy takes over as they grow.
     """
     labeled = np.flatnonzero(targets >= 0)
 
@@ -75,10 +76,12 @@ def _mark(pool: Pool, nodes: Array, classes: Array) -> tuple[float, float, float
         scores, _ = propagate(diffusion, nodes[kept], classes[kept], softmax(linear, axis=1))
         return scores.argmax(axis=1), linear.argmax(axis=1)
 
-    separation = modularity(pool.graph, guess(np.ones(len(nodes), bool))[0]) / (1 - 1 / (classes.max() + 1))
+    by_graph, by_labels = guess(np.ones(len(nodes), bool))
+    separation = modularity(pool.graph, by_graph) / (1 - 1 / (classes.max() + 1))
+    score = separation + 0.25 * float(np.mean(by_graph == by_labels))
     hits = [np.array(guess(~mask))[:, nodes[mask]] == classes[mask] for mask in held_out_masks(classes, 3)]
     if not hits:
-        return separation, np.nan, separation
+        return separation, np.nan, score
     right = np.concatenate(hits, axis=1)
     accuracy = float(right.mean(axis=1).max())
-    return separation, accuracy, separation + accuracy * right.shape[1] / 100
+    return separation, accuracy, score + accuracy * right.shape[1] / 100

@@ -3,7 +3,7 @@
 from typing import Any
 
 import numpy as np
-from scipy.sparse.csgraph import connected_components
+from scipy.sparse.csgraph import connected_components, reverse_cuthill_mckee
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks
@@ -15,12 +15,12 @@ class Diffusion:
     """A symmetric graph, ready to spread up to 16 classes at once, one in each lane."""
 
     def __init__(self, graph: Any) -> None:
-        self.edges = (
-            graph.indptr.astype(np.uint32),
-            graph.indices.astype(np.uint32),
-            graph.data.astype(np.float32),
-        )
         self.degrees = np.maximum(graph.sum(axis=1), 1e-12).astype(np.float32)
+        # The kernels take the nodes in an order that keeps neighbours near each other in memory.
+        self.order = reverse_cuthill_mckee(graph, symmetric_mode=True)
+        self.places, rows = np.argsort(self.order).astype(np.uint32), graph[self.order]
+        self.edges = (rows.indptr.astype(np.uint32), self.places[rows.indices], rows.data.astype(np.float32))
+        self.ordered_degrees = self.degrees[self.order]
         self.n_components, self.components = connected_components(graph, connection="strong")
 
     def poisson(self, nodes: Array, classes: Array, n_classes: int) -> tuple[Array, Array]:
@@ -44,9 +44,9 @@ class Diffusion:
         for lanes in blocks(values.shape[1], 16):
             now, then = self._in_lanes(values[:, lanes], 2)
             for _ in range(n_steps):
-                _average(*self.edges, self.degrees, now, then)
+                _average(*self.edges, self.ordered_degrees, now, then)
                 now, then = then, now
-            out[:, lanes] = now[:, : lanes.stop - lanes.start]
+            out[:, lanes] = now[self.places, : lanes.stop - lanes.start]
         return out
 
     def refine(self, guesses: Array, nodes: Array, classes: Array, n_classes: int) -> Array:
@@ -59,26 +59,27 @@ class Diffusion:
 
     def _in_lanes(self, values: Array, n_arrays: int) -> Array:
         arrays = aligned_zeros((n_arrays, len(values), 16), np.float32)
-        arrays[0, :, : values.shape[1]] = values
+        arrays[0, :, : values.shape[1]] = values[self.order]
         return arrays
 
     def _solve(self, sources: Array) -> Array:
         """Conjugate gradients, preconditioned by the degrees, which keeps the weighted mean at zero."""
         residual, scores, direction, image = self._in_lanes(sources, 4)
         step, energy, curvature, carry = np.zeros((4, 16), np.float32)
-        _descend(self.degrees, step, scores, residual, direction, image, energy)
-        enough = 1e-5 * energy
+        _descend(self.ordered_degrees, step, scores, residual, direction, image, energy)
+        # Most of the first residual sits on the sources; what matters is the share that lies far from them.
+        enough = min(1e-4, 0.03 * np.count_nonzero(sources.any(axis=1)) / len(sources)) * energy
         for _ in range(100 + len(sources)):
             unsolved = energy > enough
             if not unsolved.any():
                 break
-            _turn(*self.edges, self.degrees, carry, residual, direction, image, curvature)
+            _turn(*self.edges, self.ordered_degrees, carry, residual, direction, image, curvature)
             step[:] = np.divide(energy, curvature, out=np.zeros_like(step), where=unsolved & (curvature > 0))
             before = energy.copy()
-            _descend(self.degrees, step, scores, residual, direction, image, energy)
+            _descend(self.ordered_degrees, step, scores, residual, direction, image, energy)
             carry[:] = np.divide(energy, before, out=np.zeros_like(step), where=step > 0)
             energy[step == 0] = 0
-        return scores[:, : sources.shape[1]]
+        return scores[self.places, : sources.shape[1]]
 
 
 @kernel

@@ -58,7 +58,11 @@ class Lesson(NamedTuple):
         if self.method == "rbm":
             return RBM(size, max_iter=self.epochs)
         if self.method == "sesm":
-            return SESM(size, 0.2 if self.penalty is None else self.penalty, max_iter=self.epochs)
+            usual, filter_penalty = (
+                (1.0, 0.0) if self.patch_size else (0.2, 0.0004)
+            )  # or edges shrink to dots
+            sparsity = usual if self.penalty is None else self.penalty
+            return SESM(size, sparsity, filter_penalty=filter_penalty, max_iter=self.epochs)
         usual, normalize = (0.3, None) if self.patch_size else (0.1, "samples" if on_images else "columns")
         penalty = usual if self.penalty is None else self.penalty
         return DictionaryLearner(size, penalty, normalize=normalize, max_iter=self.epochs)

@@ -1,0 +1,141 @@
+"""Beyond one process's memory: a capped process, a Dask cluster, and approximate neighbours."""
+
+import resource
+import tempfile
+from functools import partial
+from importlib.metadata import PackageNotFoundError, distribution
+from pathlib import Path
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from benchmarks.measure import in_new_process, objective, race, signals, timed
+from benchmarks.pipeline import command
+from experiments.datasets import draw, mnist, only
+from experiments.harness import Run
+from selftaught import DictionaryLearner, FewLabelClassifier, sparse_encode
+
+
+def learn_and_encode(place, cap):
+    resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))  # all private memory; a mapped file is not
+    learning, _ = command(
+        "learn", place / "X.npy", "--components", 32, "--epochs", 1, "-o", place / "model.npz"
+    )
+    return learning, command("encode", place / "model.npz", place / "X.npy", "-o", place / "codes.npy")[0]
+
+
+def capped():
+    X, cap = mnist()[0][: run.size(None, 500)], 10**9
+    with tempfile.TemporaryDirectory() as temporary:
+        place, n_copies = Path(temporary), run.size(4 * cap // X.nbytes + 1, 1)
+        file = np.lib.format.open_memmap(place / "X.npy", "w+", X.dtype, (n_copies * len(X), 28, 28))
+        for copy in range(n_copies):
+            file[copy * len(X) : (copy + 1) * len(X)] = np.roll(X, divmod(copy, 5), (1, 2))
+        file.flush()
+        (learning, encoding), _ = in_new_process(learn_and_encode, place, cap)
+        n_coded = np.load(place / "codes.npy").any(axis=1).sum()
+    row = [
+        f"{cap / 1e9:.1f} GB",
+        f"{file.nbytes / 1e9:.1f} GB",
+        f"{learning:.0f} s",
+        f"{encoding:.0f} s",
+        f"{n_coded:,} of {len(file):,}",
+    ]
+    run.table("capped", ["Cap", "File", "`learn`", "`encode`", "Rows coded"], [row])
+
+
+def cluster():
+    import dask.array as da
+    from distributed import Client, LocalCluster, wait
+
+    train, held_out = (part[: run.size(None, 400)] for part in signals("digits"))
+    learner = DictionaryLearner(run.size(512, 16), 0.05, random_state=0)
+    D, found = learner.fit(train).components_, {}
+
+    def score(atoms):
+        return objective(held_out, atoms, sparse_encode(held_out, atoms, alpha=0.05), 0.05)
+
+    for n_workers in 1, 2:
+        with (
+            LocalCluster(n_workers=n_workers, threads_per_worker=1, dashboard_address=None) as workers,
+            Client(workers),
+        ):
+            X = da.from_array(train, chunks=(len(train) // 4, -1)).persist()
+            codes = sparse_encode(X, D, alpha=0.05)
+            assert np.array_equal(codes.compute(), sparse_encode(train, D, alpha=0.05))
+            wait(X)
+            checksum = sparse_encode(da.concatenate([X] * 4), D, alpha=0.05).sum()
+            encoding = race({"encode": checksum.compute}, 3)["encode"][0]
+            learner.set_params(max_steps=1).fit(X)
+            learning, _ = timed(learner.set_params(max_steps=None).fit, X)
+            found[n_workers] = encoding, learning, score(learner.components_) / score(D) - 1
+    rows = [
+        [n, f"{e:.1f} s", f"{seconds:.1f} s", f"{excess:+.2%}"] for n, (e, seconds, excess) in found.items()
+    ]
+    rows.append(["Speed-up", *(f"{found[1][job] / found[2][job]:.2f}x" for job in (0, 1)), ""])
+    run.table("cluster", ["Workers", "Encoding", "Learning", "Objective, against local"], rows)
+
+
+def by_faiss(kind, X):
+    import faiss
+
+    index = faiss.index_factory(X.shape[1], kind, faiss.METRIC_INNER_PRODUCT)
+    index.add(X)
+    return index.search(X, 11)[1]
+
+
+def by_faiss_cells(X):
+    from selftaught.solvers import neighbors
+
+    neighbors.MOST_EXACT = 0
+    return neighbors.NeighborIndex(X, neighbors.find_cells(X, 0)).search(X, 11, 2)[0]
+
+
+def by_usearch(X):
+    from usearch.index import Index
+
+    index = Index(ndim=X.shape[1], metric="ip", dtype="f32")
+    index.add(np.arange(len(X)), X, threads=2)
+    return index.search(X, 11, threads=2).keys
+
+
+def by_pynndescent(X):
+    from pynndescent import NNDescent
+
+    return NNDescent(X, n_neighbors=15, n_jobs=2).neighbor_graph[0][:, :11]
+
+
+def neighbours():
+    images, y = (part[: run.size(None, 2000)] for part in mnist())
+    model = FewLabelClassifier("patches", graph="knn", random_state=0).fit(
+        images[:4000], only(y[:4000], draw(y[:4000], 10, 0))
+    )
+    points, rows = model.embedding_.transform(images), []
+    libraries = {
+        "Faiss, exact": ("faiss-cpu", partial(by_faiss, "Flat")),
+        "Faiss, cells (ours)": ("faiss-cpu", by_faiss_cells),
+        "Faiss, HNSW": ("faiss-cpu", partial(by_faiss, "HNSW16")),
+        "USearch": ("usearch", by_usearch),
+        "PyNNDescent, with its compilation": ("pynndescent", by_pynndescent),
+    }
+    sizes = run.size([5000, 15_000, 60_000], [2000])
+    for title, (package, search) in list(libraries.items())[: run.size(None, 2)]:
+        try:
+            weight = sum(file.size or 0 for file in distribution(package).files) / 1e6
+        except PackageNotFoundError:
+            print(f"{package} is not installed")
+            continue
+        cells = []
+        for n in sizes:
+            with threadpool_limits(2):
+                seconds, found = timed(search, points[:n])
+            truth = np.argsort(-points[:300] @ points[:n].T, axis=1)[:, :11]
+            recall = np.mean([np.isin(true, mine).mean() for true, mine in zip(truth, found)])
+            cells.append(f"{seconds:.1f} s, {recall:.1%}")
+        rows.append([title, *cells, f"{weight:.0f} MB"])
+    run.table("neighbours", ["Library", *(f"{n:,} points" for n in sizes), "Installed"], rows)
+
+
+if __name__ == "__main__":
+    run = Run("benchmarks.md", __doc__)
+    run.do(capped, cluster, neighbours)

@@ -1,0 +1,123 @@
+import numpy as np
+import pytest
+from sklearn.datasets import load_wine, make_moons
+from sklearn.linear_model import LogisticRegression
+
+from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, suggest
+
+
+@pytest.fixture(scope="module")
+def fitted(digits):
+    return FewLabelClassifier(random_state=0, n_jobs=2).fit(digits.images[:500], digits.few[:500])
+
+
+def test_beats_the_labels_alone_and_says_what_it_chose(fitted, digits):
+    alone = (
+        LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
+    )
+    assert fitted.score(digits.images[500:], digits.y[500:]) > max(0.93, alone + 0.08)
+    assert len(fitted.candidates_) == 6 and f"'{fitted.candidates_[0].features}'" in fitted.choice_
+
+
+def test_neither_pixel_range_nor_threads_matter(fitted, digits):
+    other = FewLabelClassifier(image_shape=(8, 8), random_state=0, n_jobs=1).fit(
+        digits.X[:500] * 16, digits.few[:500]
+    )
+    np.testing.assert_allclose(other.predict_proba(digits.X), fitted.predict_proba(digits.images), atol=1e-9)
+
+
+def test_noise_and_blank_frames_are_outliers(fitted, digits, rng):
+    assert fitted.predict_details(
+        np.concatenate([rng.random((20, 8, 8)), np.zeros((1, 8, 8)), np.ones((1, 8, 8))])
+    ).outlier.all()
+    assert fitted.predict_details(digits.images[500:]).outlier.mean() < 0.15
+
+
+def test_a_wrong_label_is_suspect(digits):
+    y = np.where(np.arange(600) < 80, digits.y, -1)
+    y[0] = 7
+    model = FewLabelClassifier(random_state=0).fit(digits.X, y)
+    assert model.suspect_[0] and model.suspect_.sum() <= 4 and model.transduction_[0] == 7
+
+
+@pytest.mark.parametrize(
+    "model", [GraphClassifier(), GraphClassifier("sparse"), FewLabelClassifier("raw", random_state=0)]
+)
+def test_copies_and_uneven_counts_do_no_harm(digits, model):
+    def accuracy(X, y):
+        return (model.fit(X, y).transduction_[:600] == digits.y).mean()
+
+    plain = accuracy(digits.X, digits.few)
+    assert plain > 0.85
+    assert accuracy(
+        np.concatenate([digits.X, [digits.X[99]] * 12]), [*digits.few, *[-1] * 12]
+    ) == pytest.approx(plain, abs=0.01)
+    assert accuracy(digits.X, np.where(digits.y == 8, 8, digits.few)) > plain - 0.01
+
+
+def test_small_classes_do_not_swallow_large_ones(digits):
+    rows = np.concatenate([np.flatnonzero(digits.y == c)[: 60 if c < 3 else 8] for c in range(6)])
+    model = FewLabelClassifier(random_state=0).fit(digits.X[rows], digits.few[rows])
+    assert (model.transduction_ == digits.y[rows]).mean() > 0.93
+
+
+@pytest.mark.parametrize("model", [GraphClassifier(), FewLabelClassifier(random_state=0)])
+def test_an_island_without_labels_is_flagged(rng, model):
+    X = np.repeat([[0, 0], [10, 0], [4, 30]], 40, axis=0) + rng.normal(0, 0.1, (120, 2))
+    details = model.fit(X, [0, *[-1] * 39, 1, *[-1] * 79]).pool_details_
+    assert np.isfinite(details.probabilities).all()
+    assert details.unsure[80:].all() and not details.unsure[:80].any()
+    assert model.predict_details([[4, 30]]).unsure.all()
+
+
+def test_curved_classes_and_mixed_units():
+    X, y = make_moons(400, noise=0.06, random_state=0)
+    assert FewLabelClassifier(random_state=0).fit(X, np.where(np.arange(400) < 10, y, -1)).score(X, y) > 0.98
+    X, y = load_wine(return_X_y=True)
+    assert FewLabelClassifier(random_state=0).fit(X, np.where(np.arange(178) % 10, -1, y)).score(X, y) > 0.9
+
+
+def test_leans_on_the_labels_where_the_graph_is_noise(rng):
+    X = rng.standard_normal((1500, 30))
+    y = (X[:, 0] > 0).astype(int)
+    model = FewLabelClassifier(random_state=0).fit(X[:1000], np.where(np.arange(1000) < 300, y[:1000], -1))
+    assert (
+        model.score(X[1000:], y[1000:])
+        > LogisticRegression().fit(X[:300], y[:300]).score(X[1000:], y[1000:]) - 0.02
+    )
+
+
+def test_class_prior_sets_the_pools_shares(rng):
+    X, y = rng.standard_normal((300, 2)), ["a", "b"] * 5 + [None] * 290
+    model = FewLabelClassifier(class_prior={"a": 9, "b": 1}, random_state=0).fit(X, y)
+    np.testing.assert_allclose(model.pool_details_.probabilities.mean(axis=0), [0.9, 0.1], atol=0.01)
+    with pytest.raises(ValueError, match="class_prior needs one share"):
+        FewLabelClassifier(class_prior={"a": 1}).fit(X, y)
+
+
+def test_warm_start_keeps_the_graph_only_for_the_same_data(digits):
+    model = FewLabelClassifier(warm_start=True, max_graph_size=400, random_state=0).fit(digits.X, digits.few)
+    assert len(model.pool_.points) < 430 and (model.transduction_ == digits.y).mean() > 0.85
+    assert model.fit(digits.X, np.where(np.arange(600) < 100, digits.y, -1)).reused_graph_
+    assert (model.transduction_ == digits.y).mean() > 0.9
+    assert not model.fit(digits.X[::-1], digits.few[::-1]).reused_graph_
+
+
+def test_suggestions_cover_the_classes_and_then_find_errors(digits):
+    first = suggest(digits.X, 20, random_state=0)
+    assert len(set(first)) == 20 and len(set(digits.y[first])) == 10
+    model = GraphClassifier().fit(digits.X, np.where(np.arange(600) < 10, digits.y, -1))
+    wrong, second = (
+        model.predict(digits.X) != digits.y,
+        suggest(digits.X, 15, model=model, y=digits.few, random_state=0),
+    )
+    assert second.min() >= 30 and wrong[second].mean() > 2 * wrong.mean()
+    assert sorted(suggest(np.ones((5, 3)), 4)) == [0, 1, 2, 3]
+    with pytest.raises(ValueError, match="only 570 have no label"):
+        suggest(digits.X, 571, y=digits.few)
+
+
+def test_folds_test_each_label_once_and_keep_the_pool(digits):
+    folds = list(LabeledKFold(3, shuffle=True, random_state=0).split(digits.X, digits.few))
+    assert sorted(np.concatenate([test for _, test in folds])) == list(range(30))
+    assert all(len(train) == 590 and len(set(digits.y[test])) == 10 for train, test in folds)

@@ -1,0 +1,81 @@
+import numpy as np
+import pytest
+from sklearn.decomposition import PCA
+from sklearn.preprocessing import normalize
+
+from selftaught import BootstrappedSRC, SparseRepresentationClassifier, sparse_encode
+
+
+def subspaces(n_classes, n_each, rank=4, width=100, noise=0.02, seed=0):
+    rng = np.random.default_rng(seed)
+    bases, y = rng.standard_normal((n_classes, rank, width)), np.tile(np.arange(n_classes), n_each)
+    X = np.einsum("ir,irw->iw", rng.standard_normal((len(y), rank)), bases[y])
+    return X + noise * rng.standard_normal(X.shape), y
+
+
+def test_details_follow_algorithm_2():
+    X, y = subspaces(5, 12)
+    details = (
+        SparseRepresentationClassifier(alpha=0, epsilon=0.05).fit(X[:40], y[:40]).predict_details(X[40:])
+    )
+    D, signals = normalize(X[:40]), normalize(X[40:])
+    Z = sparse_encode(signals, D, epsilon=0.05)
+    residuals = np.transpose([np.linalg.norm(signals - (Z * (y[:40] == c)) @ D, axis=1) for c in range(5)])
+    np.testing.assert_allclose(details.codes.toarray(), Z, atol=1e-8)
+    np.testing.assert_allclose(details.residuals, residuals, atol=1e-8)
+    np.testing.assert_array_equal(details.label, y[40:])
+
+
+def test_the_penalty_floor_stops_the_search_for_a_bound():
+    X, y = subspaces(5, 12, noise=0.5)
+    floored, penalised = (SparseRepresentationClassifier(epsilon=e).fit(X[:10], y[:10]) for e in (0.05, None))
+    np.testing.assert_allclose(floored.predict_proba(X[10:]), penalised.predict_proba(X[10:]), atol=1e-8)
+
+
+@pytest.mark.parametrize(
+    "projection", ["random", "downsample", "eigenfaces", "fisherfaces", "laplacianfaces", PCA(25), None]
+)
+def test_projections(digits, projection):
+    model = SparseRepresentationClassifier(projection, n_components=25, alpha=0.05, random_state=0)
+    assert model.fit(digits.images[:400], digits.y[:400]).score(digits.images[400:], digits.y[400:]) > 0.8
+    assert model.components_.shape[1] == {None: 64, "fisherfaces": 9}.get(projection, 25)
+
+
+def test_strangers_and_blanks_are_rejected():
+    X, y = subspaces(10, 12)
+    known = y < 8
+    model = SparseRepresentationClassifier(reject_below=0.6).fit(X[:80][known[:80]], y[:80][known[:80]])
+    np.testing.assert_array_equal(model.predict_details(X[80:]).outlier, ~known[80:])
+    assert model.set_params(reject_below=0).predict_details(0 * X[:1]).outlier.all()
+
+
+def test_the_robust_form_finds_planted_errors(rng):
+    X, y = subspaces(5, 12, width=400, noise=0)
+    errors = (rng.random((20, 400)) < 0.4) * rng.normal(0, 8, (20, 400))
+    model = SparseRepresentationClassifier(robust=True).fit(X[:40].reshape(-1, 20, 20), y[:40])
+    details = model.predict_details((X[40:] + errors).reshape(-1, 20, 20))
+    np.testing.assert_array_equal(details.label, y[40:])
+    assert np.linalg.norm(details.cleaned.reshape(20, -1) - X[40:]) < 0.05 * np.linalg.norm(X[40:])
+    assert np.linalg.norm(details.error.reshape(20, -1) - errors) < 0.05 * np.linalg.norm(errors)
+    assert np.isfinite(model.predict_proba(np.zeros((1, 400)))).all()
+
+
+@pytest.mark.parametrize("rule", ["best_first", "threshold"])
+@pytest.mark.parametrize("n_classes", [2, 12])
+def test_bootstrapping_gains_and_keeps_a_record(rule, n_classes):
+    X, y = subspaces(n_classes, 40, rank=6, width=40)
+    few = np.where(np.arange(len(y)) < 2 * n_classes, y, -1)
+    model = BootstrappedSRC(rule=rule).fit(X, few)
+    added = model.additions_
+    assert model.score(X, y) > max(0.93, SparseRepresentationClassifier().fit(X, few).score(X, y))
+    assert (added.label == y[added.row]).mean() > 0.95 and (few[added.row] == -1).all()
+    assert added.round[0] == 1 and (np.diff(added.round) >= 0).all() and added.residual_ratio.min() > 1.15
+
+
+def test_caps_and_an_empty_pool():
+    X, y = subspaces(3, 20)
+    few = np.where(np.arange(60) < 9, y, -1)
+    assert np.bincount(BootstrappedSRC(max_per_class=5).fit(X, few).atom_labels_).tolist() == [5, 5, 5]
+    assert BootstrappedSRC(max_rounds=2).fit(X, few).additions_.round.tolist() == [1, 1, 1, 2, 2, 2]
+    model = BootstrappedSRC().fit(np.tile(X, (2, 1)), np.tile(y, 2))
+    assert (len(model.additions_.row), model.n_rounds_, model.score(X, y)) == (0, 0, 1.0)

@@ -1,0 +1,165 @@
+"""suggest, fit, audit, evaluate and predict."""
+
+import csv
+import errno
+import json
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from selftaught.workflow import fitting
+
+FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def answer(path, truth):
+    Path(path).write_text("id,label\n" + "".join(f"{row['id']},{truth[row['id']]}\n" for row in rows(path)))
+
+
+def test_help_imports_nothing_heavy():
+    code = "import sys; from selftaught.cli import main; main(['fit', '--help']); print({'numba', 'sklearn'} & set(sys.modules))"
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True)
+    assert "--labels" in printed and printed.endswith("set()\n")
+
+
+def test_predictions_list_every_input_in_order(cli, folder):
+    Path("pile/020b.jpg").write_bytes(b"not an image")
+    assert "Accuracy is not known yet" in cli(*FIT)
+    found = rows("run/predictions.csv")
+    assert ",".join(found[0]) == "id,label,confidence,status,unsure,outlier,suspect,runner_up,nearest_labeled"
+    assert [row["id"] for row in found] == sorted([*folder, "020b.jpg"])
+    assert [row["status"] for row in found[8:22]] == ["labeled", *["predicted"] * 12, "unreadable"]
+    assert np.mean([row["label"] == folder.get(row["id"]) for row in found]) > 0.9
+    assert {row["nearest_labeled"] for row in found} <= {"", *list(folder)[:9]}
+    assert "020b.jpg" in Path("run/report.html").read_text()
+
+
+def test_a_model_takes_raw_files_of_another_size_and_mode(cli, folder):
+    cli(*FIT)
+    Path("new").mkdir()
+    Image.open("pile/100.png").resize((40, 40), Image.Resampling.NEAREST).convert("RGB").save("new/=1+1.png")
+    cli("predict", "run/model.npz", "new")
+    assert [(row["id"], row["label"]) for row in rows("predictions.csv")] == [
+        ("'=1+1.png", folder["100.png"])
+    ]
+
+
+def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
+    cli(*FIT)
+    with Path("labels.csv").open("a") as file:
+        file.write(f"050.png,{folder['050.png']}\n")
+    with monkeypatch.context() as patch:
+        patch.delattr("selftaught.io.images.decode")
+        patch.delattr("selftaught.classifiers.few_label.build_pools")
+        assert "From 10 labels" in cli(*FIT)
+    assert "Kept" not in cli(*FIT, "--fresh")
+    Image.open("pile/070.png").rotate(90).save("pile/070.png")
+    assert "data has changed" in cli(*FIT)
+
+
+def test_audit_and_evaluate_judge_the_runs_own_predictions(cli, folder):
+    cli(*FIT)
+    cli("audit", "run", "-n", 40)
+    drawn = rows("audit.csv")
+    assert len(drawn) == 40 and all(row["label"] == "" and row["id"] >= "009.png" for row in drawn)
+    folder[drawn[0]["id"]] = "seven"
+    answer("audit.csv", folder)
+    result = json.loads(cli("evaluate", "run", "pile", "--labels", "audit.csv", "--json"))
+    guesses = {row["id"]: row["label"] for row in rows("run/predictions.csv")}
+    assert result["n_correct"] == sum(guesses[row["id"]] == folder[row["id"]] for row in drawn) < 40
+    assert result["interval"][0] < result["accuracy"] < result["interval"][1]
+    assert result["unknown_classes"] == ["seven"] and result["per_class"]["seven"] == {"recall": 0, "n": 1}
+    assert result["labels_only_accuracy"] > 0.5
+
+
+def test_training_samples_are_recognised_by_content_not_id(cli, digits):
+    np.savez("train.npz", X=digits.X[:300], y=digits.few[:300])
+    np.savez("test.npz", X=np.concatenate([digits.X[300:], digits.X[:7]]), y=[*digits.y[300:], *digits.y[:7]])
+    cli("fit", "train.npz")
+    result = json.loads(cli("evaluate", "run", "test.npz", "--json"))
+    assert (result["n_evaluated"], result["n_left_out"]) == (300, 7)
+    assert "trained on every one" in cli("evaluate", "run", "train.npz", status=2)
+
+
+def test_suggest_keeps_what_was_typed(cli, folder):
+    typed = rows("labels.csv")
+    cli(*FIT)
+    for output in "labels.csv", "next.csv":
+        cli("suggest", "pile", "-n", 5, "--model", "run", "-o", output)
+        found = rows(output)
+        assert found[:9] == typed and len({row["id"] for row in found}) == 14
+    Path("notes.csv").write_text("id,label,note\n000.png,zero,smudged\n")
+    assert "would be lost" in cli("suggest", "pile", "-o", "notes.csv", status=2)
+
+
+def test_table_columns_are_matched_by_name(cli):
+    Path("train.csv").write_text("x,y,label\n0,9,a\n1,8,\n9,0,b\n8,1,\n")
+    Path("new.csv").write_text("Y;id;X\n0,5;p;8,5\n")
+    cli("fit", "train.csv")
+    cli("predict", "run", "new.csv")
+    assert [(row["id"], row["label"]) for row in rows("predictions.csv")] == [("p", "b")]
+    Path("new.csv").write_text("y,z\n1,2\n")
+    assert "lacks the columns ['x']" in cli("predict", "run", "new.csv", status=2)
+
+
+@pytest.mark.parametrize("method", ["graph", "linear", "self-taught", "src", "bootstrap"])
+def test_every_method(cli, folder, digits, method):
+    np.save("more.npy", np.kron(digits.images[digits.y < 3][150:], np.ones((2, 2))))
+    cli(*FIT[:4], "--method", method, *([] if method == "src" else ["--unlabeled", "more.npy"]))
+    cli("predict", "run", "pile")
+    for file in "run/predictions.csv", "predictions.csv":
+        assert (
+            np.mean([row["label"] == folder[row["id"]] for row in rows(file)]) > 0.8
+            and len(rows(file)) == 150
+        )
+
+
+def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
+    def fill_up(path, *_):
+        path.write_text("half")
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    def contents():
+        return {file.name: file.read_bytes() for file in Path("run").iterdir() if file.is_file()}
+
+    cli(*FIT)
+    before = contents()
+    monkeypatch.setattr(fitting, "write_report", fill_up)
+    assert "No space left" in cli(*FIT, "--seed", 1, status=2)
+    assert contents() == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("fit nowhere", "nowhere does not exist"),
+        ("fit pile", "Pass --labels FILE"),
+        ("fit pile --labels labels.csv --features sift", "--features sift"),
+        ("fit pile --labels labels.csv --robust", "--robust goes with --method src"),
+        ("fit pile --labels labels.csv --class-prior cat", "--class-prior takes"),
+        ("fit pile --labels labels.csv -o labels.csv", "is a file"),
+        ("fit pile --method magic", "--method"),
+        ("fit", "DATA"),
+        ("predict labels.csv pile", "labels.csv is damaged, or is not"),
+        ("predict pile pile", "folder that fit wrote"),
+        ("suggest pile -n 151 -o new.csv", "only 150"),
+        ("learn pile --components many", "--components"),
+    ],
+)
+def test_mistakes_get_one_line(cli, folder, arguments, message):
+    printed = cli(*arguments.split(), status=2)
+    assert printed.splitlines()[-1].startswith("error: ") and message in printed.splitlines()[-1]
+
+
+def test_guesses_never_pass_for_labels_nor_replace_them(cli, folder):
+    cli(*FIT)
+    assert "holds predictions" in cli("fit", "pile", "--labels", "run/predictions.csv", status=2)
+    assert "does not hold predictions" in cli("predict", "run", "pile", "-o", "labels.csv", status=2)

@@ -1,0 +1,66 @@
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import HealthCheck, settings
+from PIL import Image
+from sklearn.datasets import load_digits
+
+from selftaught.cli import main
+
+settings.register_profile(
+    "quick", derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def digits():
+    """600 images, their classes, and labels for the first three of each class."""
+    bunch = load_digits()
+    y = bunch.target[:600]
+    return SimpleNamespace(
+        images=bunch.images[:600], X=bunch.data[:600], y=y, few=np.where(np.arange(600) < 30, y, -1)
+    )
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    if "SELFTAUGHT_DATA" not in os.environ:
+        pytest.skip("SELFTAUGHT_DATA is not set")
+    return Path(os.environ["SELFTAUGHT_DATA"])
+
+
+@pytest.fixture
+def cli(capsys, tmp_path, monkeypatch):
+    """Run a command in a scratch folder, check its exit status, and return what it printed."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, status=0):
+        code = main([str(argument) for argument in arguments])
+        printed = capsys.readouterr()
+        assert code == status, printed.err
+        return printed.err if status else printed.out
+
+    return run
+
+
+@pytest.fixture
+def folder(tmp_path, digits):
+    """`pile/` with 150 zeros, ones and twos, and `labels.csv` for nine. Gives each file's true class."""
+    (tmp_path / "pile").mkdir()
+    rows = np.flatnonzero(digits.y < 3)[:150]
+    truth = {f"{place:03}.png": ["zero", "one", "two"][digits.y[row]] for place, row in enumerate(rows)}
+    for name, row in zip(truth, rows):
+        Image.fromarray((digits.images[row] * 15).astype(np.uint8)).save(tmp_path / "pile" / name)
+    (tmp_path / "labels.csv").write_text(
+        "id,label\n" + "".join(f"{name},{truth[name]}\n" for name in list(truth)[:9])
+    )
+    return truth

@@ -1,0 +1,107 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from openpyxl import Workbook
+
+from selftaught import read_data
+from selftaught.io.cells import read_cells, write_csv
+from selftaught.io.labels import read_labels
+
+IDS = ["cats/a.png", "cats/b.png", "dogs/b.png", "dogs/é.png"]
+
+
+@pytest.fixture
+def file(tmp_path):
+    def write(text, encoding="utf-8"):
+        (tmp_path / "table.csv").write_bytes(text.encode(encoding))
+        return tmp_path / "table.csv"
+
+    return write
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "cp1252"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "a,b,label\n1.5,1200,café\n-2,0.25,\n",
+        "A;B;Label\r\n1,5;1.200;café\r\n-2;0,25;\r\n",
+        "Survey of 2024\t\t\n\n a \t b \tLABEL\n1.5\t1,200\tcafé\n\t\t\n-2\t.25\n",
+        'sep=,\n,label,a,b,\n0,café,"1,5",1.2E3,\n1,,-2,"0,25",\n',
+    ],
+)
+def test_tables_as_people_save_them(file, text, encoding):
+    data = read_data(file(text, encoding))
+    assert (data.samples.tolist(), data.labels.tolist()) == ([[1.5, 1200], [-2, 0.25]], ["café", None])
+    assert (data.columns, data.ids) == (["a", "b"], ["0", "1"])
+
+
+@pytest.mark.parametrize("text", ["1,2,3\n4,5,6\n", "1 2 3\n4  5 6\n", "0,1,2\n1,2,3\n4,5,6\n"])
+def test_tables_without_names(file, text):
+    assert read_data(file(text)).samples.tolist() == [[1, 2, 3], [4, 5, 6]]
+
+
+def test_a_workbook(tmp_path):
+    book = Workbook()
+    for row in ["Measurements"], [], ["ID", "x", "Label"], ["p", 1.234, 7], ["q", 2, "007"]:
+        book.active.append(row)
+    book.save(tmp_path / "book.xlsx")
+    samples, labels, ids = read_data(tmp_path / "book.xlsx")
+    assert (samples.tolist(), labels.tolist(), ids) == ([[1.234], [2]], ["7", "007"], ["p", "q"])
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("a,b\n1,2\n3,4,5\n", "line 3: 3 cells"),
+        ("a,b\n1,2\n3\n", "line 3, column 'b': the cell is empty"),
+        ("a,b\n1,NA\n3,4\n", "line 2, column 'b': 'NA' is not a number"),
+        ("a,b\n1,2\n3,inf\n", "line 3, column 'b'"),
+        ("a;b\n1,234;2\n3;4\n", "line 2: '1,234' could be a fraction or thousands"),
+        ("a;b\n1,5;2.5\n3;4\n", "'2.5' is not a number"),
+        ("a\n1,5\n2,5\n", "line 2: 2 cells"),
+        ('a,b\n1,"2\n3,4\n', "line 2: .* quotation mark"),
+        ("a,label\n1,x\n2,y\n3,Total\n", "line 4: .* totals"),
+        ("id,a\n1,5\n1,6\n", "id '1' is blank or repeated"),
+        ("a,b\n", "no rows"),
+        ("", "is empty"),
+    ],
+)
+def test_doubtful_tables_name_the_cause(file, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_data(file(text))
+
+
+def test_labels_are_kept_as_typed(file):
+    labels = read_labels(file("id,label\n0,NA\n1,None\n2,007\n3.0,yes\n4,\n"), list("012345"))
+    assert labels.tolist() == ["NA", "None", "007", "yes", None, None]
+
+
+def test_ids_as_people_type_them(file):
+    text = "My labels\n\nNotes;Label;ID\nhm;cat;A.PNG\n;dog ;C:\\me\\pets\\dogs\\b.png\n;;\n;dog;./dogs/e\u0301.png\n;cat;cats/a.png\n"
+    assert read_labels(file(text), IDS).tolist() == ["cat", None, "dog", "dog"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("id,label\na.png,cat\nz.png,cat\n", "line 3: 'z.png' is not in the data"),
+        ("id,label\nb.png,cat\n", "line 2: 'b.png' could be 'cats/b.png' and 'dogs/b.png'"),
+        ("id,label\na.png,cat\ncats/a.png,dog\n", "lines 2 and 3: .* both 'cat' and 'dog'"),
+        ("id,label\na.png,Cat\né.png,cat \n", r"'Cat' \(line 2\) and 'cat' \(line 3\)"),
+        ("id,label\na.png,cat,black\n", "line 2: more cells"),
+        ("a.png,cat\n", "needs a header row"),
+        ("id,label,confidence,status\na.png,cat,1,predicted\n", "holds predictions"),
+    ],
+)
+def test_doubtful_labels_name_their_lines(file, text, message):
+    with pytest.raises(ValueError, match=message):
+        read_labels(file(text), IDS)
+
+
+@given(st.text("=+-@'\",;<b>1é", min_size=1))
+def test_text_survives_the_round_trip_and_is_never_a_formula(tmp_path_factory, text):
+    path = tmp_path_factory.mktemp("csv") / "labels.csv"
+    write_csv(path, ["id", "label"], [[text, text]])
+    assert read_cells(path)[0][1].cells == [text, text]
+    written = path.read_text("utf-8-sig").splitlines()[1].lstrip('"')
+    assert written[0] not in "=+-@" or text.strip("1") == "-"

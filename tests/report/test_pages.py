@@ -1,0 +1,59 @@
+"""Both pages, in a real browser."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+from playwright.sync_api import sync_playwright
+
+from selftaught import read_data
+
+BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
+QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
+pytestmark = pytest.mark.skipif(BROWSER is None, reason="Chromium is not on PATH")
+
+
+@pytest.fixture
+def page():
+    with sync_playwright() as playwright:
+        page, trouble = playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page(), []
+        page.on("pageerror", lambda error: trouble.append(error))
+        page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
+        yield page
+        assert not trouble
+
+
+def test_labelling_by_keyboard_and_click_saves_a_file_that_fit_reads(cli, folder, page):
+    cli("suggest", "pile", "-n", 6)
+    page.goto(Path("labels.html").resolve().as_uri())
+    for typed in "=1+1", '<b>"é", x</script>', "ZERO":
+        page.keyboard.type(typed)
+        page.keyboard.press("Enter")
+    page.keyboard.type("tw")
+    for key in "Tab", "Enter", "ArrowDown":
+        page.keyboard.press(key)
+    page.get_by_role("button", name="one", exact=True).click()
+    assert page.inner_text("#progress") == "5 of 6 labelled" and not page.locator("b").count()
+    with page.expect_download() as download:
+        page.click("#save")
+    download.value.save_as("saved.csv")
+    asked = [line.split(",")[0] for line in Path("labels.csv").read_text().split()[10:]]
+    _, labels, ids = read_data("pile", "saved.csv")
+    found = dict(zip(ids, labels))
+    assert [found[name] for name in asked] == ["=1+1", '<b>"é", x</script>', "zero", "two", None, "one"]
+    assert found["000.png"] == "zero"
+
+
+def test_the_report_shows_users_text_as_text(cli, folder, page):
+    Path("labels.csv").write_text(Path("labels.csv").read_text().replace("zero", "<i>zero</i>"))
+    Path("pile/<u>.png").touch()
+    cli("fit", "pile", "--labels", "labels.csv")
+    page.goto(Path("run/report.html").resolve().as_uri())
+    text = page.inner_text("body")
+    assert all(
+        part in text for part in ("<i>zero</i>", "<u>.png", "Accuracy is not known yet", "Learned atoms")
+    )
+    assert not page.locator("i, u").count()
+    assert page.evaluate(
+        "document.images.length > 50 && [...document.images].every(image => image.naturalWidth)"
+    )

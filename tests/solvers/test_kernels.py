@@ -1,0 +1,70 @@
+"""Each small kernel beside a slow, obvious twin."""
+
+import numpy as np
+from scipy import sparse
+from sklearn.preprocessing import normalize
+
+from selftaught import sparse_encode
+from selftaught.solvers import neighbors
+from selftaught.solvers.adam import adam_step
+from selftaught.solvers.atoms import collect_statistics, update_atoms
+from selftaught.solvers.graph import modularity
+from selftaught.solvers.lasso import Lasso
+from selftaught.solvers.objective import Objective
+from selftaught.solvers.poisson import Diffusion
+
+
+def test_statistics_and_atom_update(rng):
+    X, D = rng.standard_normal((200, 10)), normalize(rng.standard_normal((70, 10)))
+    Z, found = sparse_encode(X, D, alpha=0.3), collect_statistics(Lasso(D, Objective(0.3)), X)
+    np.testing.assert_allclose(found.code_products, Z.T @ Z, atol=1e-10)
+    np.testing.assert_allclose(found.signal_products, Z.T @ X, atol=1e-10)
+    np.testing.assert_allclose(found.objective, 0.5 * ((X - Z @ D) ** 2).sum() + 0.3 * np.abs(Z).sum())
+    expected = D.copy()
+    for j in range(70):
+        atom = expected[j] + Z[:, j] @ (X - Z @ expected) / (Z[:, j] @ Z[:, j])
+        expected[j] = atom / max(1, np.linalg.norm(atom))
+    update_atoms(D, found.code_products, found.signal_products)
+    np.testing.assert_allclose(D, expected, atol=1e-10)
+
+
+def test_adam(rng):
+    parameter, moments, expected, mean, square = np.zeros(5), np.zeros((2, 5)), 0, 0, 0
+    for step, gradient in enumerate(rng.standard_normal((4, 5)), 1):
+        adam_step(parameter, gradient, moments, 0.1, step)
+        mean, square = 0.9 * mean + 0.1 * gradient, 0.999 * square + 0.001 * gradient**2
+        expected -= 0.1 * mean / (1 - 0.9**step) / np.sqrt(square / (1 - 0.999**step))
+    np.testing.assert_allclose(parameter, expected, atol=1e-5)
+
+
+def test_poisson_solves_each_component_exactly(rng):
+    parts = [np.triu(rng.random((n, n)), 1) for n in (60, 10, 10)]
+    W = sparse.block_diag([part + part.T for part in parts]).toarray()
+    nodes, classes = np.r_[:22, 60], np.r_[:20, 0, 0, 5]  # more classes than lanes, and one with three labels
+    diffusion = Diffusion(sparse.csr_array(W))
+    scores, present = diffusion.poisson(nodes, classes, 20)
+    sources = np.zeros((60, 20))
+    sources[:22] = (np.eye(20)[classes[:22]] - 1 / 20) / np.bincount(classes[:22])[classes[:22], None]
+    degrees = W[:60].sum(axis=1)
+    expected = np.linalg.pinv(np.diag(degrees) - W[:60, :60]) @ sources
+    expected -= degrees @ expected / degrees.sum()
+    np.testing.assert_allclose(scores[:60], expected, atol=0.01 * expected.max())
+    assert present[60:70].sum(axis=0).nonzero()[0] == [5] and not present[70:].any()
+    step, values = W / W.sum(axis=1, keepdims=True), rng.random((80, 20))
+    np.testing.assert_allclose(diffusion.average(values, 2), step @ step @ values, atol=1e-5)
+
+
+def test_modularity_of_two_separate_pairs():
+    graph = sparse.csr_array(np.eye(4)[[1, 0, 3, 2]])
+    assert (modularity(graph, np.array([0, 0, 1, 1])), modularity(graph, np.array([0, 1, 0, 1]))) == (
+        0.5,
+        -0.5,
+    )
+
+
+def test_approximate_neighbours_are_nearly_the_exact_ones(rng):
+    points = normalize(rng.standard_normal((12_000, 6)))
+    cells = neighbors.find_cells(points, 0)
+    found, squared = neighbors.NeighborIndex(points, cells).search(points[:200], 10, 2)
+    assert cells is not None and (np.diff(squared) >= 0).all()
+    assert (found == np.argsort(-points[:200] @ points.T, axis=1)[:, :10]).mean() > 0.98

@@ -1,0 +1,83 @@
+"""The solver as a citizen of its process: threads, forks, signals and compilation."""
+
+import multiprocessing
+import os
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+from selftaught import sparse_encode
+from selftaught.base.threads import count_threads, thread_map
+
+
+def solve(n_jobs=2):
+    rng = np.random.default_rng(0)
+    return sparse_encode(
+        rng.standard_normal((2500, 20)), rng.standard_normal((50, 20)), alpha=1, n_jobs=n_jobs
+    )
+
+
+def python(code, **environment):
+    return subprocess.run(
+        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
+    )
+
+
+def test_threads_change_nothing_and_leave_blas_as_it_was():
+    before = threadpool_info()
+    with ThreadPoolExecutor(4) as pool:
+        for codes in pool.map(solve, [1, 2, 3, -1]):
+            np.testing.assert_array_equal(codes, solve(1))
+    assert threadpool_info() == before
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="fork is the default only on Linux")
+def test_forked_child():
+    expected = solve()
+    with multiprocessing.get_context("fork").Pool(1) as pool:
+        np.testing.assert_array_equal(pool.apply_async(solve).get(120), expected)
+
+
+def test_default_threads_obey_omp_and_never_nest(monkeypatch):
+    monkeypatch.setenv("OMP_NUM_THREADS", "1")
+    assert (count_threads(None), count_threads(3)) == (1, 3)
+    assert list(thread_map(count_threads, [4, 4], 2)) == [1, 1]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+@pytest.mark.parametrize("n_jobs", [1, 2])
+def test_ctrl_c_abandons_the_blocks_that_remain(n_jobs):
+    code = f"""
+import os, signal, numpy as np
+from selftaught import sparse_encode
+from selftaught.solvers.lasso import Lasso
+signal.signal(signal.SIGINT, signal.default_int_handler)
+solve, started = Lasso.solve, []
+def interrupting(*arguments):
+    started.append(1)
+    if len(started) == 3:
+        os.kill(os.getpid(), signal.SIGINT)
+    return solve(*arguments)
+Lasso.solve = interrupting
+try:
+    sparse_encode(np.random.randn(200_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
+except KeyboardInterrupt:
+    print(len(started))
+"""
+    assert 3 <= int(python(code).stdout) <= 12  # of 196
+
+
+def test_a_first_call_needs_no_writable_folder_and_compiles_one_kernel():
+    code = """
+from numba.core import caching
+caching.CacheImpl._locator_classes = []  # as when no folder can be written
+from selftaught import sparse_encode
+from selftaught.solvers import lasso_kernel as k
+print(sparse_encode([[2.0]], [[1.0]], alpha=0.5), *(len(f.signatures) for f in (k.solve_signals, k._meet_bound, k._adopt)))
+"""
+    result = python(code)
+    assert result.stdout.split() == ["[[1.5]]", "1", "0", "0"], result.stderr

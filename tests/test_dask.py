@@ -1,0 +1,94 @@
+"""On a real cluster of two worker processes."""
+
+import os
+import sys
+from functools import partial
+from pathlib import Path
+
+import dask.array as da
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from sklearn.preprocessing import normalize
+
+import selftaught as st
+
+
+@pytest.fixture(scope="module")
+def client():
+    with (
+        LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+def test_codes_are_lazy_and_equal_the_local_ones(client, digits):
+    X, D = normalize(digits.X), normalize(digits.X[:40])
+    codes = st.sparse_encode(da.from_array(X, chunks=(250, 20)), D, alpha=0.05, init=np.ones((600, 40)))
+    assert isinstance(codes, da.Array)
+    np.testing.assert_allclose(codes.compute(), st.sparse_encode(X, D, alpha=0.05), atol=1e-10)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        st.SESM(8, max_steps=100),
+        st.Stack([st.RBM(8, max_steps=20), st.DictionaryLearner(4, max_steps=2)]),
+        st.LocalContrast(),
+        st.PatchFeatures(st.DictionaryLearner(8, max_steps=5), patch_size=4),
+        st.DictionaryLearner(8, normalize="samples", max_steps=2),
+    ],
+)
+def test_every_transformer_fits_and_transforms_lazily(client, digits, model):
+    X = da.from_array(digits.images, chunks=(250, 4, 8))
+    features = model.fit(X).transform(X)
+    assert isinstance(features, da.Array)
+    np.testing.assert_allclose(features.compute(), model.transform(digits.images), atol=1e-10)
+
+
+def test_a_dictionary_learned_on_workers_is_as_good(client, digits):
+    def objective(learner):
+        Z = learner.transform(X)
+        return 0.5 * ((X - Z @ learner.components_) ** 2).sum() + 0.1 * np.abs(Z).sum()
+
+    X = normalize(digits.X)
+    local, remote = (
+        st.DictionaryLearner(30, random_state=0).fit(data) for data in (X, da.from_array(X, chunks=(170, -1)))
+    )
+    assert objective(remote) < 1.01 * objective(local)
+
+
+def test_commands_take_a_scheduler(client, cli, digits):
+    np.save("X.npy", digits.images)
+    np.save("y.npy", digits.few)
+    remote = ("--scheduler", client.scheduler.address)
+    for place, options in ("here", ()), ("there", remote):
+        cli("fit", "X.npy", "--labels", "y.npy", "--features", "contrast", "-o", place, *options)
+        cli("predict", place, "X.npy", "-o", f"{place}.csv", *options)
+    assert Path("here.csv").read_text() == Path("there.csv").read_text()
+    cli("learn", "X.npy", "--components", 8, "--epochs", 2, *remote)
+    cli("encode", "encoder.npz", "X.npy", *remote)
+    np.testing.assert_allclose(
+        np.load("codes.npy"), st.load("encoder.npz").transform(digits.images), atol=1e-10
+    )
+
+
+def test_a_worker_that_dies_midway_changes_nothing(client, digits, tmp_path):
+    def die_once(marker, block, block_id=None):
+        if block_id[0] == 3 and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return block
+
+    X = da.from_array(normalize(digits.X), chunks=(100, -1))
+    deadly = X.map_blocks(partial(die_once, tmp_path / "died"), meta=np.empty((0, 0)))
+    learner = st.DictionaryLearner(10, max_steps=4, random_state=0)
+    survived = learner.fit(deadly).components_
+    assert (tmp_path / "died").exists()
+    np.testing.assert_array_equal(survived, learner.fit(X).components_)
+
+
+def test_without_the_extra_the_option_says_what_to_install(cli, folder, monkeypatch):
+    monkeypatch.setitem(sys.modules, "distributed", None)
+    assert "'dask' extra" in cli("learn", "pile", "--scheduler", "tcp://127.0.0.1:1", status=2)
