@@ -1,0 +1,45 @@
+site_name: selftaught
+theme: readthedocs
+nav:
+  - index.md
+  - tutorial.md
+  - choosing.md
+  - how-it-works.md
+  - large-data.md
+  - migrating.md
+  - papers.md
+  - Results:
+      - results/index.md
+      - results/few-labels.md
+      - results/faces.md
+      - results/self-taught.md
+      - results/sesm.md
+  - benchmarks.md
+  - formats.md
+  - api.md
+  - commands.md
+  - architecture.md
+exclude_docs: |
+  *.py
+  __pycache__/
+hooks: [docs/hooks.py]
+validation:
+  omitted_files: warn
+  anchors: warn
+plugins:
+  - search
+  - mkdocstrings:
+      handlers:
+        python:
+          paths: [src]
+          options:
+            heading_level: 3
+            inherited_members: true
+            filters: ["!^_"]
+            merge_init_into_class: true
+            show_bases: false
+            show_root_heading: true
+            show_root_full_path: false
+            show_source: false
+            docstring_section_style: list
+            docstring_options: {warnings: false}

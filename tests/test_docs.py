@@ -1,0 +1,61 @@
+import inspect
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+from sklearn.datasets import load_digits
+
+import selftaught
+from experiments.harness import ROOT
+from experiments.tutorial import replay
+from selftaught import plot
+from selftaught.cli import app
+
+PAGES = [ROOT / "README.md", *(page for page in sorted((ROOT / "docs").rglob("*.md")) if page.name != "tutorial.md")]
+
+
+def test_the_tutorial_runs_from_start_to_end(tmp_path):
+    text = replay(tmp_path)
+    assert float(re.search(r"Accuracy: ([\d.]+)%", text)[1]) >= 95
+    assert "Kept the last fit's features" in text and "Wrote 1,797 predictions" in text
+    assert float(re.search(r"Accuracy: ([\d.]+)%", (tmp_path / "demo.log").read_text())[1]) >= 95
+
+
+@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name)
+def test_python_examples_run(page, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
+        exec(example, {})
+
+
+def test_figures_show_what_they_are_given():
+    images, y = load_digits().images[:200], load_digits().target[:200]
+    model = selftaught.SparseRepresentationClassifier().fit(images, y)
+    bars = plot.sparse_evidence(model, images[7]).axes[0].patches
+    np.testing.assert_allclose([bar.get_height() for bar in bars], model.predict_details(images[7:8]).residuals[0])
+    assert plot.rate_distortion({"a": [(0.3, 1.5)]}).axes[0].lines[0].get_xydata().tolist() == [[1.5, 0.3]]
+    grid = plot.reconstructions(selftaught.SparseCoder(np.eye(64), alpha=0), images).axes[0].images[0].get_array()
+    np.testing.assert_allclose(grid[1:9], grid[10:18], atol=1e-9)
+
+
+def public_api():
+    def line(name, thing):
+        parameters = [p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values()]
+        return f"{name}{inspect.Signature(parameters)}"
+
+    for name in selftaught.__all__:
+        if name != "plot":
+            yield line(name, thing := getattr(selftaught, name))
+            for method, function in inspect.getmembers(thing, inspect.isfunction):
+                if method[0] != "_" and function.__module__.startswith("selftaught"):
+                    yield line(f"{name}.{method}", function)
+    yield from (line(f"plot.{name}", getattr(plot, name)) for name in plot.__all__)
+    for name, command in typer.main.get_command(app).commands.items():
+        yield f"selftaught {name} " + " ".join("/".join(parameter.opts) for parameter in command.params)
+
+
+def test_public_names_and_signatures_are_pinned():
+    assert list(public_api()) == Path(__file__).with_name("public_api.txt").read_text().splitlines()
+    assert all(f"::: selftaught.{name}\n" in (ROOT / "docs" / "api.md").read_text("utf-8") for name in selftaught.__all__)
