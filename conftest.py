@@ -5,9 +5,5 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).parent
-sources = b"".join(
-    file.read_bytes() for file in sorted((ROOT / "src" / "selftaught" / "solvers").glob("*.py"))
-)
-os.environ.setdefault(
-    "NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba" / hashlib.sha256(sources).hexdigest()[:12])
-)
+sources = b"".join(file.read_bytes() for file in sorted((ROOT / "src" / "selftaught" / "solvers").glob("*.py")))
+os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba" / hashlib.sha256(sources).hexdigest()[:12]))

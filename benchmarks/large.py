@@ -18,9 +18,7 @@ from selftaught import DictionaryLearner, FewLabelClassifier, sparse_encode
 
 def learn_and_encode(place, cap):
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))  # all private memory; a mapped file is not
-    learning, _ = command(
-        "learn", place / "X.npy", "--components", 32, "--epochs", 1, "-o", place / "model.npz"
-    )
+    learning, _ = command("learn", place / "X.npy", "--components", 32, "--epochs", 1, "-o", place / "model.npz")
     return learning, command("encode", place / "model.npz", place / "X.npy", "-o", place / "codes.npy")[0]
 
 
@@ -69,9 +67,7 @@ def cluster():
             learner.set_params(max_steps=1).fit(X)
             learning, _ = timed(learner.set_params(max_steps=None).fit, X)
             found[n_workers] = encoding, learning, score(learner.components_) / score(D) - 1
-    rows = [
-        [n, f"{e:.1f} s", f"{seconds:.1f} s", f"{excess:+.2%}"] for n, (e, seconds, excess) in found.items()
-    ]
+    rows = [[n, f"{e:.1f} s", f"{seconds:.1f} s", f"{excess:+.2%}"] for n, (e, seconds, excess) in found.items()]
     rows.append(["Speed-up", *(f"{found[1][job] / found[2][job]:.2f}x" for job in (0, 1)), ""])
     run.table("cluster", ["Workers", "Encoding", "Learning", "Objective, against local"], rows)
 

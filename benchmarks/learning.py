@@ -23,7 +23,9 @@ def dictionaries():
     for name, n_atoms in N_ATOMS.items():
         (train, held_out), alpha, threads = signals(name), PROBLEMS[name]["alpha"], 2
 
-        def score(D, X=held_out[: run.size(5000, 50)], alpha=alpha):
+        held_out = held_out[: run.size(5000, 50)]
+
+        def score(D, X=held_out, alpha=alpha):
             return objective(X, D, sparse_encode(X, D, alpha=alpha), alpha)
 
         learner = DictionaryLearner(n_atoms, alpha, max_steps=2, n_jobs=threads, random_state=0).fit(train)
@@ -62,9 +64,7 @@ def machines():
             with threadpool_limits(1):
                 seconds, _ = timed(model.fit, X)
             rows = draw(y, len(y) // 2, seed)
-            ridge = RidgeClassifierCV(np.logspace(-3, 3, 7)).fit(
-                model.transform(X[rows]).astype(float), y[rows]
-            )
+            ridge = RidgeClassifierCV(np.logspace(-3, 3, 7)).fit(model.transform(X[rows]).astype(float), y[rows])
             found.setdefault(name, []).append(
                 (seconds, 1 - ridge.score(model.transform(X_test.reshape(-1, 784)), y_test))
             )

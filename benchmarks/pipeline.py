@@ -53,12 +53,8 @@ def main_job(n_images):
         write_pool(place, n_images)
         fit = ("fit", place / "pool.npy", "-o", place / "run", "--labels")
         (seconds, _), peak = in_new_process(command, *fit, place / "100.csv")
-        images, labels = (
-            folder() / "mnist" / f"t10k-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1")
-        )
-        accuracy = json.loads(command("evaluate", place / "run", images, "--labels", labels, "--json")[1])[
-            "accuracy"
-        ]
+        images, labels = (folder() / "mnist" / f"t10k-{kind}-ubyte.gz" for kind in ("images-idx3", "labels-idx1"))
+        accuracy = json.loads(command("evaluate", place / "run", images, "--labels", labels, "--json")[1])["accuracy"]
         refit = in_new_process(command, *fit, place / "130.csv")[0][0] if n_images <= 60_000 else None
     return seconds, peak, accuracy, refit
 
@@ -99,8 +95,7 @@ def growth():
     sizes = run.size([15_000, 60_000, 180_000, 600_000], [400])
     seconds, peaks, accuracies, _ = zip(*map(job, sizes))
     rows = [
-        [f"{n:,}", f"{s:.0f}", f"{p:.2f}", f"{100 * a:.2f}"]
-        for n, s, p, a in zip(sizes, seconds, peaks, accuracies)
+        [f"{n:,}", f"{s:.0f}", f"{p:.2f}", f"{100 * a:.2f}"] for n, s, p, a in zip(sizes, seconds, peaks, accuracies)
     ]
     run.table("growth", ["Images", "Seconds", "Peak GB", "Test accuracy (%)"], rows)
     figure = Figure((8, 3), layout="constrained")

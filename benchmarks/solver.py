@@ -26,9 +26,7 @@ def with_spams(X, D, threads, alpha=None, epsilon=None, cholesky=False):
     import spams
 
     problem = {"mode": 2, "lambda1": alpha} if epsilon is None else {"mode": 1, "lambda1": epsilon**2}
-    return spams.lasso(
-        X.T, D=D.T, numThreads=threads, cholesky=cholesky, **problem
-    ).T  # left sparse, as it comes
+    return spams.lasso(X.T, D=D.T, numThreads=threads, cholesky=cholesky, **problem).T  # left sparse, as it comes
 
 
 def with_sklearn(algorithm, X, D, threads, alpha):
@@ -89,14 +87,10 @@ def contest(name, dtype, threads):
         found["SPAMS"] = found["SPAMS"][0], found["SPAMS"][1].toarray()
         if name in N_FOR_SLOW_PEERS:
             few = X[: run.size(N_FOR_SLOW_PEERS[name], 2)]
-            found |= race(
-                {peer: partial(solve, few, D, threads, **problem) for peer, solve in SLOW_PEERS.items()}, 1
-            )
+            found |= race({peer: partial(solve, few, D, threads, **problem) for peer, solve in SLOW_PEERS.items()}, 1)
     scored = {}
     for solver, (seconds, Z) in found.items():
-        theirs, ours = (
-            objective(X[: len(Z)], D, codes[: len(Z)], **problem) for codes in (Z, found["selftaught"][1])
-        )
+        theirs, ours = (objective(X[: len(Z)], D, codes[: len(Z)], **problem) for codes in (Z, found["selftaught"][1]))
         scored[solver] = 1e6 * seconds / len(Z), theirs / ours - 1
     return scored
 
@@ -144,9 +138,7 @@ def profile():
             )
         whole, setup, product = (seconds for seconds, _ in found.values())
         shares = (f"{part / whole:.0%}" for part in (setup, product, whole - setup - product))
-        rows.append(
-            [name, f"{np.count_nonzero(found['all'][1]) / len(X):.0f}", *shares, f"{whole / product:.0f}x"]
-        )
+        rows.append([name, f"{np.count_nonzero(found['all'][1]) / len(X):.0f}", *shares, f"{whole / product:.0f}x"])
     run.table(
         "profile",
         ["Workload", "Non-zeros", "Gram matrix", "`X @ D.T`", "Kernel", "Whole, over `X @ D.T`"],
@@ -204,9 +196,7 @@ def scaling():
         "sparse_encode([[1.0]], [[1.0]], alpha=0.1); print(time.time() - start)"
     )
     with tempfile.TemporaryDirectory() as cache:
-        for title in run.size(
-            ["The first call ever, which compiles", "The first call of a later process"], []
-        ):
+        for title in run.size(["The first call ever, which compiles", "The first call of a later process"], []):
             seconds = subprocess.check_output(
                 [sys.executable, "-c", first_call], env=os.environ | {"NUMBA_CACHE_DIR": cache}
             )

@@ -15,9 +15,7 @@ from selftaught import read_data
 
 def folder():
     if "SELFTAUGHT_DATA" not in os.environ:
-        raise SystemExit(
-            "Set SELFTAUGHT_DATA to the folder of data sets; docs/results/index.md gives its layout."
-        )
+        raise SystemExit("Set SELFTAUGHT_DATA to the folder of data sets; docs/results/index.md gives its layout.")
     return Path(os.environ["SELFTAUGHT_DATA"])
 
 
@@ -44,10 +42,7 @@ def cifar():
 @functools.cache
 def photos():
     """The Berkeley photos in grey, each at its own size."""
-    return [
-        np.asarray(Image.open(file).convert("L"), np.float32) / 255
-        for file in sorted(folder().glob("bsds/*.jpg"))
-    ]
+    return [np.asarray(Image.open(file).convert("L"), np.float32) / 255 for file in sorted(folder().glob("bsds/*.jpg"))]
 
 
 def natural_patches(n, side, seed=0):
@@ -66,12 +61,7 @@ def font_characters(n, seed=0):
         *sorted(shelf.glob("DejaVu*.ttf")),
         *(shelf / f"cm{name}10.ttf" for name in ("b", "r", "ss", "tt")),
     ]
-    fonts = [
-        ImageFont.truetype(file, size)
-        for file in files
-        if "Display" not in file.name
-        for size in (20, 23, 26)
-    ]
+    fonts = [ImageFont.truetype(file, size) for file in files if "Display" not in file.name for size in (20, 23, 26)]
     images = []
     for _ in range(n):
         image = Image.new("L", (28, 28))

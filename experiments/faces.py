@@ -30,9 +30,7 @@ WRIGHT = {
 def half_split(projection, n_components, exact, seed):
     train, test = split(y, 0.5, seed)
     problem = {"alpha": 0, "epsilon": 0.05} if exact else {}
-    model = SparseRepresentationClassifier(
-        projection, n_components=n_components, random_state=seed, **problem
-    )
+    model = SparseRepresentationClassifier(projection, n_components=n_components, random_state=seed, **problem)
     return model.fit(X[train], y[train]).score(X[test], y[test])
 
 
@@ -41,8 +39,7 @@ def projections():
     rows = []
     for name, published in WRIGHT.items():
         cells = [
-            f"{spread([half_split(name, d, False, s) for s in SEEDS])} ({p})"
-            for d, p in zip(dimensions, published)
+            f"{spread([half_split(name, d, False, s) for s in SEEDS])} ({p})" for d, p in zip(dimensions, published)
         ]
         rows.append([name, *cells, *[""] * (len(dimensions) - len(cells))])
     exact = spread([half_split("random", dimensions[-1], True, seed) for seed in SEEDS])
@@ -55,9 +52,7 @@ def bootstrapped(n_labels, rule, thresholds, seed):
     """Accuracy before and after, and how many additions were made and were wrong. No `n_labels` means figure 6."""
     train, test = split(y, 0.5, seed)
     pool, labeled = (train, train[draw(y[train], n_labels, seed)]) if n_labels else (np.arange(len(y)), train)
-    before = (
-        SparseRepresentationClassifier(random_state=seed).fit(X[labeled], y[labeled]).score(X[test], y[test])
-    )
+    before = SparseRepresentationClassifier(random_state=seed).fit(X[labeled], y[labeled]).score(X[test], y[test])
     model = BootstrappedSRC(rule=rule, min_sci=thresholds[0], min_ratio=thresholds[1], random_state=seed)
     added = model.fit(X[pool], only(y, labeled)[pool]).additions_
     after = model.score(X[test], y[test]) if n_labels else (model.transduction_[test] == y[test]).mean()
@@ -65,9 +60,7 @@ def bootstrapped(n_labels, rule, thresholds, seed):
 
 
 def outcome(n_labels, rule, thresholds=(None, None)):
-    before, after, added, wrong = np.transpose(
-        [bootstrapped(n_labels, rule, thresholds, seed) for seed in SEEDS]
-    )
+    before, after, added, wrong = np.transpose([bootstrapped(n_labels, rule, thresholds, seed) for seed in SEEDS])
     return [spread(before, digits=2), spread(after, digits=2), spread(added, 1, 0), spread(wrong, 1)]
 
 
@@ -82,9 +75,7 @@ def bootstrapping():
 
 
 def thresholds():
-    levels = run.size(
-        [(0.5, 1.8), (0.4, 1.5), (0.25, 1.3), (0.15, 1.15), (0.1, 1.08), (0.0, 1.0)], [(0.4, 1.5)]
-    )
+    levels = run.size([(0.5, 1.8), (0.4, 1.5), (0.25, 1.3), (0.15, 1.15), (0.1, 1.08), (0.0, 1.0)], [(0.4, 1.5)])
     cases = [("threshold", level) for level in levels] + [("best_first", (0.0, 1.0))]
     rows = [[rule, *level, *outcome(run.size(103, 10), rule, level)[1:]] for rule, level in cases]
     run.table("thresholds", ["Rule", "SCI above", "Ratio above", "After", "Added", "Wrong"], rows)
@@ -92,9 +83,7 @@ def thresholds():
 
 def lighting_subsets():
     """Wright's training faces (subsets 1 and 2) and test faces (subset 3), by the light's angle."""
-    directions = np.radians(
-        [list(map(int, re.search(r"A([+-]\d+)E([+-]\d+)", name).groups())) for name in names]
-    )
+    directions = np.radians([list(map(int, re.search(r"A([+-]\d+)E([+-]\d+)", name).groups())) for name in names])
     angles = np.degrees(np.arccos(np.cos(directions).prod(axis=1)))
     return np.flatnonzero(angles <= 26), np.flatnonzero((angles > 26) & (angles <= 52))
 
@@ -147,9 +136,7 @@ def strangers(seed):
     train, test = split(y, 0.5, seed)
     enrolled = np.isin(y, np.random.default_rng(seed).permutation(y.max() + 1)[: (y.max() + 1) // 2])
     train = train[enrolled[train]]
-    details = (
-        SparseRepresentationClassifier(random_state=seed).fit(X[train], y[train]).predict_details(X[test])
-    )
+    details = SparseRepresentationClassifier(random_state=seed).fit(X[train], y[train]).predict_details(X[test])
     evidence = {
         "SCI": details.sci,
         "residual ratio": details.residual_ratio,
@@ -183,9 +170,7 @@ def pictures():
     run.picture("faces-random-features", plot.atoms(features), publish=False)
     train, test = lighting_subsets()
     rng = np.random.default_rng(0)
-    faces = np.concatenate(
-        [spoil(X[test[:3]], "corrupted", 0.7, rng), spoil(X[test[3:6]], "covered", 0.4, rng)]
-    )
+    faces = np.concatenate([spoil(X[test[:3]], "corrupted", 0.7, rng), spoil(X[test[3:6]], "covered", 0.4, rng)])
     details = SparseRepresentationClassifier(robust=True).fit(X[train], y[train]).predict_details(faces)
     shown = np.concatenate([faces, details.cleaned, np.abs(details.error)])
     run.picture("faces-cleaned", plot.atoms(shown, signed=False, n_columns=6), publish=False)

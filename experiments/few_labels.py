@@ -39,9 +39,7 @@ def data(name):
         if "uneven" in name:
             shares = 0.1 ** (np.random.default_rng(0).permutation(10) / 9)
             pool, test = (
-                np.concatenate(
-                    [np.flatnonzero(labels == c)[: round(most * share)] for c, share in enumerate(shares)]
-                )
+                np.concatenate([np.flatnonzero(labels == c)[: round(most * share)] for c, share in enumerate(shares)])
                 for labels, most in ((y, 2400), (y_test, 890))
             )
         return X[pool], y[pool], X_test[test], y_test[test]
@@ -64,9 +62,7 @@ def labels_for(name, n_labels, seed):
 
 @functools.lru_cache(maxsize=1)
 def first_fit(name, n_labels):
-    return FewLabelClassifier(warm_start=True, random_state=0).fit(
-        data(name)[0], labels_for(name, n_labels, 0)
-    )
+    return FewLabelClassifier(warm_start=True, random_state=0).fit(data(name)[0], labels_for(name, n_labels, 0))
 
 
 def fitted(name, n_labels, seed, **settings):
@@ -77,9 +73,7 @@ def fitted(name, n_labels, seed, **settings):
 
 
 def calibration_error(confidence, right):
-    return np.abs(np.bincount(np.minimum(15 * confidence, 14).astype(int), confidence - right)).sum() / len(
-        right
-    )
+    return np.abs(np.bincount(np.minimum(15 * confidence, 14).astype(int), confidence - right)).sum() / len(right)
 
 
 @run.cell
@@ -135,9 +129,7 @@ def against_peers():
                 "selftaught": column(name, n, "accuracy"),
                 "Our features, labels only": column(name, n, "labels only"),
             }
-            found |= {
-                peer: np.array([theirs(name, n, s)[peer] for s in SEEDS]) for peer in theirs(name, n, 0)
-            }
+            found |= {peer: np.array([theirs(name, n, s)[peer] for s in SEEDS]) for peer in theirs(name, n, 0)}
             lead = found["selftaught"] - max(list(found.values())[1:], key=np.mean)
             margin = f"{100 * lead.mean():+.1f} ± {100 * lead.std(ddof=1) / np.sqrt(len(lead)):.1f}"
             curves.append([100 * scores.mean() for scores in found.values()])
@@ -154,7 +146,7 @@ def against_peers():
 
 @run.cell
 def stage_scores(name, n_labels):
-    X, y, X_test, y_test = data(name)
+    X, _, X_test, y_test = data(name)
     model, found = first_fit(name, n_labels), {}
     spaces = {"Poisson learning on pixels": (X, X_test)}
     for title, features in (
@@ -164,16 +156,12 @@ def stage_scores(name, n_labels):
         spaces[title] = features.transform(X), features.transform(X_test)
     draws = [labels_for(name, n_labels, seed) for seed in SEEDS[:3]]
     for title, (pool, test) in spaces.items():
-        found[title] = [
-            GraphClassifier(metric="cosine").fit(pool, labels).score(test, y_test) for labels in draws
-        ]
+        found[title] = [GraphClassifier(metric="cosine").fit(pool, labels).score(test, y_test) for labels in draws]
     for title, method in (
         ("with refined borders (`method='graph'`)", "graph"),
         ("blended with linear models (the default)", "auto"),
     ):
-        found[title] = [
-            fitted(name, n_labels, seed, method=method).score(X_test, y_test) for seed in SEEDS[:3]
-        ]
+        found[title] = [fitted(name, n_labels, seed, method=method).score(X_test, y_test) for seed in SEEDS[:3]]
     return found
 
 
@@ -241,9 +229,7 @@ def on_dino(n_labels, seed):
 def pretrained():
     """Downloads a model, so it runs only when named."""
     if "pretrained" in run.parts:
-        rows = [
-            [n, *map(spread, np.transpose([on_dino(n, seed) for seed in SEEDS[:5]]))] for n in (10, 100, 1000)
-        ]
+        rows = [[n, *map(spread, np.transpose([on_dino(n, seed) for seed in SEEDS[:5]]))] for n in (10, 100, 1000)]
         run.table("pretrained", ["Labels", "selftaught", "Logistic regression"], rows)
 
 

@@ -19,9 +19,7 @@ class Run:
         parser.add_argument("parts", nargs="*", help="the parts to run; all by default")
         parser.add_argument("--quick", action="store_true", help="a tiny run, whose figures mean nothing")
         parser.add_argument("--fresh", action="store_true", help="recompute cells that are cached")
-        parser.add_argument(
-            "--scratch", type=Path, default=ROOT / ".cache", help="for cells and unpublished pictures"
-        )
+        parser.add_argument("--scratch", type=Path, default=ROOT / ".cache", help="for cells and unpublished pictures")
         options = parser.parse_args()
         self.parser, self.parts, self.quick, self.fresh = parser, options.parts, options.quick, options.fresh
         self.page, self.scratch = ROOT / "docs" / page, options.scratch / ("quick" if options.quick else "")
@@ -43,9 +41,7 @@ class Run:
 
         @functools.cache
         def cached(*arguments):
-            file = (
-                self.scratch / self.page.stem / f"{function.__name__}-{joblib.hash(repr(arguments))}.joblib"
-            )
+            file = self.scratch / self.page.stem / f"{function.__name__}-{joblib.hash(repr(arguments))}.joblib"
             if file.exists() and not (self.fresh or self.quick):
                 return joblib.load(file)
             result = function(*arguments)

@@ -52,9 +52,7 @@ def prepare_peers(pool, test):
         "Self-training": lambda labels: supervised(labels, True),
         "LabelSpreading": spreading,
         "Poisson, HOG": _poisson(*usual),
-        "Poisson, whitened": _poisson(
-            *map(normalize, reduce(*plain, 200 if pool[0].size > 4000 else 50, whiten=True))
-        ),
+        "Poisson, whitened": _poisson(*map(normalize, reduce(*plain, 200 if pool[0].size > 4000 else 50, whiten=True))),
     }
     return {name: _quietly(peer) for name, peer in peers.items()}
 

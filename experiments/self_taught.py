@@ -74,8 +74,7 @@ def main_table():
         rows = []
         for source, paper in PAPER.items():
             cells = [
-                f"{spread(scores(source, 'dictionary', classifier, n))} ({p})"
-                for n, p in zip(sizes, paper[place])
+                f"{spread(scores(source, 'dictionary', classifier, n))} ({p})" for n, p in zip(sizes, paper[place])
             ]
             rows.append([source, *cells])
         run.table(classifier, ["Source", *(f"{n} a class" for n in sizes)], rows)
@@ -111,16 +110,12 @@ def sweep():
     sources = ["MNIST", *shares]
     fits, gains = [fit_of(s, "dictionary") for s in sources], [scores(s) - scores("pixels") for s in sources]
     means = 100 * np.mean(gains, axis=1)
-    rows = [
-        [f"{share:.0%}", f"{fit:.3f}", spread(gain)] for share, fit, gain in zip([0, *shares], fits, gains)
-    ]
+    rows = [[f"{share:.0%}", f"{fit:.3f}", spread(gain)] for share, fit, gain in zip([0, *shares], fits, gains)]
     rows.append(["Rank correlation", "", f"{spearmanr(fits, means).statistic:.2f}"])
     run.table("sweep", ["Pixels moved", "Compatibility", "Gain over pixels"], rows)
     figure = Figure((5.5, 4), layout="constrained")
     axes = figure.subplots()
-    axes.errorbar(
-        fits, means, 100 * np.std(gains, axis=1), marker="o", label="MNIST, more and more scrambled"
-    )
+    axes.errorbar(fits, means, 100 * np.std(gains, axis=1), marker="o", label="MNIST, more and more scrambled")
     for source, marker in ("natural images", "s"), ("font characters", "^"):
         axes.plot(
             fit_of(source, "dictionary"),

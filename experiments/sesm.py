@@ -58,9 +58,7 @@ def errors(name):
 def codes():
     rows = []
     for name in ["pixels", *MODELS]:
-        measured = [
-            "{:.3f} / {:.2f}".format(*coding(name, bins)) if name in DECODING else "" for bins in (5, 256)
-        ]
+        measured = ["{:.3f} / {:.2f}".format(*coding(name, bins)) if name in DECODING else "" for bins in (5, 256)]
         dead = len(trained(name).dead_units_) if "SESM" in name else ""
         rows.append([name, *measured, *(spread(test) for test in errors(name)[:, :, 1]), dead])
     header = [
@@ -75,15 +73,11 @@ def codes():
     final = {name: errors(name)[-1, :, 1].mean() for name in DECODING}
     agreement = f"{spearmanr(list(products.values()), list(final.values())).statistic:.2f}"
     winners = [min(scores, key=scores.get) for scores in (products, final)]
-    run.table(
-        "trade", ["Least RMSE times entropy", "Least error", "Rank correlation"], [[*winners, agreement]]
-    )
+    run.table("trade", ["Least RMSE times entropy", "Least error", "Rank correlation"], [[*winners, agreement]])
 
 
 def panels():
-    groups = {name: [name] for name in DECODING if name not in SWEEP} | {
-        "SESM, sparsity 1 to 0.05": list(SWEEP)
-    }
+    groups = {name: [name] for name in DECODING if name not in SWEEP} | {"SESM, sparsity 1 to 0.05": list(SWEEP)}
     figure = Figure((11, 6.5), layout="constrained")
     for measure, row in enumerate(figure.subplots(2, 3, sharey="col")):
         for size, axes in enumerate(row):
@@ -117,9 +111,7 @@ def panels():
     lines |= {f"SESM, {bins} bins": [coding(name, bins) for name in SWEEP] for bins in (5, 256)}
     run.picture("sesm-c", plot.rate_distortion(lines))
     for panel, name in ("d", "SESM 0.2"), ("f", "RBM, CD-1"):
-        run.picture(
-            f"sesm-{panel}", plot.atoms(trained(name).components_[:60].reshape(-1, 28, 28), n_columns=15)
-        )
+        run.picture(f"sesm-{panel}", plot.atoms(trained(name).components_[:60].reshape(-1, 28, 28), n_columns=15))
     run.picture("sesm-e", plot.reconstructions(trained("SESM 0.2"), X_test[:12].reshape(-1, 28, 28)))
 
 
@@ -142,13 +134,9 @@ def second_stage(name, seed):
 
 
 def stacks():
-    rows = [
-        [name, spread([second_stage(name, seed)[0] for seed in SEEDS])] for name in ("SESM", "RBM", "k-means")
-    ]
+    rows = [[name, spread([second_stage(name, seed)[0] for seed in SEEDS])] for name in ("SESM", "RBM", "k-means")]
     run.table("stacks", ["Second stage", "Test digits matched"], rows)
-    pictures = np.concatenate(
-        [second_stage(name, seed)[1] for name, seed in (("SESM", 0), ("SESM", 1), ("RBM", 0))]
-    )
+    pictures = np.concatenate([second_stage(name, seed)[1] for name, seed in (("SESM", 0), ("SESM", 1), ("RBM", 0))])
     run.picture("sesm-g", plot.atoms(pictures.reshape(-1, 28, 28), n_columns=10, signed=False))
 
 
@@ -164,10 +152,7 @@ def on_patches(published):
 
 
 def patches():
-    rows = [
-        [title, len(on_patches(given).dead_units_)]
-        for title, given in (("As published", True), ("Ours", False))
-    ]
+    rows = [[title, len(on_patches(given).dead_units_)] for title, given in (("As published", True), ("Ours", False))]
     run.table("patches", ["Settings", "Dead units of 128"], rows)
     run.picture("sesm-h", plot.atoms(on_patches(False), n_columns=16))
 

@@ -29,14 +29,20 @@ def replay(folder):
     def run(block):
         commands = re.findall(r"^\$ (.*)$", block[1], re.MULTILINE)
         options = {"shell": True, "cwd": folder, "env": environment, "text": True}
-        return "```console\n" + "".join(f"$ {line}\n{subprocess.check_output(line, **options)}" for line in commands) + "```"
+        return (
+            "```console\n"
+            + "".join(f"$ {line}\n{subprocess.check_output(line, **options)}" for line in commands)
+            + "```"
+        )
 
     return re.sub(r"```console\n(.*?)```", run, text, flags=re.DOTALL)
 
 
 def photograph_pages(folder):
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(executable_path=shutil.which("chromium"), args=["--disable-background-networking"])
+        browser = playwright.chromium.launch(
+            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
+        )
         for name, file, height in ("labelling", "labels.html", 560), ("report", "run/report.html", 1080):
             page = browser.new_page(viewport={"width": 1120, "height": height})
             page.goto((folder / file).as_uri())

@@ -25,10 +25,10 @@ def rng():
 def digits():
     """600 images, their classes, and labels for the first three of each class."""
     bunch = load_digits()
-    y = bunch.target[:600]
-    return SimpleNamespace(
-        images=bunch.images[:600], X=bunch.data[:600], y=y, few=np.where(np.arange(600) < 30, y, -1)
-    )
+    # The file is ordered by writer, so all but the labeled rows are shuffled.
+    rows = np.r_[:30, 30 + np.random.default_rng(0).permutation(570)]
+    y = bunch.target[rows]
+    return SimpleNamespace(images=bunch.images[rows], X=bunch.data[rows], y=y, few=np.where(rows < 30, y, -1))
 
 
 @pytest.fixture(scope="session")
@@ -60,7 +60,5 @@ def folder(tmp_path, digits):
     truth = {f"{place:03}.png": ["zero", "one", "two"][digits.y[row]] for place, row in enumerate(rows)}
     for name, row in zip(truth, rows):
         Image.fromarray((digits.images[row] * 15).astype(np.uint8)).save(tmp_path / "pile" / name)
-    (tmp_path / "labels.csv").write_text(
-        "id,label\n" + "".join(f"{name},{truth[name]}\n" for name in list(truth)[:9])
-    )
+    (tmp_path / "labels.csv").write_text("id,label\n" + "".join(f"{name},{truth[name]}\n" for name in list(truth)[:9]))
     return truth

@@ -69,9 +69,7 @@ def test_commands_take_a_scheduler(client, cli, digits):
     assert Path("here.csv").read_text() == Path("there.csv").read_text()
     cli("learn", "X.npy", "--components", 8, "--epochs", 2, *remote)
     cli("encode", "encoder.npz", "X.npy", *remote)
-    np.testing.assert_allclose(
-        np.load("codes.npy"), st.load("encoder.npz").transform(digits.images), atol=1e-10
-    )
+    np.testing.assert_allclose(np.load("codes.npy"), st.load("encoder.npz").transform(digits.images), atol=1e-10)
 
 
 def test_a_worker_that_dies_midway_changes_nothing(client, digits, tmp_path):

@@ -13,7 +13,10 @@ from experiments.tutorial import replay
 from selftaught import plot
 from selftaught.cli import app
 
-PAGES = [ROOT / "README.md", *(page for page in sorted((ROOT / "docs").rglob("*.md")) if page.name != "tutorial.md")]
+PAGES = [
+    ROOT / "README.md",
+    *(page for page in sorted((ROOT / "docs").rglob("*.md")) if page.name != "tutorial.md"),
+]
 
 
 def test_the_tutorial_runs_from_start_to_end(tmp_path):
@@ -23,7 +26,9 @@ def test_the_tutorial_runs_from_start_to_end(tmp_path):
     assert float(re.search(r"Accuracy: ([\d.]+)%", (tmp_path / "demo.log").read_text())[1]) >= 95
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name)
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name
+)
 def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
@@ -58,4 +63,6 @@ def public_api():
 
 def test_public_names_and_signatures_are_pinned():
     assert list(public_api()) == Path(__file__).with_name("public_api.txt").read_text().splitlines()
-    assert all(f"::: selftaught.{name}\n" in (ROOT / "docs" / "api.md").read_text("utf-8") for name in selftaught.__all__)
+    assert all(
+        f"::: selftaught.{name}\n" in (ROOT / "docs" / "api.md").read_text("utf-8") for name in selftaught.__all__
+    )

@@ -86,9 +86,7 @@ def test_scikit_learn_checks(estimator, check):
 def test_grid_search_over_a_pipeline_with_text_labels(digits):
     y = np.where(np.arange(600) < 60, digits.y.astype(str), None)
     grid = {"graphclassifier__n_neighbors": [1, 8]}
-    search = GridSearchCV(
-        make_pipeline(PCA(20), st.GraphClassifier()), grid, cv=st.LabeledKFold(3), scoring="accuracy"
-    )
+    search = GridSearchCV(make_pipeline(PCA(20), st.GraphClassifier()), grid, cv=st.LabeledKFold(3), scoring="accuracy")
     assert search.fit(digits.X, y).best_params_ == {"graphclassifier__n_neighbors": 8}
     assert search.best_score_ > 0.85
 

@@ -26,7 +26,7 @@ def atoms(model: Any, *, n_columns: int | None = None, signed: bool = True) -> F
     Examples:
         >>> import numpy as np
         >>> atoms(np.random.default_rng(0).normal(size=(12, 8, 8))).axes[0].images[0].get_array().shape
-        (28, 55)
+        (19, 55)
     """
     images = (np.asarray(model) if hasattr(model, "shape") else atom_images(model))[:256]
     if images.ndim == 2:
@@ -55,7 +55,7 @@ def reconstructions(model: Any, X: Any) -> Figure:
     images = read_rows(check_rows(X), slice(12))
     rebuilt = np.asarray(model.inverse_transform(model.transform(flat(images)))).reshape(images.shape)
     return atoms(
-        np.concatenate([images, rebuilt.clip(0 if images.min() >= 0 else None)]),
+        np.concatenate([images, rebuilt if images.min() < 0 else rebuilt.clip(0)]),
         n_columns=len(images),
         signed=False,
     )

@@ -12,17 +12,13 @@ def fitted(digits):
 
 
 def test_beats_the_labels_alone_and_says_what_it_chose(fitted, digits):
-    alone = (
-        LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
-    )
+    alone = LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
     assert fitted.score(digits.images[500:], digits.y[500:]) > max(0.93, alone + 0.08)
     assert len(fitted.candidates_) == 6 and f"'{fitted.candidates_[0].features}'" in fitted.choice_
 
 
 def test_neither_pixel_range_nor_threads_matter(fitted, digits):
-    other = FewLabelClassifier(image_shape=(8, 8), random_state=0, n_jobs=1).fit(
-        digits.X[:500] * 16, digits.few[:500]
-    )
+    other = FewLabelClassifier(image_shape=(8, 8), random_state=0, n_jobs=1).fit(digits.X[:500] * 16, digits.few[:500])
     np.testing.assert_allclose(other.predict_proba(digits.X), fitted.predict_proba(digits.images), atol=1e-9)
 
 
@@ -49,9 +45,9 @@ def test_copies_and_uneven_counts_do_no_harm(digits, model):
 
     plain = accuracy(digits.X, digits.few)
     assert plain > 0.85
-    assert accuracy(
-        np.concatenate([digits.X, [digits.X[99]] * 12]), [*digits.few, *[-1] * 12]
-    ) == pytest.approx(plain, abs=0.01)
+    assert accuracy(np.concatenate([digits.X, [digits.X[99]] * 12]), [*digits.few, *[-1] * 12]) == pytest.approx(
+        plain, abs=0.01
+    )
     assert accuracy(digits.X, np.where(digits.y == 8, 8, digits.few)) > plain - 0.01
 
 
@@ -81,10 +77,7 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
     X = rng.standard_normal((1500, 30))
     y = (X[:, 0] > 0).astype(int)
     model = FewLabelClassifier(random_state=0).fit(X[:1000], np.where(np.arange(1000) < 300, y[:1000], -1))
-    assert (
-        model.score(X[1000:], y[1000:])
-        > LogisticRegression().fit(X[:300], y[:300]).score(X[1000:], y[1000:]) - 0.02
-    )
+    assert model.score(X[1000:], y[1000:]) > LogisticRegression().fit(X[:300], y[:300]).score(X[1000:], y[1000:]) - 0.02
 
 
 def test_class_prior_sets_the_pools_shares(rng):

@@ -48,9 +48,7 @@ def test_minus_one_as_a_real_class(model):
         clone(model).fit(X, 2 * SIDE - 1)
     with pytest.raises(ValueError, match="looks like the unlabeled marker"):
         clone(model).fit(X, np.array(labels(["a", "b"], -1)))
-    assert (
-        clone(model).set_params(unlabeled=None).fit(X, labels([-1, 1], np.nan)).score(X, 2 * SIDE - 1) == 1.0
-    )
+    assert clone(model).set_params(unlabeled=None).fit(X, labels([-1, 1], np.nan)).score(X, 2 * SIDE - 1) == 1.0
 
 
 def test_one_label_a_class_with_copies_and_a_blank(model):

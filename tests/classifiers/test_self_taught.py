@@ -35,23 +35,18 @@ def test_stored_arrays_give_the_svms_own_margins(digits, n_classes):
     ours = svm._fit("rbf", X, y, 10, 0.5, 0)
     theirs = SVC(C=10, gamma=0.5, decision_function_shape="ovo").fit(X / ours.scale, y)
     expected = theirs.decision_function(X / ours.scale).reshape(len(X), -1) * (-1 if n_classes == 2 else 1)
-    np.testing.assert_allclose(
-        ours.linear.scores(ours.kernel(X / ours.scale, ours.support)), expected, atol=1e-3
-    )
+    np.testing.assert_allclose(ours.linear.scores(ours.kernel(X / ours.scale, ours.support)), expected, atol=1e-3)
     np.testing.assert_array_equal(ours.scores(X).argmax(axis=1), y)
 
 
 def test_sources_of_other_sizes(digits):
     def fit(source):
-        return SelfTaughtClassifier(ATOMS, random_state=0).fit(
-            digits.images[:100], digits.y[:100], X_unlabeled=source
-        )
+        return SelfTaughtClassifier(ATOMS, random_state=0).fit(digits.images[:100], digits.y[:100], X_unlabeled=source)
 
     china, flower = load_sample_images().images
     larger_digits = np.kron(digits.images[100:], np.ones((2, 2)))
     photos, resized = (
-        compatibility(fit(source).features_, digits.images)
-        for source in ([china, flower[:99, :, 0]], larger_digits)
+        compatibility(fit(source).features_, digits.images) for source in ([china, flower[:99, :, 0]], larger_digits)
     )
     assert 0.2 < photos < resized - 0.1
     with pytest.raises(ValueError, match="Only images can be made to fit"):

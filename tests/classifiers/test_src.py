@@ -15,9 +15,7 @@ def subspaces(n_classes, n_each, rank=4, width=100, noise=0.02, seed=0):
 
 def test_details_follow_algorithm_2():
     X, y = subspaces(5, 12)
-    details = (
-        SparseRepresentationClassifier(alpha=0, epsilon=0.05).fit(X[:40], y[:40]).predict_details(X[40:])
-    )
+    details = SparseRepresentationClassifier(alpha=0, epsilon=0.05).fit(X[:40], y[:40]).predict_details(X[40:])
     D, signals = normalize(X[:40]), normalize(X[40:])
     Z = sparse_encode(signals, D, epsilon=0.05)
     residuals = np.transpose([np.linalg.norm(signals - (Z * (y[:40] == c)) @ D, axis=1) for c in range(5)])
@@ -67,7 +65,7 @@ def test_bootstrapping_gains_and_keeps_a_record(rule, n_classes):
     few = np.where(np.arange(len(y)) < 2 * n_classes, y, -1)
     model = BootstrappedSRC(rule=rule).fit(X, few)
     added = model.additions_
-    assert model.score(X, y) > max(0.93, SparseRepresentationClassifier().fit(X, few).score(X, y))
+    assert 1 - model.score(X, y) < (1 - SparseRepresentationClassifier().fit(X, few).score(X, y)) / 2
     assert (added.label == y[added.row]).mean() > 0.95 and (few[added.row] == -1).all()
     assert added.round[0] == 1 and (np.diff(added.round) >= 0).all() and added.residual_ratio.min() > 1.15
 

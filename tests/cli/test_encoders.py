@@ -27,9 +27,7 @@ def test_learn_encode_and_reuse(cli, folder, method, shape):
     assert np.isnan(codes[1]).all() and Path("encoder.png").stat().st_size > 500
     np.testing.assert_allclose(np.delete(codes, 1, axis=0), expected, atol=1e-5)
     assert "encoder.npz" in cli("compare", "encoder.npz", "--on", "pile")
-    assert "SVM" in cli(
-        "fit", "pile", "--labels", "labels.csv", "--method", "self-taught", "--features", "encoder.npz"
-    )
+    assert "SVM" in cli("fit", "pile", "--labels", "labels.csv", "--method", "self-taught", "--features", "encoder.npz")
 
 
 def test_compare_ranks_sources_and_only_sources(cli, digits, rng):
@@ -76,9 +74,7 @@ def test_an_interrupted_run_resumes_to_the_same_model(cli, digits, monkeypatch, 
 def test_a_killed_process_resumes_to_the_same_model(cli, digits):
     np.save("digits.npy", digits.images)
     command = ["learn", "digits.npy", "--method", "rbm", "--components", "8", "--epochs", "100"]
-    with subprocess.Popen(
-        [sys.executable, "-m", "selftaught", *command, "--checkpoint-every", "0"]
-    ) as process:
+    with subprocess.Popen([sys.executable, "-m", "selftaught", *command, "--checkpoint-every", "0"]) as process:
         while not Path("encoder.checkpoint.npz").exists() and process.poll() is None:
             time.sleep(0.1)
         process.kill()

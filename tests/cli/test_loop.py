@@ -25,7 +25,7 @@ def answer(path, truth):
 
 
 def test_help_imports_nothing_heavy():
-    code = "import sys; from selftaught.cli import main; main(['fit', '--help']); print({'numba', 'sklearn'} & set(sys.modules))"
+    code = "import sys, selftaught.cli as c; c.main(['fit', '--help']); print({'numba', 'sklearn'} & {*sys.modules})"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
     assert "--labels" in printed and printed.endswith("set()\n")
 
@@ -47,9 +47,7 @@ def test_a_model_takes_raw_files_of_another_size_and_mode(cli, folder):
     Path("new").mkdir()
     Image.open("pile/100.png").resize((40, 40), Image.Resampling.NEAREST).convert("RGB").save("new/=1+1.png")
     cli("predict", "run/model.npz", "new")
-    assert [(row["id"], row["label"]) for row in rows("predictions.csv")] == [
-        ("'=1+1.png", folder["100.png"])
-    ]
+    assert [(row["id"], row["label"]) for row in rows("predictions.csv")] == [("'=1+1.png", folder["100.png"])]
 
 
 def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
@@ -116,10 +114,7 @@ def test_every_method(cli, folder, digits, method):
     cli(*FIT[:4], "--method", method, *([] if method == "src" else ["--unlabeled", "more.npy"]))
     cli("predict", "run", "pile")
     for file in "run/predictions.csv", "predictions.csv":
-        assert (
-            np.mean([row["label"] == folder[row["id"]] for row in rows(file)]) > 0.8
-            and len(rows(file)) == 150
-        )
+        assert np.mean([row["label"] == folder[row["id"]] for row in rows(file)]) > 0.8 and len(rows(file)) == 150
 
 
 def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):

@@ -11,9 +11,7 @@ from selftaught import RBM, SESM, DictionaryLearner, LocalContrast, PatchFeature
 def test_patch_features_match_a_loop_over_patches(rng):
     images = rng.random((5, 11, 9, 3))
     encoder = DictionaryLearner(6, 0.1, positive=True, max_steps=3)
-    model = PatchFeatures(encoder, patch_size=3, grid=2, threshold=0.1, whiten=False, random_state=0).fit(
-        images
-    )
+    model = PatchFeatures(encoder, patch_size=3, grid=2, threshold=0.1, whiten=False, random_state=0).fit(images)
     image, pooled, weights = (
         (images[0] - images[0].mean()) / images[0].std(),
         np.zeros((2, 2, 6)),
@@ -33,7 +31,7 @@ def test_patch_features_match_a_loop_over_patches(rng):
     ("encoder", "n_codes"),
     [
         (SESM(6, max_steps=100), 6),
-        (RBM(6, max_steps=100), 6),
+        (RBM(6, max_steps=3000), 6),
         (PCA(6), 12),
         (DictionaryLearner(6, max_steps=5), 12),
     ],
@@ -41,9 +39,7 @@ def test_patch_features_match_a_loop_over_patches(rng):
 def test_any_encoder_is_a_patch_model(digits, encoder, n_codes):
     model = PatchFeatures(encoder, patch_size=4, grid=2, image_shape=(8, 8), random_state=0)
     features = model.fit_transform(digits.X.astype(np.float32))
-    assert (features.shape, features.dtype) == ((600, 4 * n_codes), np.float32) and features.std(
-        axis=0
-    ).max() > 0.001
+    assert (features.shape, features.dtype) == ((600, 4 * n_codes), np.float32) and features.std(axis=0).max() > 0.001
     np.testing.assert_allclose(model.transform(digits.images * 255), features, atol=1e-3)
 
 
@@ -71,14 +67,10 @@ def test_pretrained_features_name_their_extra(digits, monkeypatch):
 
 def test_pretrained_features_from_a_folder(rng, tmp_path):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    config = transformers.Dinov2Config(
-        hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28
-    )
+    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28)
     network = transformers.Dinov2Model(config).eval()
     network.save_pretrained(tmp_path)
-    (tmp_path / "preprocessor_config.json").write_text(
-        '{"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.2, 0.2]}'
-    )
+    (tmp_path / "preprocessor_config.json").write_text('{"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.2, 0.2]}')
     images = rng.random((3, 28, 28, 3), np.float32)
     pixels = torch.tensor((images - [0.4, 0.5, 0.6]) / 0.2).float().permute(0, 3, 1, 2)
     model = PretrainedFeatures(str(tmp_path), image_size=28).fit(images)

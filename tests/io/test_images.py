@@ -87,9 +87,7 @@ def test_bad_files_are_named_and_the_rest_is_read(tmp_path, rng):
     (tmp_path / "phone.heic").write_bytes(b"\0\0\0\x18ftypheic")
     header = b"IHDR" + struct.pack(">IIBBBBB", 90_000, 90_000, 8, 0, 0, 0, 0)
     honest = (tmp_path / "good0.png").read_bytes()
-    (tmp_path / "liar.png").write_bytes(
-        honest[:12] + header + struct.pack(">I", zlib.crc32(header)) + honest[33:]
-    )
+    (tmp_path / "liar.png").write_bytes(honest[:12] + header + struct.pack(">I", zlib.crc32(header)) + honest[33:])
     with pytest.warns(UserWarning) as caught:
         data = read_data(tmp_path)
     assert "half.jpg" in str(caught[0].message) and data.odd_sized == ["odd.png"] and len(data.samples) == 5
@@ -99,9 +97,7 @@ def test_bad_files_are_named_and_the_rest_is_read(tmp_path, rng):
         "pages.tif": "several pages",
         "phone.heic": "convert it",
     }
-    assert list(data.unreadable) == list(reasons) and all(
-        reasons[name] in data.unreadable[name] for name in reasons
-    )
+    assert list(data.unreadable) == list(reasons) and all(reasons[name] in data.unreadable[name] for name in reasons)
 
 
 def test_a_large_folder_stays_on_disk(tmp_path, monkeypatch):
@@ -130,9 +126,7 @@ def test_arrays_in_every_container(tmp_path):
 def test_arrays_that_lie_or_hold_code_are_refused(tmp_path):
     (tmp_path / "huge-idx3-ubyte.gz").write_bytes(gzip.compress(struct.pack(">4I", 0x803, 2**31, 999, 999)))
     with (tmp_path / "huge.npy").open("wb") as file:
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**3)}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": "<f8", "fortran_order": False, "shape": (10**9, 10**3)})
     with zipfile.ZipFile(tmp_path / "huge.npz", "w") as archive:
         archive.write(tmp_path / "huge.npy", "X.npy")
     np.save(tmp_path / "pickled.npy", np.array([[{}]]))

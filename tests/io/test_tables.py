@@ -1,3 +1,5 @@
+import csv
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -26,7 +28,7 @@ def file(tmp_path):
         "a,b,label\n1.5,1200,café\n-2,0.25,\n",
         "A;B;Label\r\n1,5;1.200;café\r\n-2;0,25;\r\n",
         "Survey of 2024\t\t\n\n a \t b \tLABEL\n1.5\t1,200\tcafé\n\t\t\n-2\t.25\n",
-        'sep=,\n,label,a,b,\n0,café,"1,5",1.2E3,\n1,,-2,"0,25",\n',
+        'sep=,\n,label,a,b,\n0,café,"1,5","1,2E3",\n1,,-2,"0,25",\n',
     ],
 )
 def test_tables_as_people_save_them(file, text, encoding):
@@ -77,7 +79,8 @@ def test_labels_are_kept_as_typed(file):
 
 
 def test_ids_as_people_type_them(file):
-    text = "My labels\n\nNotes;Label;ID\nhm;cat;A.PNG\n;dog ;C:\\me\\pets\\dogs\\b.png\n;;\n;dog;./dogs/e\u0301.png\n;cat;cats/a.png\n"
+    text = "My labels\n\nNotes;Label;ID\nhm;cat;A.PNG\n;dog ;C:\\me\\pets\\dogs\\b.png\n"
+    text += ";;\n;dog;./dogs/e\u0301.png\n;cat;cats/a.png\n"
     assert read_labels(file(text), IDS).tolist() == ["cat", None, "dog", "dog"]
 
 
@@ -103,5 +106,5 @@ def test_text_survives_the_round_trip_and_is_never_a_formula(tmp_path_factory, t
     path = tmp_path_factory.mktemp("csv") / "labels.csv"
     write_csv(path, ["id", "label"], [[text, text]])
     assert read_cells(path)[0][1].cells == [text, text]
-    written = path.read_text("utf-8-sig").splitlines()[1].lstrip('"')
+    written = list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1][0]
     assert written[0] not in "=+-@" or text.strip("1") == "-"

@@ -28,9 +28,7 @@ def test_bits_scale_with_code_size_over_input_size():
 
 def test_compatibility_prefers_the_right_source(digits, rng):
     sources = digits.X[:400], rng.permutation(digits.X[:400].T).T, rng.random((400, 64))
-    models = [
-        DictionaryLearner(20, normalize="samples", max_steps=20, random_state=0).fit(X) for X in sources
-    ]
+    models = [DictionaryLearner(20, normalize="samples", max_steps=60, random_state=0).fit(X) for X in sources]
     own, *others = (compatibility(model, digits.images[400:]) for model in models)
     assert own > 0.8 and max(others) < 0.5
     assert compatibility_samples(models[0], digits.X[400:]).mean() == pytest.approx(own)

@@ -20,9 +20,7 @@ def atoms():
 
 
 def patches():
-    return st.PatchFeatures(
-        st.DictionaryLearner(6, max_steps=5), patch_size=3, grid=2, whiten=True, n_patches=500
-    )
+    return st.PatchFeatures(st.DictionaryLearner(6, max_steps=5), patch_size=3, grid=2, whiten=True, n_patches=500)
 
 
 MODELS = {

@@ -26,9 +26,7 @@ def test_a_reloaded_model_gives_exactly_the_same(name, tmp_path):
 @pytest.mark.parametrize("name", MODELS)
 @pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
 def test_every_released_format_predicts_as_recorded(folder, name):
-    np.testing.assert_allclose(
-        output(load(folder / f"{name}.npz")), np.load(folder / "expected.npz")[name], atol=2e-3
-    )
+    np.testing.assert_allclose(output(load(folder / f"{name}.npz")), np.load(folder / "expected.npz")[name], atol=2e-3)
 
 
 @pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
@@ -39,8 +37,7 @@ def test_every_released_run_folder_still_serves(folder, cli):
         "fit", "old/images.npy", "--labels", "old/labels.csv", "--features", "pixels", "-o", "old/run"
     )
     before, after = (
-        [line.split(",")[:2] for line in (f / "run/predictions.csv").read_text().split()]
-        for f in (folder, Path("old"))
+        [line.split(",")[:2] for line in (f / "run/predictions.csv").read_text().split()] for f in (folder, Path("old"))
     )
     assert before == after
 

@@ -29,12 +29,10 @@ def value(X, D, Z, alpha):
 
 def coordinate_descent(X, D, alpha, l2, positive):
     Z = np.zeros((len(X), len(D)))
-    for _ in range(3000):
+    for _ in range(8000):
         for j, atom in enumerate(D):
             pull = (X - Z @ D) @ atom + Z[:, j] * (atom @ atom)
-            Z[:, j] = (np.maximum(pull - alpha, 0) - (not positive) * np.maximum(-pull - alpha, 0)) / (
-                atom @ atom + l2
-            )
+            Z[:, j] = (np.maximum(pull - alpha, 0) - (not positive) * np.maximum(-pull - alpha, 0)) / (atom @ atom + l2)
     return Z
 
 
@@ -146,9 +144,7 @@ def test_working_sets_reach_the_optimum_over_many_atoms(rng):
 
 
 def test_a_bound_out_of_reach_is_counted_and_gets_least_squares(either_path):
-    with pytest.warns(
-        ConvergenceWarning, match="1 of 2 signals cannot be coded within epsilon=0.1, by up to 0.78"
-    ):
+    with pytest.warns(ConvergenceWarning, match="1 of 2 signals cannot be coded within epsilon=0.1, by up to 0.78"):
         Z = sparse_encode([[3.0, 4.0], [1.0, 0.0]], [[1.0, 0.0]], epsilon=0.1)
     np.testing.assert_allclose(Z, [[3], [0.9]], atol=1e-7)
 
@@ -159,18 +155,12 @@ def test_codes_beyond_the_arithmetic_are_counted(rng):
         assert np.isfinite(sparse_encode(rng.standard_normal((20, 12)), D, alpha=0)).all()
 
 
-@pytest.mark.parametrize(
-    "options", [{"alpha": 0.2}, {"alpha": 0.2, "l2": 0.5}, {"alpha": 0.2, "positive": True}]
-)
+@pytest.mark.parametrize("options", [{"alpha": 0.2}, {"alpha": 0.2, "l2": 0.5}, {"alpha": 0.2, "positive": True}])
 def test_duality_gap_bounds_the_true_excess(problem, options):
     X, D = problem
     best = sparse_encode(X, D, **options)
     assert duality_gap(X, D, sparse.csr_array(best), **options).max() < 1e-10
-    excess = (
-        value(X, D, best / 2, 0.2)
-        - value(X, D, best, 0.2)
-        - 0.375 * options.get("l2", 0) * (best**2).sum(axis=1)
-    )
+    excess = value(X, D, best / 2, 0.2) - value(X, D, best, 0.2) - 0.375 * options.get("l2", 0) * (best**2).sum(axis=1)
     assert excess.min() > 0 and (duality_gap(X, D, best / 2, **options) >= excess - 1e-12).all()
 
 

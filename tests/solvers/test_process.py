@@ -16,15 +16,11 @@ from selftaught.base.threads import count_threads, thread_map
 
 def solve(n_jobs=2):
     rng = np.random.default_rng(0)
-    return sparse_encode(
-        rng.standard_normal((2500, 20)), rng.standard_normal((50, 20)), alpha=1, n_jobs=n_jobs
-    )
+    return sparse_encode(rng.standard_normal((2500, 20)), rng.standard_normal((50, 20)), alpha=1, n_jobs=n_jobs)
 
 
 def python(code, **environment):
-    return subprocess.run(
-        [sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True
-    )
+    return subprocess.run([sys.executable, "-c", code], env=os.environ | environment, capture_output=True, text=True)
 
 
 def test_threads_change_nothing_and_leave_blas_as_it_was():
@@ -77,7 +73,8 @@ from numba.core import caching
 caching.CacheImpl._locator_classes = []  # as when no folder can be written
 from selftaught import sparse_encode
 from selftaught.solvers import lasso_kernel as k
-print(sparse_encode([[2.0]], [[1.0]], alpha=0.5), *(len(f.signatures) for f in (k.solve_signals, k._meet_bound, k._adopt)))
+print(sparse_encode([[2.0]], [[1.0]], alpha=0.5))
+print(*(len(f.signatures) for f in (k.solve_signals, k._meet_bound, k._adopt)))
 """
     result = python(code)
     assert result.stdout.split() == ["[[1.5]]", "1", "0", "0"], result.stderr

@@ -44,11 +44,7 @@ def resize(images: Array, size: tuple[int, ...]) -> Array:
         weights = np.maximum(0, 1 - np.abs(np.arange(old) - centres) / max(1, old / new))
         return weights / weights.sum(axis=1, keepdims=True)
 
-    return (
-        images
-        if images.shape[1:3] == size[:2]
-        else filter_axes(images, *map(matrix, images.shape[1:3], size))
-    )
+    return images if images.shape[1:3] == size[:2] else filter_axes(images, *map(matrix, images.shape[1:3], size))
 
 
 def size_within(shape: tuple[int, ...], shortest: int, longest: int) -> tuple[int, int]:
@@ -59,9 +55,7 @@ def size_within(shape: tuple[int, ...], shortest: int, longest: int) -> tuple[in
 
 
 def blur(images: Array, sigma: float) -> Array:
-    return filter_axes(
-        images, *(gaussian_filter1d(np.eye(side), sigma, axis=0) for side in images.shape[1:3])
-    )
+    return filter_axes(images, *(gaussian_filter1d(np.eye(side), sigma, axis=0) for side in images.shape[1:3]))
 
 
 def standardize(images: Array) -> Array:

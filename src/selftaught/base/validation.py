@@ -57,9 +57,7 @@ def check_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
     return samples
 
 
-def check_number(
-    name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False
-) -> None:
+def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> None:
     """A finite number from `low` to `high`; `above` leaves out `low` itself."""
     if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high) or (
         above and value == low

@@ -122,9 +122,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
             codes = sparse.hstack([codes[left], sparse.csr_array((len(left), len(added)))], format="csr")
         rounds, sci, ratio = np.concatenate(evidence).T
         grown = slice(self.n_given_, None)
-        self.additions_ = Additions(
-            self.atom_rows_[grown], self.atom_labels_[grown], rounds.astype(int), sci, ratio
-        )
+        self.additions_ = Additions(self.atom_rows_[grown], self.atom_labels_[grown], rounds.astype(int), sci, ratio)
         self.transduction_ = self.classes_[targets]
         return self
 

@@ -22,9 +22,7 @@ class Candidate(NamedTuple):
     features: str
     graph: str
     modularity: float  # of the propagated classes; 1 for equal classes that no edge joins
-    held_out_accuracy: (
-        float  # of the graph or a linear model, whichever is better; NaN with one label a class
-    )
+    held_out_accuracy: float  # of the graph or a linear model, whichever is better; NaN with one label a class
     score: float
 
 
@@ -48,9 +46,7 @@ def choose(
         return embedding, [Candidate(kind, graph, *mark) for graph, mark in zip(graphs, marks)]
 
     embeddings, found = zip(*track(thread_map(examine, features, n_jobs), "Choosing features", len(features)))
-    candidates = sorted(
-        (candidate for some in found for candidate in some), key=lambda candidate: -candidate.score
-    )
+    candidates = sorted((candidate for some in found for candidate in some), key=lambda candidate: -candidate.score)
     return embeddings[features.index(candidates[0].features)], candidates
 
 

@@ -30,9 +30,7 @@ class Evidence(NamedTuple):
     def testimony(self, points: Array, votes: Any) -> Array:
         """Each witness's scores, `(n_witnesses, n_samples, n_classes)`."""
         shares = votes @ np.eye(self.poisson.shape[1], dtype=np.float32)[self.guesses]
-        return np.stack(
-            [votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)]
-        )
+        return np.stack([votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)])
 
 
 class Verdict(NamedTuple):
@@ -83,9 +81,7 @@ class Court:
         sharp, smooth = (fit_logistic(points[nodes], classes, C) for C in (30, 1))
         poisson, reached = propagate(self.diffusion, nodes, classes, softmax(sharp.scores(points), axis=1))
         guesses = poisson.argmax(axis=1)
-        if (
-            clarity(self.pool.graph, guesses) > 0.85
-        ):  # where classes overlap, refinement lets one swallow the rest
+        if clarity(self.pool.graph, guesses) > 0.85:  # where classes overlap, refinement lets one swallow the rest
             guesses = self.diffusion.refine(guesses, nodes, classes, self.n_classes)
         guesses[nodes] = classes
         members = np.eye(self.n_classes, dtype=points.dtype)[guesses]
@@ -103,9 +99,7 @@ class Court:
             if mask is None:
                 return self.gather(nodes, classes)
             tested = nodes[mask]
-            return self.gather(nodes[~mask], classes[~mask]).testimony(
-                self.pool.points[tested], self.votes[tested]
-            )
+            return self.gather(nodes[~mask], classes[~mask]).testimony(self.pool.points[tested], self.votes[tested])
 
         evidence, *heard = thread_map(hear, [None, *masks], n_jobs)
         testimony = np.full((len(WITNESSES), len(nodes), self.n_classes), np.nan)
@@ -126,9 +120,7 @@ class Court:
         """Labels that were unlikely when held out, and that most of their neighbours still do not share."""
         rows = np.arange(len(nodes))
         neighbors = self.votes[nodes] @ np.eye(self.n_classes)[verdict.evidence.guesses]
-        return (
-            (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
-        )
+        return (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
 
 
 def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Array:
@@ -139,9 +131,7 @@ def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Arr
     """
     straight = max(0.1, 1 - 8 * bent * clear**24)
     supervised = 0.3 * straight * np.sqrt(min(labels_per_class, 16))
-    return np.array(
-        [0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised]
-    )
+    return np.array([0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised])
 
 
 def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -> Array:

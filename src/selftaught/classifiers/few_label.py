@@ -1,7 +1,7 @@
 """The front door."""
 
 import zlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import partial
 from typing import Any, Self
 
@@ -133,9 +133,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         given = self.class_prior
         if given is None:
             return None
-        prior = np.array(
-            [given.get(name, 0) for name in self.classes_] if isinstance(given, Mapping) else given, float
-        )
+        prior = np.array([given.get(name, 0) for name in self.classes_] if isinstance(given, Mapping) else given, float)
         if prior.shape != self.classes_.shape or not (np.isfinite(prior) & (prior > 0)).all():
             raise ValueError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
         return prior / prior.sum()
@@ -146,9 +144,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _is_blank(self, X: Array) -> Array:
         if len(self.sample_shape_) == 1:
             return np.zeros(len(X), bool)
-        return ~np.ptp(X.reshape(len(X), self.sample_shape_[0] * self.sample_shape_[1], -1), axis=1).any(
-            axis=1
-        )
+        return ~np.ptp(X.reshape(len(X), self.sample_shape_[0] * self.sample_shape_[1], -1), axis=1).any(axis=1)
 
     def _extract(self, X: Array) -> Array:
         X = X.reshape(len(X), *self.sample_shape_)
@@ -166,7 +162,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         labeled = labeled[spread_sample(targets[labeled], CHOOSING_LABELS, rng)]
         some = np.union1d(draw_rows(len(X), CHOOSING_ROWS, rng), labeled)
 
-        self.extractor_, embed = None, self._embed
+        self.extractor_ = None
+        embed: Callable[[Array], Array] = self._embed
         if isinstance(self.features, str):
             sample = reshape_rows(take_rows(X, some), self.sample_shape_)
             sample = np.asarray(sample) if is_dask(sample) else sample
@@ -186,9 +183,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.embedding_, self.candidates_ = choose(sample, known, kinds, graphs, seed, self.n_jobs)
         self.choice_ = explain(self.candidates_)
 
-        points, self.nodes_ = merge_copies(
-            np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding"))
-        )
+        points, self.nodes_ = merge_copies(np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding")))
         (self.pool_,) = build_pools(points, [self.candidates_[0].graph], seed=seed, n_jobs=self.n_jobs)
 
     def _learn_labels(self, X: Samples, targets: Array, prior: Array | None, blank: Array) -> None:
@@ -197,10 +192,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         nodes, classes = node_of[self.labeled_rows_], targets[self.labeled_rows_]
         if (nodes < 0).any():  # labels added, outside the sampled graph, since it was built
-            points = np.asarray(
-                map_rows(self._embed, take_rows(X, self.labeled_rows_[nodes < 0]), self.n_jobs)
-            )
-            nodes[nodes < 0] = self.pool_.index().search(points, 1, self.n_jobs)[0][:, 0]
+            points = np.asarray(map_rows(self._embed, take_rows(X, self.labeled_rows_[nodes < 0]), self.n_jobs))
+            nodes[nodes < 0] = self.pool_.searchable().search(points, 1, self.n_jobs)[0][:, 0]
         self.labeled_nodes_ = nodes
 
         court = Court(self.pool_, len(self.classes_))
@@ -209,9 +202,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.outlier_threshold_ = float(np.quantile(self.pool_.isolation, 1 - self.outlier_rate))
 
         table = np.empty((len(X), len(self.classes_) + 4))
-        table[self.graph_rows_] = self._assess(self.pool_.points, court.votes, self.pool_.isolation)[
-            self.nodes_
-        ]
+        table[self.graph_rows_] = self._assess(self.pool_.points, court.votes, self.pool_.isolation)[self.nodes_]
         if (node_of < 0).any():
             table[node_of < 0] = self._assess_all(take_rows(X, np.flatnonzero(node_of < 0)))
         table[:, -1] = blank
@@ -221,7 +212,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.suspect_[self.labeled_rows_] = court.contradicted(self.verdict_, held_out, nodes, classes)
 
     def _assess_all(self, X: Samples) -> Array:
-        assess = partial(self._assess_new, self.pool_.index())
+        assess = partial(self._assess_new, self.pool_.searchable())
         block_rows = int(np.clip(2**22 // self.n_features_in_, 16, 2048))
         return np.asarray(map_rows(assess, X, self.n_jobs, block_rows=block_rows, description="Predicting"))
 

@@ -88,13 +88,11 @@ class GraphClassifier(SemiSupervisedClassifier):
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         with serial_blas:
             points, places = merge_copies(self._embed(X))
-            options = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
+            options: dict[str, Any] = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
             (self.pool_,) = build_pools(points, [self.graph], seed=draw_seed(self.random_state), **options)
             self.labeled_nodes_, classes = places[self.labeled_rows_], targets[self.labeled_rows_]
             fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
-            self.scores_, self.reached_ = propagate(
-                Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback
-            )
+            self.scores_, self.reached_ = propagate(Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback)
         scores, reach, isolation = self.scores_[places], self.reached_[places], self.pool_.isolation[places]
         self.pool_details_ = self._details(points[places], scores, reach, isolation)
         self._transduce(targets, self.pool_details_.label)
@@ -103,7 +101,7 @@ class GraphClassifier(SemiSupervisedClassifier):
     def predict_details(self, X: Any) -> Details:
         """Labels with their confidence, runner-up, flags and nearest labeled training row."""
         points = np.asarray(map_rows(self._embed, check_samples(self, X, reset=False), self.n_jobs))
-        votes, isolation = attach(self.pool_.index(), points, self.n_jobs)
+        votes, isolation = attach(self.pool_.searchable(), points, self.n_jobs)
         return self._details(points, votes @ self.scores_, votes @ self.reached_, isolation)
 
     def _embed(self, X: Array) -> Array:
@@ -113,8 +111,6 @@ class GraphClassifier(SemiSupervisedClassifier):
         nearest = map_rows(
             partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs
         )
-        ranked = rank_classes(
-            self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5
-        )
+        ranked = rank_classes(self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5)
         outlier = isolation > np.quantile(self.pool_.isolation, 0.98)
         return Details._make([*ranked, outlier, isolation, self.labeled_rows_[nearest]])

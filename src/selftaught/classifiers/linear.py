@@ -31,9 +31,7 @@ def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
     spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # one label a class looks like regression to scikit-learn
+        warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
         model = LogisticRegression(C=C, class_weight="balanced").fit((X - mean) / spread, classes)
     weights, offsets = from_coefficients(model.coef_ / spread, model.intercept_)
     return Linear(weights, offsets - mean @ weights)

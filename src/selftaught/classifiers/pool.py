@@ -30,7 +30,7 @@ class Pool(NamedTuple):
     graph: Any
     isolation: Array
 
-    def index(self) -> NeighborIndex:
+    def searchable(self) -> NeighborIndex:
         return NeighborIndex(self.points, self.cells)
 
 
@@ -71,7 +71,5 @@ def build_pools(
             weights = gaussian_weights(squared[:, :count])
         else:
             weights = sparse_weights(points, points, near, alpha, n_jobs)
-        pools.append(
-            Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1))
-        )
+        pools.append(Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1)))
     return pools

@@ -1,5 +1,6 @@
 """Self-taught learning (Raina et al. 2007; Ziegler's algorithm 1)."""
 
+import math
 from typing import Any, Self
 
 import numpy as np
@@ -25,7 +26,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
     """Learn an encoder from unlabeled data, which may come from anywhere, and a classifier on its codes.
 
     The default encoder minimises `0.5*||x - zD||^2 + 0.05*||z||_1` over normalised samples, with
-    2.6 atoms for each feature, up to 512. The built-in classifiers are SVMs, tuned by
+    512 atoms, or fewer for small or few samples. The built-in classifiers are SVMs, tuned by
     cross-validation on at most 2,000 of the labels.
 
     Args:
@@ -97,9 +98,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         labeled, classes = take_rows(X, self.labeled_rows_), targets[self.labeled_rows_]
         codes = transform_any(self.features_, np.asarray(labeled[:256]))
         is_sparse = bool((codes == 0).mean() > 0.5 and (codes < 0).any())
-        self.rectified_ = self.kind_ != "sparse-kernel" and (
-            is_sparse if self.rectify is None else self.rectify
-        )
+        self.rectified_ = self.kind_ != "sparse-kernel" and (is_sparse if self.rectify is None else self.rectify)
         described = np.asarray(map_rows(self._describe, labeled, self.n_jobs, block_rows=1024))
         self.labeled_features_ = unit_rows(described).astype(np.float32)
         if self.kind_ is None:
@@ -119,27 +118,23 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
 
     def _fit_features(self, X: Samples, pool: Array, X_unlabeled: Any, seed: int) -> Any:
         encoder = self.features
-        if encoder is None:
-            normalize = "samples" if len(self.sample_shape_) > 1 else "columns"
-            encoder = DictionaryLearner(
-                min(512, round(2.61 * self.n_features_in_)), 0.05, normalize=normalize
-            )
-        elif is_fitted(encoder):
+        if encoder is not None and is_fitted(encoder):
             return encoder
         if X_unlabeled is not None:
             source = fit_source(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
             X = join_rows(source, take_rows(X, pool)) if len(pool) else source
+        if encoder is None:
+            # The paper's 512 atoms for 196 pixels, but never so many that each just copies a sample.
+            n_atoms = min(512, math.ceil(512 * self.n_features_in_ / 196), max(4, len(X) // 20))
+            normalize = "samples" if len(self.sample_shape_) > 1 else "columns"
+            encoder = DictionaryLearner(n_atoms, 0.05, normalize=normalize)
         return fit_any(fresh_copy(encoder, seed, self.n_jobs), X)
 
     def _encode(self, X: Array) -> tuple[Array, Array, Array]:
         """What the encoder sees, its codes, and what they leave unexplained (nothing, without a decoder)."""
         codes = transform_any(self.features_, reshape_rows(X, self.sample_shape_))
         signals = getattr(self.features_, "_signals", flat)(X)
-        rebuilt = (
-            self.features_.inverse_transform(codes)
-            if hasattr(self.features_, "inverse_transform")
-            else signals
-        )
+        rebuilt = self.features_.inverse_transform(codes) if hasattr(self.features_, "inverse_transform") else signals
         return signals, codes, signals - np.asarray(rebuilt)
 
     def _describe(self, X: Array) -> Array:
@@ -172,6 +167,4 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
     def _details(self, table: Array) -> Details:
         unexplained, nearest = table[:, -2], self.labeled_rows_[table[:, -1].astype(int)]
         outlier = (unexplained > self.outlier_threshold_) | (unexplained == 1)
-        return Details._make(
-            [*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest]
-        )
+        return Details._make([*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest])

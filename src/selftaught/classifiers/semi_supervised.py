@@ -58,9 +58,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         labeled, labels = split_labels(y, self.unlabeled)
         predicted = self.predict(X)
         if len(predicted) != len(labeled) or not labeled.any():
-            raise ValueError(
-                f"y must have one entry for each of X's {len(predicted)} rows, and at least one label."
-            )
+            raise ValueError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
         return float(np.average(predicted[labeled] == labels, weights=weights))
 

@@ -26,9 +26,7 @@ class LabeledKFold(BaseCrossValidator):
         [([1, 3, 4], [0, 2]), ([0, 2, 4], [1, 3])]
     """
 
-    def __init__(
-        self, n_splits: int = 5, *, shuffle: bool = False, unlabeled: Any = -1, random_state: Any = None
-    ):
+    def __init__(self, n_splits: int = 5, *, shuffle: bool = False, unlabeled: Any = -1, random_state: Any = None):
         self.n_splits = n_splits
         self.shuffle = shuffle
         self.unlabeled = unlabeled

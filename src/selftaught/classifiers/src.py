@@ -182,9 +182,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         cleaned = error = None
         if robust:
             samples = read_rows(X)
-            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(
-                samples.shape
-            )
+            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
             error = samples - cleaned
         ranked = rank_classes(self.classes_, softmax(-SHARPNESS * np.log(residuals + 1e-6), axis=1))
         rejected = (sci < self.reject_below) | (sci == 0)

@@ -64,13 +64,11 @@ def suggest(
     rng = np.random.default_rng(seed)
     if model is None:
         rows = rows[draw_rows(len(rows), max(SAMPLE_ROWS, 3 * n), rng)]
-        points = (
-            _unsupervised_points(take_rows(X, rows), rng, seed, n_jobs) if len(rows) > n else np.eye(n, 1)
-        )
+        points = _unsupervised_points(take_rows(X, rows), rng, seed, n_jobs) if len(rows) > n else np.eye(n, 1)
     else:
         rows = rows[draw_rows(len(rows), max(20_000, 5 * n), rng)]
         details = model.predict_details(take_rows(X, rows))
-        doubtful = np.sort(np.lexsort((details.confidence, ~details.unsure, details.outlier))[: 5 * n])
+        doubtful = np.sort(np.lexsort((details.confidence, ~details.unsure, details.outlier))[: 3 * n])
         rows, points = rows[doubtful], np.sqrt(details.probabilities[doubtful])
         if hasattr(model, "embedding_"):
             points = np.column_stack([points, map_rows(model._embed, read_rows(X, rows), n_jobs)])

@@ -76,9 +76,7 @@ def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_job
     best = int(np.argmax([(scores.argmax(axis=1) == truth).mean() for scores in tried]))
 
     def log_loss(sharpness: float) -> float:
-        return (
-            -log_softmax(sharpness * tried[best], axis=1)[np.arange(len(truth)), truth].sum() + sharpness / 10
-        )
+        return -log_softmax(sharpness * tried[best], axis=1)[np.arange(len(truth)), truth].sum() + sharpness / 10
 
     sharpness = float(minimize_scalar(log_loss, bounds=(0.1, 30), method="bounded").x)
     return _fit(kind, X, classes, *settings[best], n_codes)._replace(sharpness=sharpness)
@@ -90,9 +88,7 @@ def _fit(kind: str, X: Array, classes: Array, C: float, gamma: float, n_codes: i
     model = SVM(kind, C, gamma, n_codes, scale, None, empty, n_classes)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
-        warnings.simplefilter(
-            "ignore", UserWarning
-        )  # one label a class looks like regression to scikit-learn
+        warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
         if kind == "linear":
             fitted = LinearSVC(C=C, dual=False, tol=1e-3).fit(sparse.csr_array(X), classes)
             return model._replace(linear=from_coefficients(fitted.coef_, fitted.intercept_))
@@ -102,6 +98,4 @@ def _fit(kind: str, X: Array, classes: Array, C: float, gamma: float, n_codes: i
         fitted.dual_coef_[second - 1] * (owners == first) + fitted.dual_coef_[first] * (owners == second)
         for first, second in combinations(range(n_classes), 2)
     ]
-    return model._replace(
-        support=X[fitted.support_], linear=Linear(sign * np.array(pairs).T, sign * fitted.intercept_)
-    )
+    return model._replace(support=X[fitted.support_], linear=Linear(sign * np.array(pairs).T, sign * fitted.intercept_))

@@ -9,9 +9,9 @@ from selftaught.cli.options import RunPath, Seed, typed
 def command(
     run: RunPath,
     n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to draw.")] = 50,
-    output: Annotated[
-        Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")
-    ] = Path("audit.csv"),
+    output: Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")] = Path(
+        "audit.csv"
+    ),
     data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
     seed: Seed = 0,
 ) -> None:

@@ -29,9 +29,7 @@ def command(
     for name, method, compatibility, rmse, bits in results:
         print(f"{name:{width}}  {compatibility:13.3f}  {rmse:5.3f}  {bits:10.2f}  {method}")
     if not rankable:
-        print(
-            "Not ranked: compatibility compares sources under one method, size and penalty, and these differ."
-        )
+        print("Not ranked: compatibility compares sources under one method, size and penalty, and these differ.")
     elif len(results) > 1:
         print(f"Ranked by compatibility: {results[0].name} suits {on} best.")
     print(f"Drew RMSE against entropy in {output}.")

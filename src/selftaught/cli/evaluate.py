@@ -30,25 +30,17 @@ def _lines(result: dict[str, Any]) -> list[str]:
     counts = f"{result['n_correct']:,} of {result['n_evaluated']:,}"
     lines = [f"Accuracy: {result['accuracy']:.2%} ({counts}); 95% interval {low:.1%} to {high:.1%}."]
     if result["labels_only_accuracy"] is None:
-        lines.append(
-            "This model was saved from Python, so samples that it was trained on cannot be left out."
-        )
+        lines.append("This model was saved from Python, so samples that it was trained on cannot be left out.")
     else:
         lines.append(f"From the labels alone, by logistic regression: {result['labels_only_accuracy']:.2%}.")
     if result["n_left_out"]:
         lines.append(f"Left out {result['n_left_out']:,} samples whose labels the model was trained on.")
     if result["unknown_classes"]:
-        lines.append(
-            f"Counted as errors, since the model has no such class: {', '.join(result['unknown_classes'])}."
-        )
+        lines.append(f"Counted as errors, since the model has no such class: {', '.join(result['unknown_classes'])}.")
     width = max(5, *map(len, result["per_class"]))
     lines += ["", f"{'Class':{width}}  Recall  Samples"]
-    lines += [
-        f"{name:{width}}  {one['recall']:6.1%}  {one['n']:7,}" for name, one in result["per_class"].items()
-    ]
+    lines += [f"{name:{width}}  {one['recall']:6.1%}  {one['n']:7,}" for name, one in result["per_class"].items()]
     if result["confusions"]:
         lines += ["", "Commonest confusions:"]
-        lines += [
-            f"  {one['true']} taken for {one['predicted']}: {one['n']:,}" for one in result["confusions"][:5]
-        ]
+        lines += [f"  {one['true']} taken for {one['predicted']}: {one['n']:,}" for one in result["confusions"][:5]]
     return lines

@@ -25,14 +25,10 @@ class Method(StrEnum):
 def command(
     data: DataPath,
     labels: Labels = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path(
-        "run"
-    ),
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path("run"),
     method: Annotated[Method, Option(help="auto blends graph and linear.")] = Method.auto,
     features: Annotated[str, Option(help=FEATURES_HELP)] = "auto",
-    unlabeled: Annotated[
-        Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")
-    ] = None,
+    unlabeled: Annotated[Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")] = None,
     graph: Annotated[str | None, Option(help="knn or sparse; chosen from the data by default.")] = None,
     class_prior: Annotated[
         list[str] | None, Option(metavar="CLASS=SHARE", help="A class's share; give one for each.")
@@ -54,18 +50,12 @@ def command(
     from selftaught.workflow.recipe import Recipe
     from selftaught.workflow.source import Source
 
-    recipe = Recipe(
-        method.value, features, graph, classifier, robust, _shares(class_prior or []), download, seed
-    )
+    recipe = Recipe(method.value, features, graph, classifier, robust, _shares(class_prior or []), download, seed)
     source = Source(data, labels, exclude or (), size)
     with showing_progress():
-        found, n_classes, choice = fit_run(
-            source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler
-        )
+        found, n_classes, choice = fit_run(source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
     print(choice)
-    print(
-        f"From {found.labeled.sum():,} labels in {n_classes} classes, predicted {(~found.labeled).sum():,} more."
-    )
+    print(f"From {found.labeled.sum():,} labels in {n_classes} classes, predicted {(~found.labeled).sum():,} more.")
     print(
         f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}."
     )
@@ -78,6 +68,4 @@ def _shares(pairs: list[str]) -> dict[str, float]:
     try:
         return {name: float(share) for name, _, share in (pair.rpartition("=") for pair in pairs)}
     except ValueError:
-        raise ValueError(
-            "--class-prior takes a class and its share, such as --class-prior cat=0.3."
-        ) from None
+        raise ValueError("--class-prior takes a class and its share, such as --class-prior cat=0.3.") from None

@@ -17,20 +17,14 @@ class Method(StrEnum):
 def command(
     data: DataPath,
     method: Annotated[Method, Option(help="The kind of encoder.")] = Method.dictionary,
-    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")] = Path(
-        "encoder.npz"
-    ),
+    output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")] = Path("encoder.npz"),
     components: Annotated[
         str | None, Option(help="The number of atoms, 128 by default. Several, as in 200,10, make a stack.")
     ] = None,
     penalty: Annotated[float | None, Option(min=0, help="A dictionary's alpha, or SESM's sparsity.")] = None,
-    patch_size: Annotated[
-        int | None, Option(min=2, help="Learn from patches of this side, not whole samples.")
-    ] = None,
+    patch_size: Annotated[int | None, Option(min=2, help="Learn from patches of this side, not whole samples.")] = None,
     epochs: Annotated[int | None, Option(min=1, help="Passes over the data; by default, enough.")] = None,
-    checkpoint_every: Annotated[
-        float, Option(min=0, metavar="SECONDS", help="Rerun a killed command to resume.")
-    ] = 60,
+    checkpoint_every: Annotated[float, Option(min=0, metavar="SECONDS", help="Rerun a killed command to resume.")] = 60,
     exclude: Exclude = None,
     size: Size = None,
     seed: Seed = 0,
@@ -46,9 +40,7 @@ def command(
         raise ValueError("--components takes whole numbers above 0, such as 128 or 200,10.")
     lesson = Lesson(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
-        model = learn_file(
-            Source(data, None, exclude or (), size), lesson, output, checkpoint_every, scheduler, print
-        )
+        model = learn_file(Source(data, None, exclude or (), size), lesson, output, checkpoint_every, scheduler, print)
     if hasattr(model, "dead_units_"):
         print(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
     print(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")

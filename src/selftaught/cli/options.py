@@ -14,9 +14,7 @@ Labels = Annotated[
     Path | None,
     Option(help="An id,label table, or an IDX or .npy vector. Otherwise sub-folders or a label column."),
 ]
-Exclude = Annotated[
-    list[str] | None, Option(metavar="GLOB", help="Leave out these files or folders; repeatable.")
-]
+Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out these files or folders; repeatable.")]
 Size = Annotated[
     int | None,
     Option(
@@ -26,9 +24,7 @@ Size = Annotated[
     ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
-Scheduler = Annotated[
-    str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")
-]
+Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Download = Annotated[bool, Option("--download", help="Allow a pretrained model to be downloaded.")]
 
 

@@ -21,9 +21,6 @@ def command(
     from selftaught.workflow.source import Source
 
     with showing_progress():
-        found = predict_file(
-            Run.open(run, download=download), Source(data, None, exclude or ()), output, scheduler
-        )
-    print(
-        f"Wrote {len(found.label):,} predictions to {output}. Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}."
-    )
+        found = predict_file(Run.open(run, download=download), Source(data, None, exclude or ()), output, scheduler)
+    print(f"Wrote {len(found.label):,} predictions to {output}.")
+    print(f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}.")

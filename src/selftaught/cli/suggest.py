@@ -9,12 +9,10 @@ from selftaught.cli.options import DataPath, Download, Exclude, Labels, Seed, Si
 def command(
     data: DataPath,
     n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to suggest.")] = 30,
-    output: Annotated[
-        Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")
-    ] = Path("labels.csv"),
-    model: Annotated[
-        Path | None, Option(metavar="RUN", help="Suggest what would teach this run most.")
-    ] = None,
+    output: Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")] = Path(
+        "labels.csv"
+    ),
+    model: Annotated[Path | None, Option(metavar="RUN", help="Suggest what would teach this run most.")] = None,
     labels: Labels = None,
     exclude: Exclude = None,
     size: Size = None,
@@ -31,10 +29,7 @@ def command(
     source = Source(data, labels, exclude or (run.notes.exclude if run else ()), size)
     with showing_progress():
         n_waiting = suggest_labels(source, n, output, run, seed)
-    print(
-        f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:"
-    )
+    print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
     options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude)
-    print(
-        f"  selftaught fit {typed(data)} --labels {typed(output)}{options} -o {typed(run.folder if run else Path('run'))}"
-    )
+    folder = run.folder if run else Path("run")
+    print(f"  selftaught fit {typed(data)} --labels {typed(output)}{options} -o {typed(folder)}")

@@ -290,8 +290,6 @@ def _normalized(how: str | None, mean: Array, scale: Array, X: Array) -> Array:
     return X if how is None else ((X - mean) / scale).astype(X.dtype)
 
 
-def _collect_from_block(
-    atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice
-) -> Statistics:
+def _collect_from_block(atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice) -> Statistics:
     with as_worker():
         return collect_statistics(Lasso(atoms, objective), signals(read_rows(check_rows(block[rows]))))

@@ -26,9 +26,7 @@ def suitable_features(X: Samples) -> tuple[str, ...]:
     ranges = ranges[ranges > 0]
     if len(ranges) and ranges.max() > 5 * np.quantile(ranges, 0.25, method="lower"):
         return VECTOR_FEATURES[:1]
-    return (
-        VECTOR_FEATURES if X.shape[1] >= 20 else VECTOR_FEATURES[:2]
-    )  # angles alone say little in few dimensions
+    return VECTOR_FEATURES if X.shape[1] >= 20 else VECTOR_FEATURES[:2]  # angles alone say little in few dimensions
 
 
 class Embedding(Transformer):
@@ -63,23 +61,15 @@ class Embedding(Transformer):
         scales = np.ones(features.shape[1], features.dtype)
         if self.kind == "standardized":
             deviation = features.std(axis=0)
-            rare = (features != np.median(features, axis=0)).mean(
-                axis=0
-            ) < 0.05  # one odd row must not rule a column
+            rare = (features != np.median(features, axis=0)).mean(axis=0) < 0.05  # one odd row must not rule a column
             scales /= np.where(deviation > 0, np.where(rare, np.ptp(features, axis=0) / 4, deviation), 1)
         n_axes = min(500 if self.kind == "patches" else 200, *features.shape)
-        _, singular, axes = randomized_svd(
-            features * scales, n_axes, n_iter=1, random_state=self.random_state
-        )
+        _, singular, axes = randomized_svd(features * scales, n_axes, n_iter=1, random_state=self.random_state)
         variances = singular.astype(np.float64) ** 2 / len(features)
         variances += 1e-6 * variances[0] + 1e-30
         if self.kind == "patches":
             return axes.T @ self._steady_axes(X, features, axes, variances)
-        return (
-            scales[:, None]
-            * axes.T
-            * (1 if self.kind in ("standardized", "raw", "pixels") else variances**-0.25)
-        )
+        return scales[:, None] * axes.T * (1 if self.kind in ("standardized", "raw", "pixels") else variances**-0.25)
 
     def _steady_axes(self, images: Array, features: Array, axes: Array, variances: Array) -> Array:
         """The directions in which images differ most from each other and least from their own distortions."""

@@ -49,7 +49,7 @@ class OnlineEncoder(Encoder):
             self._reset()
         elif self.rewind_ is not None:  # rows that fell short of a batch are taken back, to join these
             state, pending = self.rewind_
-            vars(self).update(state)
+            self.__dict__.update(state)
             rows = np.concatenate([pending, rows])
         self.rewind_: tuple[dict[str, Any], Array] | None = None
         provisional = not self.n_steps_ and len(rows) < STARTING_ROWS

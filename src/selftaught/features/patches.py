@@ -158,9 +158,7 @@ class PatchFeatures(Transformer):
         pooled = np.empty((len(X), len(pooling), self.n_codes_), X.dtype)
         for rows in blocks(len(X), max(1, 1200 // pooling.shape[1])):  # few enough patches to stay in cache
             patches = windows[rows].copy().reshape(-1, math.prod(self.patch_shape_))
-            pooled[rows] = pooling @ self._code(self._normalize(patches)).reshape(
-                -1, pooling.shape[1], self.n_codes_
-            )
+            pooled[rows] = pooling @ self._code(self._normalize(patches)).reshape(-1, pooling.shape[1], self.n_codes_)
         return unit_rows(np.sqrt(flat(pooled)))
 
     def _pooling(self, n_places: int) -> Array:

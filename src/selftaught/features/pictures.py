@@ -29,8 +29,6 @@ def mosaic(images: Array, n_columns: int, signed: bool) -> Array:
     tiles = np.ones((n_rows * n_columns, height + 1, width + 1, n_channels))
     tiles[: len(images), 1:, 1:] = (images - low) / np.where(high > low, high - low, 1)
     grid = (
-        tiles.reshape(n_rows, n_columns, *tiles.shape[1:])
-        .swapaxes(1, 2)
-        .reshape(n_rows * (height + 1), -1, n_channels)
+        tiles.reshape(n_rows, n_columns, *tiles.shape[1:]).swapaxes(1, 2).reshape(n_rows * (height + 1), -1, n_channels)
     )
     return np.pad(grid, ((0, 1), (0, 1), (0, 0)), constant_values=1).squeeze()

@@ -70,9 +70,7 @@ class PretrainedFeatures(Transformer):
         import torch
 
         if X.min() < 0 or X.max() > 255:
-            raise ValueError(
-                f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}."
-            )
+            raise ValueError(f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}.")
         full = np.where(flat(X).max(axis=1) > 1.5, 255, 1).astype(np.float32)[:, None, None, None]
         shape = (self.image_size_, self.image_size_, 3)
         pixels = (resize(match_channels(X.astype(np.float32), shape), shape) / full - mean) / deviation
@@ -105,17 +103,9 @@ def _load(name: str, download: bool, device: str | None) -> tuple[Any, Array, Ar
         network = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
         settings, _ = ImageProcessingMixin.get_image_processor_dict(name, **options)
     except OSError as error:
-        mend = (
-            "Check the name and the connection"
-            if download
-            else "Allow a download (download=True or --download)"
-        )
-        raise ValueError(
-            f"Cannot load the model {name!r}. {mend}, or give a folder that holds it."
-        ) from error
+        mend = "Check the name and the connection" if download else "Allow a download (download=True or --download)"
+        raise ValueError(f"Cannot load the model {name!r}. {mend}, or give a folder that holds it.") from error
     if device is None:
-        device = (
-            "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-        )
+        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     mean, deviation = (np.array(settings.get(key, 0.5), np.float32) for key in ("image_mean", "image_std"))
     return getattr(network, "vision_model", network).to(device).eval(), mean, deviation

@@ -19,9 +19,7 @@ PROJECTIONS = ("random", "downsample", "eigenfaces", "fisherfaces", "laplacianfa
 class Projection(Transformer):
     """At most `n_components` linear features. No mean is removed: a person's faces span a subspace through 0."""
 
-    def __init__(
-        self, kind: str, n_components: int, *, random_state: int = 0, n_jobs: int | None = None
-    ) -> None:
+    def __init__(self, kind: str, n_components: int, *, random_state: int = 0, n_jobs: int | None = None) -> None:
         self.kind = kind
         self.n_components = n_components
         self.random_state = random_state
@@ -39,18 +37,14 @@ class Projection(Transformer):
             self.matrix_ = self._learn(unit_rows(X), y).astype(X.dtype)
         elif self.n_components < X.shape[1]:
             self.matrix_ = (
-                GaussianRandomProjection(self.n_components, random_state=self.random_state)
-                .fit(X)
-                .components_.T
+                GaussianRandomProjection(self.n_components, random_state=self.random_state).fit(X).components_.T
             )
         return self
 
     def _learn(self, X: Array, y: Array) -> Array:
         centred = X - X.mean(axis=0)
         # The two generalised eigenproblems are singular on pixels, so they start from principal axes.
-        n_axes = (
-            self.n_components if self.kind == "eigenfaces" else max(self.n_components, min(len(X) // 4, 300))
-        )
+        n_axes = self.n_components if self.kind == "eigenfaces" else max(self.n_components, min(len(X) // 4, 300))
         axes = randomized_svd(centred, min(n_axes, *X.shape), n_iter=2, random_state=self.random_state)[2].T
         if self.kind == "eigenfaces":
             return axes
@@ -62,9 +56,7 @@ class Projection(Transformer):
             first, second = kneighbors_graph(scores, min(5, len(X) - 1)).nonzero()
             changes, n_kept = scores[first] - scores[second], self.n_components
         total, local = scores.T @ scores, changes.T @ changes
-        _, directions = eigh(
-            total, local + (1e-4 * np.trace(total) / len(total) + 1e-30) * np.eye(len(total))
-        )
+        _, directions = eigh(total, local + (1e-4 * np.trace(total) / len(total) + 1e-30) * np.eye(len(total)))
         return unit_rows((axes @ directions[:, ::-1][:, :n_kept]).T).T
 
     def _map(self, X: Array) -> Array:

@@ -85,9 +85,7 @@ class RBM(OnlineEncoder):
 
     def _free_energy(self, X: Array) -> Array:
         V = self._visible(X)
-        return -V @ self.decoder_bias_ - np.logaddexp(0, V @ self.components_.T + self.encoder_bias_).sum(
-            axis=1
-        )
+        return -V @ self.decoder_bias_ - np.logaddexp(0, V @ self.components_.T + self.encoder_bias_).sum(axis=1)
 
     def _visible(self, X: Array) -> Array:
         return np.clip((flat(X) - self.low_) / self.scale_, 0, 1).astype(self.components_.dtype, copy=False)

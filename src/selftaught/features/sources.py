@@ -31,14 +31,10 @@ def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Gen
     return np.concatenate([_fit_stack(stack, shape, how, n_each, rng) for stack in stacks])
 
 
-def _fit_stack(
-    images: Samples, shape: tuple[int, ...], how: str, n_each: int, rng: np.random.Generator
-) -> Array:
+def _fit_stack(images: Samples, shape: tuple[int, ...], how: str, n_each: int, rng: np.random.Generator) -> Array:
     factor = min(images.shape[1] / shape[0], images.shape[2] / shape[1])
     if factor < {"auto": 3, "patches": 1, "resize": math.inf}[how]:
-        return np.asarray(
-            map_rows(lambda block: resize(match_channels(block, shape), shape), images, 1, block_rows=32)
-        )
+        return np.asarray(map_rows(lambda block: resize(match_channels(block, shape), shape), images, 1, block_rows=32))
     n_each = min(n_each, math.ceil(4 * factor**2))  # any more would mostly overlap
     parts = (match_channels(read_rows(images, rows), shape) for rows in blocks(len(images), 16))
     return np.concatenate([cut_patches(part, shape, n_each, rng) for part in parts])

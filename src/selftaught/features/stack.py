@@ -71,12 +71,8 @@ class Stack(Encoder):
     def _codes_of(self, layer: Any, X: Samples) -> Samples:
         if is_dask(X) or not is_lazy(X):
             return map_rows(partial(transform_any, layer), X, self.n_jobs)
-        first = transform_any(
-            layer, read_rows(X, slice(1))
-        )  # X may not fit in memory, so neither may its codes
-        return LazyRows(
-            lambda rows: transform_any(layer, read_rows(X, rows)), (len(X), first.shape[1]), first.dtype
-        )
+        first = transform_any(layer, read_rows(X, slice(1)))  # X may not fit in memory, so neither may its codes
+        return LazyRows(lambda rows: transform_any(layer, read_rows(X, rows)), (len(X), first.shape[1]), first.dtype)
 
     def _map(self, X: Array) -> Array:
         for layer in self.layers_:

@@ -32,9 +32,7 @@ def read_array(path: Path) -> tuple[Array, Array | None]:
     if path.suffix.lower() != ".npz":
         return _read_idx(path), None
     arrays = read_archive(path)
-    labels = next(
-        (arrays.pop(name) for name in list(arrays) if name.lower() in ("y", "label", "labels")), None
-    )
+    labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in ("y", "label", "labels")), None)
     names = [name for name in arrays if name.lower() in ("x", "samples", "images")] or list(arrays)
     if len(names) != 1:
         raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
@@ -57,9 +55,7 @@ def read_archive(path: Path) -> dict[str, Array]:
                 if math.prod(shape) * dtype.itemsize > min(member.file_size, MOST_DEFLATION * on_disk):
                     raise ValueError("a header promises more data than the file holds")
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(
-                    file, allow_pickle=False
-                )
+                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
         return arrays
 
 

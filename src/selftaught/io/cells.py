@@ -29,9 +29,7 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     """The rows that hold anything, with cells trimmed, and the delimiter ("" for a workbook)."""
     check_size(path, path.stat().st_size, MOST_FILE_BYTES, TOO_LARGE)
     rows, delimiter = (_read_workbook(path), "") if path.suffix.lower() == ".xlsx" else _read_text(path)
-    rows = [
-        Row(line, [_unguard(cell.strip().strip("\ufeff\u200b")) for cell in cells]) for line, cells in rows
-    ]
+    rows = [Row(line, [_unguard(cell.strip().strip("\ufeff\u200b")) for cell in cells]) for line, cells in rows]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise ValueError(f"{path} is empty.")
@@ -58,9 +56,7 @@ def _read_text(path: Path) -> tuple[list[Row], str]:
         raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
 
     def reader(delimiter: str, strict: bool) -> Any:
-        return csv.reader(
-            io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict
-        )
+        return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
     def regularity(delimiter: str) -> int:
         widths = Counter(len(cells) for cells in islice(reader(delimiter, False), 200) if len(cells) > 1)
@@ -83,18 +79,12 @@ def _read_text(path: Path) -> tuple[list[Row], str]:
 def _read_workbook(path: Path) -> list[Row]:
     try:
         with zipfile.ZipFile(path) as archive:
-            check_size(
-                path, sum(member.file_size for member in archive.infolist()), MOST_FILE_BYTES, TOO_LARGE
-            )
+            check_size(path, sum(member.file_size for member in archive.infolist()), MOST_FILE_BYTES, TOO_LARGE)
         book = CalamineWorkbook.from_path(path)
-        sheets = {
-            name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names
-        }
+        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
         raise ValueError(f"{path} is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    tables = [
-        name for name, rows in sheets.items() if sum(sum(cell != "" for cell in row) > 1 for row in rows) > 1
-    ]
+    tables = [name for name, rows in sheets.items() if sum(sum(cell != "" for cell in row) > 1 for row in rows) > 1]
     if len(tables) > 1:
         raise ValueError(f"{path} has tables on the sheets {tables}. Keep one, or save that sheet as CSV.")
     rows = sheets[tables[0]] if tables else next(iter(sheets.values()), [])

@@ -46,9 +46,7 @@ class StoredRows(LazyRows):
 
     def __init__(self, stored: Array, shape: tuple[int, ...]) -> None:
         self.stored, self.convert = stored, partial(_as_floats, shape=shape)
-        super().__init__(
-            lambda rows: self.convert(stored[rows]), (len(stored), *shape), self.convert(stored[:1]).dtype
-        )
+        super().__init__(lambda rows: self.convert(stored[rows]), (len(stored), *shape), self.convert(stored[:1]).dtype)
 
 
 def read_data(
@@ -135,9 +133,7 @@ def _open_images(
 ) -> Data:
     with closing(ImageFolder(path, exclude)) as folder:
         # Labels first: a slip in them should not wait for the images.
-        found = (
-            np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
-        )
+        found = np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
         pixels, unreadable, odd_sized = read_images(folder, shape, max_side, cache)
     _warn("cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
     _warn("differ in size from the rest, and were resized", odd_sized)
@@ -156,12 +152,7 @@ def _open_images(
 
 def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
     stored, labels = read_array(path)
-    if (
-        stored.dtype.kind not in "biuf"
-        or not 2 <= stored.ndim <= 4
-        or not stored.size
-        or stored.shape[3:] > (4,)
-    ):
+    if stored.dtype.kind not in "biuf" or not 2 <= stored.ndim <= 4 or not stored.size or stored.shape[3:] > (4,):
         raise ValueError(
             f"{path} holds {stored.dtype} values of shape {stored.shape}. "
             "Samples must be numbers, of shape (n, d), (n, h, w) or (n, h, w, channels)."
@@ -170,9 +161,7 @@ def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
         for row in np.flatnonzero(~np.isfinite(stored[rows]).reshape(len(stored[rows]), -1).all(axis=1))[:1]:
             raise ValueError(f"{path}, row {rows.start + row}: NaN or infinity. Remove or fill in such rows.")
     labels = (
-        np.full(len(stored), None, dtype=object)
-        if labels is None
-        else check_label_vector(path, labels, len(stored))
+        np.full(len(stored), None, dtype=object) if labels is None else check_label_vector(path, labels, len(stored))
     )
     shape = image_shape if image_shape and stored.ndim > 2 else stored.shape[1:]
     return Data(StoredRows(stored, shape), labels, _row_numbers(stored))

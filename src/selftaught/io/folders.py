@@ -21,16 +21,10 @@ class ImageFolder:
 
     def __init__(self, path: Path, exclude: Sequence[str]) -> None:
         self.path, self.archive = path, None if path.is_dir() else _open_zip(path)
-        self.files: dict[
-            str, tuple[str, object]
-        ] = {}  # id -> stored name, and a stamp that changes with the file
+        self.files: dict[str, tuple[str, object]] = {}  # id -> stored name, and a stamp that changes with the file
         self.ignored: list[str] = []
-        for name, stamp in (
-            _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive)
-        ):
-            shown = (
-                name.encode(errors="backslashreplace").decode().replace("\\", "/" if self.archive else "\\")
-            )
+        for name, stamp in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
+            shown = name.encode(errors="backslashreplace").decode().replace("\\", "/" if self.archive else "\\")
             if _is_excluded(shown, exclude):
                 continue
             if name[name.rfind(".") :].lower() in IMAGE_ENDINGS:
@@ -64,12 +58,8 @@ class ImageFolder:
             if not any(len(parts) > depth + 1 for parts in folders) and (self.archive is None or depth):
                 break  # one class alone
             depth += 1
-        names = [
-            unicodedata.normalize("NFC", parts[depth]) if len(parts) > depth else None for parts in folders
-        ]
-        return [
-            None if name is None or name.casefold() in ("unlabeled", "unlabelled") else name for name in names
-        ]
+        names = [unicodedata.normalize("NFC", parts[depth]) if len(parts) > depth else None for parts in folders]
+        return [None if name is None or name.casefold() in ("unlabeled", "unlabelled") else name for name in names]
 
     def close(self) -> None:
         if self.archive is not None:
@@ -88,9 +78,7 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
 
 def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, object]]:
     real = os.path.realpath(folder)
-    if real in above or (
-        prefix and Path(folder, "model.npz").exists()
-    ):  # a loop of links, or a run's own folder
+    if real in above or (prefix and Path(folder, "model.npz").exists()):  # a loop of links, or a run's own folder
         return
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -98,9 +86,7 @@ def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str
                 continue
             if entry.is_dir():
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
-            elif (
-                entry.is_file() or not Path(entry.path).exists()
-            ):  # a broken link is reported, a pipe never opened
+            elif entry.is_file() or not Path(entry.path).exists():  # a broken link is reported, a pipe never opened
                 facts = entry.stat(follow_symlinks=entry.is_file())
                 yield prefix + entry.name, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
 
@@ -110,9 +96,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:
         raise ValueError(f"{path} is damaged, or is not a zip file.") from None
-    check_size(
-        path, sum(member.file_size for member in archive.infolist()), MOST_ZIP_BYTES, "Unzip it first."
-    )
+    check_size(path, sum(member.file_size for member in archive.infolist()), MOST_ZIP_BYTES, "Unzip it first.")
     return archive
 
 

@@ -30,14 +30,10 @@ class ImageStack(NamedTuple):
     odd_sized: list[str]
 
 
-def read_images(
-    folder: ImageFolder, shape: tuple[int, ...] | None, max_side: int, cache: Path | None
-) -> ImageStack:
+def read_images(folder: ImageFolder, shape: tuple[int, ...] | None, max_side: int, cache: Path | None) -> ImageStack:
     """With `cache`, the pixels are kept in that folder, and are read back until any file changes."""
     with warnings.catch_warnings():
-        warnings.simplefilter(
-            "ignore", Image.DecompressionBombWarning
-        )  # Pillow still refuses twice as many pixels
+        warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # Pillow still refuses twice as many pixels
         if cache is None:
             return _decode_all(folder, shape or _usual_shape(folder, max_side), None)
         key = hashlib.sha256(repr((sorted(folder.files.items()), shape, max_side)).encode()).hexdigest()[:24]
@@ -49,9 +45,7 @@ def read_images(
                 drafts[1].write_text(json.dumps(stack[1:]))
                 del stack  # Windows renames no file that is mapped
     unreadable, odd_sized = json.loads(notes.read_text())
-    return ImageStack(
-        np.load(pixels, mmap_mode="r")[: len(folder.ids) - len(unreadable)], unreadable, odd_sized
-    )
+    return ImageStack(np.load(pixels, mmap_mode="r")[: len(folder.ids) - len(unreadable)], unreadable, odd_sized)
 
 
 def _try_decode(folder: ImageFolder, name: str, shape: tuple[int, ...]) -> Any:
@@ -66,9 +60,7 @@ def _usual_shape(folder: ImageFolder, max_side: int) -> tuple[int, ...]:
     """The commonest size, reduced to `max_side`, in colour if any of 100 evenly spread files has some."""
     spread = folder.ids[:: math.ceil(len(folder.ids) / 100)]
     previews = [
-        found
-        for found in thread_map(lambda name: _try_decode(folder, name, (16, 16, 3)), spread, None)
-        if found[1]
+        found for found in thread_map(lambda name: _try_decode(folder, name, (16, 16, 3)), spread, None) if found[1]
     ]
     if not previews:
         raise ValueError(
@@ -85,9 +77,7 @@ def _decode_all(folder: ImageFolder, shape: tuple[int, ...], file: Path | None) 
     pixels, n_read = _storage((len(folder.ids), *shape), file), 0
     unreadable, sizes = {}, {}
     parts = [folder.ids[rows] for rows in blocks(len(folder.ids), 32)]
-    results = thread_map(
-        lambda names: [(name, *_try_decode(folder, name, shape)) for name in names], parts, None
-    )
+    results = thread_map(lambda names: [(name, *_try_decode(folder, name, shape)) for name in names], parts, None)
     for found in track(results, "Reading images", len(parts)):
         for name, image, size in found:
             if size is None:
@@ -95,9 +85,7 @@ def _decode_all(folder: ImageFolder, shape: tuple[int, ...], file: Path | None) 
             else:
                 pixels[n_read], sizes[name], n_read = image, size, n_read + 1
     if not sizes:
-        raise ValueError(
-            f"No image in {folder.path} can be read: {': '.join(next(iter(unreadable.items())))}."
-        )
+        raise ValueError(f"No image in {folder.path} can be read: {': '.join(next(iter(unreadable.items())))}.")
     usual, n_usual = Counter(sizes.values()).most_common(1)[0]
     odd_sized = [name for name, size in sizes.items() if size != usual] if n_usual >= 0.75 * n_read else []
     return ImageStack(pixels[:n_read], unreadable, odd_sized)
@@ -108,9 +96,7 @@ def _storage(shape: tuple[int, ...], file: Path | None) -> Array:
     if file is None and n_bytes <= MOST_BYTES_IN_MEMORY:
         return np.empty(shape, np.uint16)
     place = tempfile.gettempdir() if file is None else file.parent
-    if (
-        n_bytes > shutil.disk_usage(place).free
-    ):  # a full disk under a memory map would be a crash, not an error
+    if n_bytes > shutil.disk_usage(place).free:  # a full disk under a memory map would be a crash, not an error
         raise ValueError(
             f"The decoded images need {n_bytes / 2**20:,.0f} MiB in {place}. Free some, or use a smaller size."
         )

@@ -33,9 +33,7 @@ def read_labels(path: Path, ids: Sequence[str]) -> Array:
             alike = " and ".join(repr(ids[row]) for row in rows[:2])
             faults.append(f"line {line}: {name!r} " + (f"could be {alike}" if rows else "is not in the data"))
         elif labels[rows[0]] not in (None, label):
-            faults.append(
-                f"lines {lines[rows[0]]} and {line}: {name!r} is both {labels[rows[0]]!r} and {label!r}"
-            )
+            faults.append(f"lines {lines[rows[0]]} and {line}: {name!r} is both {labels[rows[0]]!r} and {label!r}")
         else:
             labels[rows[0]], lines[rows[0]] = label, line
     if faults:
@@ -48,26 +46,20 @@ def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
     rows, _ = read_cells(path)
     for place, row in enumerate(rows):
         names = [cell.casefold() for cell in row.cells]
-        columns = [
-            next((names.index(n) for n in known if n in names), None) for known in (ID_NAMES, LABEL_NAMES)
-        ]
+        columns = [next((names.index(n) for n in known if n in names), None) for known in (ID_NAMES, LABEL_NAMES)]
         if columns[0] is not None and columns[1] is not None:
             id_column, label_column, body = columns[0], columns[1], rows[place + 1 :]
             break
     else:
         raise ValueError(f"{path} needs a header row with the columns id and label.")
     if {"confidence", "status"} <= set(names):
-        raise ValueError(
-            f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file."
-        )
+        raise ValueError(f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file.")
     if names.count(names[label_column]) > 1:
         raise ValueError(f"{path} has more than one column named {names[label_column]!r}. Keep one.")
     width, entries = max(place for place, name in enumerate(names) if name) + 1, []
     for line, cells in body:
         if any(cells[width:]):
-            raise ValueError(
-                f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma."
-            )
+            raise ValueError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
         cells = cells + [""] * width
         entries.append((line, cells[id_column], unicodedata.normalize("NFC", cells[label_column])))
     return entries

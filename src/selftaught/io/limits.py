@@ -9,6 +9,4 @@ MOST_DEFLATION = 1100  # no honest gzip or zip stream shrinks further
 
 def check_size(what: object, n_bytes: float, limit: int, mend: str) -> None:
     if n_bytes > limit:
-        raise ValueError(
-            f"{what} would take {n_bytes / GIB:,.1f} GiB, and the limit is {limit // GIB} GiB. {mend}"
-        )
+        raise ValueError(f"{what} would take {n_bytes / GIB:,.1f} GiB, and the limit is {limit // GIB} GiB. {mend}")

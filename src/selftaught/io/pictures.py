@@ -5,6 +5,7 @@ from typing import BinaryIO
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
+from selftaught.base.images import match_channels
 from selftaught.base.rows import Array
 
 WHITE = 65535  # pixels are kept in 16 bits, which hold 8-bit and 16-bit files exactly
@@ -39,9 +40,7 @@ def decode(file: BinaryIO, shape: tuple[int, ...]) -> tuple[Array, tuple[int, in
     """The image as uint16 pixels of `shape`, and its own height and width."""
     try:
         with Image.open(file, formats=FORMATS) as opened:
-            if (
-                opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1
-            ):  # an MPO is a photo with previews
+            if opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1:  # an MPO is a photo with previews
                 raise Unreadable("it has several pages or frames; save each as a file")
             sideways = opened.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
             own_size = opened.size if sideways else opened.size[::-1]
@@ -61,10 +60,11 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> Array:
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
         low, high = min(values.min(), 0), values.max()
         whites = (1, 255, WHITE, high) if image.mode == "F" else (WHITE, high)
-        values = (values - low) * (WHITE / ((high if low else next(w for w in whites if high <= w)) - low))
-        grey = np.rint(Image.fromarray(values.astype(np.float32)).resize(size, Image.Resampling.BILINEAR))
-        return np.broadcast_to(grey.reshape(*shape[:2], *[1] * (len(shape) - 2)), shape).astype(np.uint16)
+        white = high if low else next(level for level in whites if high <= level)
+        scaled = Image.fromarray(((values - low) * (WHITE / (white - low))).astype(np.float32))
+        grey = np.rint(np.asarray(scaled.resize(size, Image.Resampling.BILINEAR))).astype(np.uint16)
+        return match_channels(grey[None], shape)[0].astype(np.uint16)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
     image = image.convert("RGB" if colour else "L").resize(size, Image.Resampling.BILINEAR, reducing_gap=3)
-    return (np.asarray(image, np.uint16) * 257).reshape(shape)
+    return match_channels(np.asarray(image, np.uint16)[None] * 257, shape)[0].astype(np.uint16)

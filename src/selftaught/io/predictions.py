@@ -60,6 +60,4 @@ def check_replaceable(path: Path) -> None:
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if b"nearest_labeled" not in file.read(400).replace(b"\0", b""):
-                raise ValueError(
-                    f"{path} exists and does not hold predictions. Move it, or give another name with -o."
-                )
+                raise ValueError(f"{path} exists and does not hold predictions. Move it, or give another name with -o.")

@@ -19,7 +19,7 @@ AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousand
 class Table(NamedTuple):
     values: Array
     columns: list[str] | None
-    labels: list[str | None] | None
+    labels: list[str | None]  # empty if there is no such column
     ids: list[str] | None
 
 
@@ -57,11 +57,9 @@ def read_table(path: Path) -> Table:
     if not features:
         raise ValueError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
     titles = [repr(header.cells[place]) if header and names[place] else str(place + 1) for place in features]
-    values = _parse_numbers(
-        path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter
-    )
+    values = _parse_numbers(path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter)
     named = [names[place] for place in features]
-    return Table(values, named if all(named) else None, labels and [label or None for label in labels], ids)
+    return Table(values, named if all(named) else None, [label or None for label in labels or []], ids)
 
 
 def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:

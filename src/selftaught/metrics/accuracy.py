@@ -26,6 +26,4 @@ def accuracy_interval(n_correct: int, n_total: int, confidence: float = 0.95) ->
     check_count("n_correct", n_correct, 0)
     check_number("n_correct", n_correct, 0, n_total)
     check_number("confidence", confidence, 0, 1, above=True)
-    return AccuracyInterval(
-        *map(float, binomtest(n_correct, n_total).proportion_ci(confidence, method="exact"))
-    )
+    return AccuracyInterval(*map(float, binomtest(n_correct, n_total).proportion_ci(confidence, method="exact")))

@@ -75,9 +75,7 @@ def rate_distortion(model: Any, X: Any, bins: int = 256) -> RateDistortion:
     check_count("bins", bins, 2)
     low, high = np.array(0.0), np.array(1.0)
     if not getattr(model, "_has_logistic_units", False):
-        ranges = np.array(
-            [(codes.min(axis=0), codes.max(axis=0)) for _, codes in _coded_blocks(model, X)], float
-        )
+        ranges = np.array([(codes.min(axis=0), codes.max(axis=0)) for _, codes in _coded_blocks(model, X)], float)
         low, high = ranges[:, 0].min(axis=0), ranges[:, 1].max(axis=0)
     spacing = np.where(high > low, high - low, 1) / (bins - 1)
     counts, error, moments = np.zeros(bins), 0.0, []
@@ -90,9 +88,7 @@ def rate_distortion(model: Any, X: Any, bins: int = 256) -> RateDistortion:
     spread = sizes @ (variances + (means - np.average(means, weights=sizes)) ** 2)
     if not spread:
         raise ValueError("X is constant, so there is no deviation to measure the error against.")
-    return RateDistortion(
-        float(np.sqrt(error / spread)), float(entropy(counts, base=2) * counts.sum() / sizes.sum())
-    )
+    return RateDistortion(float(np.sqrt(error / spread)), float(entropy(counts, base=2) * counts.sum() / sizes.sum()))
 
 
 def _explained_shares(model: Any, X: Any) -> Array:

@@ -66,9 +66,7 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     if version is None:
         raise ValueError(f"{path} is not a selftaught model file.")
     if version > VERSION:
-        raise ValueError(
-            f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it."
-        )
+        raise ValueError(f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it.")
     try:
         model, notes = unpack(header["model"], arrays), unpack(header["notes"], arrays)
         check_is_fitted(model)

@@ -38,8 +38,8 @@ HOMES = {
     "Verdict": "classifiers.evidence",
 }
 PCA_SETTINGS = ("n_components", "whiten")
-PCA_STATE = ("components_", "mean_", "explained_variance_", "explained_variance_ratio_", "singular_values_")
-PCA_STATE += ("noise_variance_", "n_components_", "n_features_in_", "n_samples_")
+PCA_STATE = {"components_", "mean_", "explained_variance_", "explained_variance_ratio_", "singular_values_"}
+PCA_STATE |= {"noise_variance_", "n_components_", "n_features_in_", "n_samples_", "sample_shape_"}
 
 
 class Packer:
@@ -51,20 +51,14 @@ class Packer:
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
-        if isinstance(
-            value, np.random.RandomState
-        ):  # it has served: a fitted model keeps the seed that it drew
+        if isinstance(value, np.random.RandomState):  # it has served: a fitted model keeps the seed that it drew
             return None
         if isinstance(value, os.PathLike):
             return os.fspath(value)
         if isinstance(value, FrozenEstimator):
             return self.pack(value.estimator)
         if isinstance(value, np.ndarray):
-            return (
-                {"objects": self.pack(value.tolist())}
-                if value.dtype == object
-                else {"array": self._store(value)}
-            )
+            return {"objects": self.pack(value.tolist())} if value.dtype == object else {"array": self._store(value)}
         if sparse.issparse(value):
             return {"sparse": self.pack([value.data, value.indices, value.indptr, value.shape])}
         if type(value) is list:
@@ -76,9 +70,7 @@ class Packer:
         return self._pack_object(value)
 
     def _store(self, array: Array) -> str:
-        name = next(
-            (name for name, stored in self.arrays.items() if stored is array), f"array{len(self.arrays)}"
-        )
+        name = next((name for name, stored in self.arrays.items() if stored is array), f"array{len(self.arrays)}")
         self.arrays[name] = array
         return name
 
@@ -98,7 +90,7 @@ class Packer:
             )
         if name == "PCA":
             settings = {key: settings[key] for key in PCA_SETTINGS}
-            state = {key: item for key, item in state.items() if key in (*PCA_STATE, "sample_shape_")}
+            state = {key: item for key, item in state.items() if key in PCA_STATE}
         if name == "PretrainedFeatures":  # whoever opens the file has not asked for a download
             settings |= {"download": False, "device": None}
         packed = [{key: self.pack(item) for key, item in part.items()} for part in (settings, state)]

@@ -69,9 +69,7 @@ def _galleries(card: Callable[[int], Card], classes: Array, found: Predictions) 
     """For each class, a few given examples, and predicted ones from the surest to the least sure."""
     n_each, galleries = min(12, MOST_IN_GALLERY // len(classes)), []
     for name in classes:
-        given, guessed = (
-            np.flatnonzero((found.label == name) & part) for part in (found.labeled, ~found.labeled)
-        )
+        given, guessed = (np.flatnonzero((found.label == name) & part) for part in (found.labeled, ~found.labeled))
         guessed = guessed[np.argsort(-found.confidence[guessed], kind="stable")]
         shown = guessed[np.linspace(0, len(guessed) - 1, min(n_each, len(guessed))).astype(int)]
         galleries.append(

@@ -76,9 +76,7 @@ def check_objective(alpha: float | None, epsilon: float | None, l2: float, posit
 def check_problem(X: Any, dictionary: Any) -> tuple[Samples, Array]:
     X, dictionary = check_matrix(X, "X"), read_rows(check_matrix(dictionary, "dictionary"))
     if X.shape[1] != dictionary.shape[1]:
-        raise ValueError(
-            f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}."
-        )
+        raise ValueError(f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}.")
     return X, dictionary
 
 

@@ -18,9 +18,7 @@ def gaussian_weights(squared_distances: Array) -> Array:
     return np.exp(-4 * squared_distances / np.maximum(squared_distances[:, -1:], 1e-12))
 
 
-def sparse_weights(
-    queries: Array, points: Array, neighbors: Array, alpha: float, n_jobs: int | None
-) -> Array:
+def sparse_weights(queries: Array, points: Array, neighbors: Array, alpha: float, n_jobs: int | None) -> Array:
     """Squared non-negative codes of each query over its neighbours."""
     objective = Objective(alpha, l2=0.01, positive=True)  # the L2 term shares weight among near copies
 
@@ -36,9 +34,7 @@ def neighbor_matrix(weights: Array, neighbors: Array, n_points: int) -> Any:
 
 
 def symmetric_graph(weights: Array, neighbors: Array) -> Any:
-    directed = neighbor_matrix(
-        np.where(weights > 1e-6, weights, 0).astype(np.float32), neighbors, len(weights)
-    )
+    directed = neighbor_matrix(np.where(weights > 1e-6, weights, 0).astype(np.float32), neighbors, len(weights))
     graph = (directed + directed.T).tocsr()
     graph.eliminate_zeros()
     return graph

@@ -61,9 +61,7 @@ def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: An
 
 
 def _shuffle(builder: Any, vector: Any, order: list[int]) -> Any:
-    return builder.shuffle_vector(
-        vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order)
-    )
+    return builder.shuffle_vector(vector, vector, ir.Constant(ir.VectorType(ir.IntType(32), len(order)), order))
 
 
 def _fold(lanes: Lanes, combine: Callable[[Any, Any, Any], Any]) -> Any:

@@ -36,7 +36,7 @@ class Lasso:
         if self.n_atoms <= MOST_GRAM_ATOMS:
             with serial_blas:
                 self.gram = self._gram_of(slice(None))
-            self.columns = {
+            self.columns: dict[object, Array] = {
                 np.dtype(np.float64): self.atoms.T,
                 np.dtype(np.float32): self.atoms.T.astype(np.float32),
             }
@@ -61,9 +61,7 @@ class Lasso:
             self.gram.solve(signals @ self.columns[signals.dtype], norms, start, codes, report)
         solution = self._certify(X, norms, codes, report)
         failed = np.flatnonzero(solution.violation > TOLERANCE[codes.dtype])
-        if (
-            len(failed) and not self.damping
-        ):  # all but dependent atoms: a little damping holds the factor together
+        if len(failed) and not self.damping:  # all but dependent atoms: a little damping holds the factor together
             damped = Lasso(self.dictionary, self.objective, 1e-11)
             second = damped.solve(X[failed].astype(np.float64), out=np.zeros_like(codes[failed]))
             better = second.violation < solution.violation[failed]
@@ -78,17 +76,11 @@ class Lasso:
         if len(doubtful):
             codes[doubtful[~np.isfinite(codes[doubtful]).all(axis=1)]] = 0
             alphas = np.nan_to_num(report[doubtful, ALPHA], nan=self.objective.alpha, posinf=np.inf)
-            violation[doubtful] = self.objective.violation(
-                X[doubtful], self.dictionary, codes[doubtful], alphas
-            )
+            violation[doubtful] = self.objective.violation(X[doubtful], self.dictionary, codes[doubtful], alphas)
         if self.objective.epsilon is not None:
             residuals = X - (codes / self.scales[: self.n_atoms]) @ self.atoms[: self.n_atoms]
-            shortfall = (np.sqrt(dots(residuals, residuals)) - self.objective.epsilon) / np.where(
-                norms > 0, norms, 1
-            )
-            wasteful = (shortfall < -BOUND_TOLERANCE[codes.dtype]) & codes.any(
-                axis=1
-            )  # an optimum uses all its bound
+            shortfall = (np.sqrt(dots(residuals, residuals)) - self.objective.epsilon) / np.where(norms > 0, norms, 1)
+            wasteful = (shortfall < -BOUND_TOLERANCE[codes.dtype]) & codes.any(axis=1)  # an optimum uses all its bound
             violation[wasteful] = np.maximum(violation, -shortfall)[wasteful]
         return Solution(codes, violation, shortfall)
 
@@ -107,9 +99,7 @@ class Lasso:
             size, one = min(padded(len(support) + n_new), len(excess)), slice(row, row + 1)
             subset, code = np.argpartition(excess, -size)[-size:], np.zeros((1, size))
             correlations = X[one] @ self.atoms[subset].T
-            self._gram_of(subset).solve(
-                correlations, norms[one], codes[row, subset][None], code, report[one], finish
-            )
+            self._gram_of(subset).solve(correlations, norms[one], codes[row, subset][None], code, report[one], finish)
             codes[row, subset] = np.nan_to_num(code[0], posinf=0, neginf=0)
 
         for done in range(200):
@@ -118,7 +108,7 @@ class Lasso:
             excesses = self.objective.pull(residuals @ self.atoms.T) - report[rows, ALPHA, None] * self.scales
             excesses[:, np.isinf(self.weights)] = -np.inf
             pending = []
-            for row, excess in zip(rows, excesses):
+            for row, excess in zip(rows.tolist(), excesses):
                 support = np.flatnonzero(codes[row])
                 excess[support] = -np.inf
                 if not done or excess.max() > 2 * report[row, VIOLATION] * norms[row]:

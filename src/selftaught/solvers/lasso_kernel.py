@@ -103,9 +103,7 @@ def _admit(
 
 
 @step
-def _admit_nominees(
-    problem: Problem, active: ActiveSet, size: int, alpha: float, tolerance: float
-) -> tuple[int, bool]:
+def _admit_nominees(problem: Problem, active: ActiveSet, size: int, alpha: float, tolerance: float) -> tuple[int, bool]:
     """Try the worst violators. Each lane nominates its own worst, which saves a sort."""
     excess, changed = problem.excess32, False
     n_vectors = len(excess) // 16
@@ -137,9 +135,7 @@ def _admit_doubtful(
     """Try every atom that is too near its limit for float32 to clear it."""
     changed = False
     for at in range(0, len(problem.excess32), 16):
-        for atom in range(
-            at + first_greater(load(problem.excess32, at), splat(np.float32(-margin))), at + 16
-        ):
+        for atom in range(at + first_greater(load(problem.excess32, at), splat(np.float32(-margin))), at + 16):
             if problem.excess32[atom] > -margin:
                 size, admitted = _admit(problem, active, size, atom, alpha, tolerance)
                 changed |= admitted
@@ -169,9 +165,7 @@ def _l1_norm(active: ActiveSet, size: int) -> float:
 
 
 @stage
-def _minimise(
-    problem: Problem, active: ActiveSet, size: int, alpha: float, n_passes: int
-) -> tuple[int, float]:
+def _minimise(problem: Problem, active: ActiveSet, size: int, alpha: float, n_passes: int) -> tuple[int, float]:
     """Solve at one penalty. Returns the size and a bound on the violation, infinite if passes ran out."""
     rounding = 1e-14
     for done in range(n_passes):
@@ -215,9 +209,7 @@ def _aim(
         for i in range(size):
             active.right_side[i] = active.slopes[i]
         curvature = max(solve(active, size), 1e-300)
-        squared = (
-            alpha * alpha + (bound * bound - _squared_residual(problem, active, size, alpha)) / curvature
-        )
+        squared = alpha * alpha + (bound * bound - _squared_residual(problem, active, size, alpha)) / curvature
         target = min(max(np.sqrt(max(squared, 0.0)), low), high) if bound >= SMALLEST_BOUND else low
         place, fraction = advance(active, size, alpha - target)
         if place < 0:
@@ -235,9 +227,7 @@ def _meet_bound(
     for _ in range(60):  # come near by single passes: a code on the way need not be optimal
         size, violation = _minimise(problem, active, size, alpha, 1)
         before = alpha
-        size, alpha = _aim(
-            problem, active, size, alpha, bound, max(floor, 0.7 * alpha), np.inf if size else alpha
-        )
+        size, alpha = _aim(problem, active, size, alpha, bound, max(floor, 0.7 * alpha), np.inf if size else alpha)
         if abs(alpha - before) < 0.003 * alpha:
             break
     low, high = 0.0, np.inf
@@ -309,9 +299,7 @@ def solve_signals(
             tables[2][table],
             tables[3][table],
         )
-        problem = Problem(
-            gram, gram32, weights, weights32, scratch[0], scratch[1], scratch[2], positive, noise
-        )
+        problem = Problem(gram, gram32, weights, weights32, scratch[0], scratch[1], scratch[2], positive, noise)
         _pose(problem, correlations[row], norm)
         size, penalty, floor = np.int64(0), alpha / norm, alpha / norm
         if epsilon is not None:
@@ -334,9 +322,7 @@ def solve_signals(
         if epsilon is None:
             size, violation = _minimise(problem, active, size, penalty, n_passes)
         else:
-            size, penalty, violation = _meet_bound(
-                problem, active, size, penalty, epsilon / norm, floor, n_passes
-            )
+            size, penalty, violation = _meet_bound(problem, active, size, penalty, epsilon / norm, floor, n_passes)
             if finish and penalty <= floor:
                 size, penalty = _aim(problem, active, size, penalty, epsilon / norm, alpha / norm, penalty)
         if codes.itemsize == 4:  # rounding the code moves the gradient too

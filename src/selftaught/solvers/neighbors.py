@@ -1,4 +1,4 @@
-"""Nearest neighbours among unit vectors, by Faiss."""
+"""Nearest neighbours among unit vectors."""
 
 import math
 from collections.abc import Iterator
@@ -21,49 +21,47 @@ def find_cells(points: Array, seed: int) -> Array | None:
         return None
     n_cells = min(len(points) // CELL_SIZE, 4 * math.isqrt(len(points)))
     with _serial_faiss() as faiss:
-        means = faiss.Kmeans(
-            points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed
-        )
+        means = faiss.Kmeans(points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed)
         means.train(np.ascontiguousarray(points, np.float32))
     return means.centroids
 
 
 class NeighborIndex:
+    """Exact search without `cells`, and Faiss's inverted-file search with them."""
+
     def __init__(self, points: Array, cells: Array | None) -> None:
-        self.points, self.coarse = points, None
-        with _serial_faiss() as faiss:
-            self.index = faiss.IndexFlatIP(points.shape[1])
-            if cells is not None:
-                self.coarse = self.index
-                self.coarse.add(cells)
-                self.index = faiss.IndexIVFFlat(
-                    self.coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT
-                )
+        self.points, self.index = points, None
+        if cells is not None:
+            with _serial_faiss() as faiss:
+                coarse = faiss.IndexFlatIP(points.shape[1])
+                coarse.add(cells)
+                self.index = faiss.IndexIVFFlat(coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT)
                 self.index.nprobe = CELLS_SEARCHED
-            self.index.add(np.ascontiguousarray(points, np.float32))
+                self.index.add(np.ascontiguousarray(points, np.float32))
+
+    def _candidates(self, queries: Array, n_neighbors: int) -> Array:
+        if self.index is None:
+            return np.argpartition(queries @ self.points.T, -n_neighbors, axis=1)[:, -n_neighbors:]
+        with _serial_faiss():
+            found = self.index.search(queries.astype(np.float32), n_neighbors)[1]
+        return np.where(found < 0, np.maximum(found[:, :1], 0), found)  # the cells searched held too few
 
     def search(self, queries: Array, n_neighbors: int, n_jobs: int | None) -> tuple[Array, Array]:
         """Each query's neighbours, nearest first, and their squared distances."""
         n_neighbors, order = min(n_neighbors, len(self.points)), np.arange(len(queries))
-        if (
-            self.coarse is not None
-        ):  # queries of one cell read the same points, so together they stay in cache
+        if self.index is not None:  # queries of one cell read the same points, so together they stay in cache
             with _serial_faiss():
-                order = np.argsort(self.coarse.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
+                order = np.argsort(self.index.quantizer.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
         neighbors = np.empty((len(queries), n_neighbors), np.int32)
         distances = np.empty(neighbors.shape, queries.dtype)
 
         def search_block(part: slice) -> None:
             rows = order[part]
-            with _serial_faiss():
-                found = self.index.search(queries[rows].astype(np.float32), n_neighbors)[1]
-            found = np.where(found < 0, np.maximum(found[:, :1], 0), found)  # the cells searched held too few
-            offsets = self.points[found] - queries[rows, None]  # Faiss's own values round by batch size
+            found = self._candidates(queries[rows], n_neighbors)
+            offsets = self.points[found] - queries[rows, None]  # a product would round by batch size
             squared = np.einsum("ijk,ijk->ij", offsets, offsets)
             ranks = np.lexsort((found, squared), axis=1)
-            neighbors[rows], distances[rows] = (
-                np.take_along_axis(a, ranks, axis=1) for a in (found, squared)
-            )
+            neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
 
         parts = blocks(len(queries), 256)
         for _ in track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)):

@@ -32,9 +32,7 @@ class Objective(NamedTuple):
         codes, dictionary = codes.astype(np.float64), dictionary.astype(np.float64)
         gradients = (X - codes @ dictionary) @ dictionary.T - self.l2 * codes
         alphas = alphas[:, None]
-        breach = np.where(
-            codes != 0, np.abs(gradients - np.copysign(alphas, codes)), self.pull(gradients) - alphas
-        )
+        breach = np.where(codes != 0, np.abs(gradients - np.copysign(alphas, codes)), self.pull(gradients) - alphas)
         scale = np.sqrt(np.outer(dots(X, X), dots(dictionary, dictionary) + self.l2))
         return np.divide(breach, scale, out=np.zeros_like(breach), where=scale > 0).max(axis=1)
 

@@ -30,9 +30,7 @@ class RobustCoder:
         for n_steps in ROUNDS:
             limit = cut * weights
             for _ in range(n_steps):
-                codes = (
-                    (cleaned + pixel_dual) @ self.atoms.T + CODE_STIFFNESS * (sparse - code_dual)
-                ) @ self.inverse
+                codes = ((cleaned + pixel_dual) @ self.atoms.T + CODE_STIFFNESS * (sparse - code_dual)) @ self.inverse
                 rebuilt = codes @ self.atoms
                 rebuilt -= pixel_dual
                 pixel_dual = np.clip(X - rebuilt, -limit, limit)

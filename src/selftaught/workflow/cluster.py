@@ -41,9 +41,7 @@ def _as_dask(samples: Samples) -> Samples:
     import dask.array as da
     from dask import delayed
 
-    stored, convert = (
-        (samples.stored, samples.convert) if isinstance(samples, StoredRows) else (samples, np.asarray)
-    )
+    stored, convert = (samples.stored, samples.convert) if isinstance(samples, StoredRows) else (samples, np.asarray)
     file, pieces = getattr(stored, "filename", None), []
     for rows in blocks(len(samples), max(1, BLOCK_VALUES // stored[0].size)):
         if str(file).lower().endswith(".npy"):

@@ -21,6 +21,4 @@ def write_demo_data(folder: Path) -> None:
     for (name, _), image in zip(rows, pixels):
         Image.fromarray(image).save(folder / "images" / name)
     write_csv(folder / "truth.csv", ["id", "label"], rows)
-    write_csv(
-        folder / "thirty.csv", ["id", "label"], [rows[row] for row in suggest(pixels, 30, random_state=0)]
-    )
+    write_csv(folder / "thirty.csv", ["id", "label"], [rows[row] for row in suggest(pixels, 30, random_state=0)])

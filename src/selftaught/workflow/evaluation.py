@@ -16,11 +16,7 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
     data, notes = run.read(source), run.notes
     rows = np.flatnonzero(data.labels != None)  # noqa: E711
     if not len(rows):
-        mend = (
-            "Fill in its label column."
-            if source.labels
-            else "Pass --labels FILE; selftaught audit makes one."
-        )
+        mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught audit makes one."
         raise ValueError(f"{source.labels or source.path} gives no labels to measure against. {mend}")
     contents = digests(take_rows(data.samples, rows))
     seen = np.isin(contents, notes.digests[notes.labeled])
@@ -59,8 +55,6 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
             name: {"recall": float(right[truth == name].mean()), "n": int((truth == name).sum())}
             for name in np.unique(truth).tolist()
         },
-        "confusions": [
-            {"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()
-        ],
+        "confusions": [{"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()],
         "unknown_classes": np.setdiff1d(truth, classes).tolist(),
     }

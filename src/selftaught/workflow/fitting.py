@@ -67,9 +67,7 @@ def fit_run(
         digests=digests(data.samples),
         labeled=labeled,
         columns=data.columns,
-        baseline=_fit_baseline(
-            data.samples, np.flatnonzero(labeled), np.searchsorted(model.classes_, found.label)
-        ),
+        baseline=_fit_baseline(data.samples, np.flatnonzero(labeled), np.searchsorted(model.classes_, found.label)),
         data_path=_relative(source.path, folder),
         exclude=list(source.exclude),
         size=source.size,
@@ -96,14 +94,8 @@ def _check_labels(source: Source, data: Data) -> Array:
     classes = set(data.labels.tolist()) - {None}
     if len(classes) < 2:
         has = f"only the class {classes.pop()!r}" if classes else "no labels"
-        mend = (
-            "Fill in its label column."
-            if source.labels
-            else "Pass --labels FILE; selftaught suggest makes one."
-        )
-        raise ValueError(
-            f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}"
-        )
+        mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught suggest makes one."
+        raise ValueError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
     return data.labels != None  # noqa: E711
 
 
@@ -115,9 +107,7 @@ def _earlier_model(folder: Path, recipe: Recipe) -> Any:
     return None
 
 
-def _fit(
-    model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]
-) -> Any:
+def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]) -> Any:
     """Fit, and return the details of the training rows."""
     samples, labels, extra = distribute(data.samples), data.labels, {}
     if more is not None and recipe.method == "src":
@@ -128,24 +118,16 @@ def _fit(
         others = distribute(more.open_like(samples.shape[1:], data.columns).samples)
         samples, labels = join_rows(samples, others), np.concatenate([labels, np.full(len(others), None)])
     model.fit(samples, labels, **extra)
-    return (
-        model.pool_details_
-        if hasattr(model, "pool_details_")
-        else model.predict_details(samples[: len(data.ids)])
-    )
+    return model.pool_details_ if hasattr(model, "pool_details_") else model.predict_details(samples[: len(data.ids)])
 
 
 def _describe(model: Any, refitted: bool) -> str:
     if isinstance(model, FewLabelClassifier):
         if model.reused_graph_:
-            return (
-                f"Kept the last fit's features and graph (--fresh chooses again). That fit: {model.choice_}"
-            )
-        return (
-            "The data has changed since the last fit, so all was learned again. " * refitted + model.choice_
-        )
+            return f"Kept the last fit's features and graph (--fresh chooses again). That fit: {model.choice_}"
+        return "The data has changed since the last fit, so all was learned again. " * refitted + model.choice_
     if hasattr(model, "additions_"):
-        return f"Bootstrapping added {len(model.additions_.row):,} samples to the labeled ones in {model.n_rounds_} rounds."
+        return f"Bootstrapping enrolled {len(model.additions_.row):,} more samples in {model.n_rounds_} rounds."
     if hasattr(model, "features_"):
         return f"Used a {model.kind_} SVM on the codes of {type(model.features_).__name__}."
     return "Used sparse-representation classification over the labeled samples."
@@ -155,9 +137,7 @@ def _fit_baseline(samples: Samples, rows: Array, classes: Array) -> Linear:
     """What the labels give without the pool: logistic regression on pixels, or on standardised columns."""
     rows = rows[spread_sample(classes[rows], 2000, np.random.default_rng(0))]
     X = flat(read_rows(samples, rows))
-    scale = (
-        np.where(X.std(axis=0) > 0, X.std(axis=0), 1) if samples.ndim == 2 else np.ones(X.shape[1], X.dtype)
-    )
+    scale = np.where(X.std(axis=0) > 0, X.std(axis=0), 1) if samples.ndim == 2 else np.ones(X.shape[1], X.dtype)
     weights, offsets = fit_logistic(X / scale, classes[rows], 30)
     return Linear(weights / scale[:, None], offsets)
 

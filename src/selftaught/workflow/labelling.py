@@ -32,9 +32,7 @@ def suggest_labels(source: Source, n: int, output: Path, run: Run | None, seed: 
             [taught.get(content, own) for content, own in zip(digests(data.samples).tolist(), known)], object
         )
     listed = _rows_of(typed, data, output)
-    carried = [
-        (data.ids[row], label) for row, label in enumerate(known) if label is not None and row not in listed
-    ]
+    carried = [(data.ids[row], label) for row, label in enumerate(known) if label is not None and row not in listed]
     known[list(listed)] = "listed"
     rows = suggest(data.samples, n, model=run and run.model, y=known, unlabeled=None, random_state=seed)
     classes = [] if run is None else run.model.classes_.tolist()
@@ -57,9 +55,7 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
     if not len(candidates):
         raise ValueError("Every sample already has a label or is being audited, so there is none to draw.")
     rows = np.random.default_rng(seed).permutation(candidates)[:n]
-    return _ask(
-        "Audit: label every one", source, data, typed, rows.tolist(), run.model.classes_.tolist(), output
-    ), path
+    return _ask("Audit: label every one", source, data, typed, rows.tolist(), run.model.classes_.tolist(), output), path
 
 
 def _typed_rows(output: Path) -> list[tuple[str, str]]:
@@ -70,23 +66,20 @@ def _typed_rows(output: Path) -> list[tuple[str, str]]:
         return []
     entries, rows = read_label_rows(output), read_cells(output)[0]
     if len(rows) != len(entries) + 1 or any(any(row.cells[2:]) for row in rows):
-        raise ValueError(
-            f"{output} holds more than ids and labels, which would be lost. Give another name with -o."
-        )
+        raise ValueError(f"{output} holds more than ids and labels, which would be lost. Give another name with -o.")
     return [(name, label) for _, name, label in entries]
 
 
 def _rows_of(entries: list[tuple[str, str]], data: Data, file: Path) -> dict[int, str]:
     """The entries' rows in the data, with their labels."""
-    finder, rows = IdFinder(data.ids), {}
+    finder = IdFinder(data.ids)
+    rows: dict[int, str] = {}
     for name, label in entries:
         found = finder.find(name)
         if len(found) == 1:
             rows[found[0]] = label or rows.get(found[0], "")
         elif name not in data.unreadable:
-            raise ValueError(
-                f"{file} lists {name!r}, which is not one sample of this data. Give another name with -o."
-            )
+            raise ValueError(f"{file} lists {name!r}, which is not one sample of this data. Give another name with -o.")
     return rows
 
 
@@ -126,6 +119,4 @@ def _cards(source: Source, data: Data, rows: list[int]) -> list[Card]:
                     size = size_within(decode(file, (1, 1))[1], 1, PICTURE_SIDE)
                     file.seek(0)
                     samples[place] = decode(file, (*size, *data.samples.shape[3:]))[0] / WHITE
-    return [
-        make_card(data.ids[row], sample, data.columns, PICTURE_SIDE, 40) for row, sample in zip(rows, samples)
-    ]
+    return [make_card(data.ids[row], sample, data.columns, PICTURE_SIDE, 40) for row, sample in zip(rows, samples)]

@@ -58,9 +58,7 @@ class Lesson(NamedTuple):
         if self.method == "rbm":
             return RBM(size, max_iter=self.epochs)
         if self.method == "sesm":
-            usual, filter_penalty = (
-                (1.0, 0.0) if self.patch_size else (0.2, 0.0004)
-            )  # or edges shrink to dots
+            usual, filter_penalty = (1.0, 0.0) if self.patch_size else (0.2, 0.0004)  # or edges shrink to dots
             sparsity = usual if self.penalty is None else self.penalty
             return SESM(size, sparsity, filter_penalty=filter_penalty, max_iter=self.epochs)
         usual, normalize = (0.3, None) if self.patch_size else (0.1, "samples" if on_images else "columns")
@@ -92,9 +90,7 @@ def learn_file(
             say(f"Resuming from {checkpoint}.")
     with on_cluster(scheduler) as distribute:
         last_saved = time.monotonic()
-        for _ in fit_in_steps(
-            model, samples if lesson.method == "pca" else distribute(samples), resume=resume
-        ):
+        for _ in fit_in_steps(model, samples if lesson.method == "pca" else distribute(samples), resume=resume):
             if time.monotonic() - last_saved >= checkpoint_every:
                 with replacing(checkpoint) as (draft,):
                     write_model(model, {"task": task}, draft)
@@ -116,21 +112,13 @@ def encode_file(model_path: Path, source: Source, output: Path, scheduler: str |
     gaps = np.searchsorted(data.ids, list(data.unreadable)) if data.unreadable else np.empty(0, int)
     with on_cluster(scheduler) as distribute, replacing(output) as (draft,), draft.open("wb") as file:
         samples = distribute(data.samples)
-        np.lib.format.write_array_header_1_0(
-            file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape}
-        )
+        np.lib.format.write_array_header_1_0(file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape})
         n_values = 2**26 if is_dask(samples) else 2**22
         parts = blocks(len(samples), max(1, n_values // max(first.size, math.prod(samples.shape[1:]))))
         for rows in track(parts, "Writing codes", len(parts)):
-            block = (
-                samples[rows]
-                if is_dask(samples) and not isinstance(encoder, PCA)
-                else read_rows(samples, rows)
-            )
+            block = samples[rows] if is_dask(samples) and not isinstance(encoder, PCA) else read_rows(samples, rows)
             here = gaps[(gaps >= rows.start) & (gaps < rows.stop)] - rows.start
-            file.write(
-                np.insert(transform_any(encoder, block).astype(first.dtype), here, np.nan, axis=0).tobytes()
-            )
+            file.write(np.insert(transform_any(encoder, block).astype(first.dtype), here, np.nan, axis=0).tobytes())
         file.write(np.full(((gaps == len(samples)).sum(), shape[1]), np.nan, first.dtype).tobytes())
     return shape
 
@@ -158,9 +146,7 @@ def compare_files(paths: list[Path], source: Source, bins: int, picture: Path) -
             samples = flat(read_rows(data.samples, _sample_rows(data.samples, 10_000)))
             method = f"{_method_of(encoder)} on {_by(data.samples.shape[1:])}"
         results.append(
-            Comparison(
-                str(path), method, compatibility(encoder, samples), *rate_distortion(encoder, samples, bins)
-            )
+            Comparison(str(path), method, compatibility(encoder, samples), *rate_distortion(encoder, samples, bins))
         )
     with replacing(picture) as (draft,):
         plot.rate_distortion({result.name: [result[3:]] for result in results}).savefig(draft)

@@ -56,9 +56,7 @@ class Recipe:
             return PretrainedFeatures(*[name] * bool(name), download=self.download), None
         if not Path(self.features).exists():
             choices = ", ".join(["auto", *names, "pretrained", "pretrained:NAME"])
-            raise ValueError(
-                f"--features {self.features}: give a model file from learn, or one of {choices}."
-            )
+            raise ValueError(f"--features {self.features}: give a model file from learn, or one of {choices}.")
         return read_encoder(Path(self.features))
 
     def build(self, features: Any) -> Any:

@@ -42,9 +42,7 @@ class Run:
     def open(cls, path: Path, *, download: bool = False) -> "Run":
         model, notes = read_model(path)
         if not is_classifier(model):
-            raise ValueError(
-                f"{path} holds an encoder, not a classifier. Use it with encode, or with fit --features."
-            )
+            raise ValueError(f"{path} holds an encoder, not a classifier. Use it with encode, or with fit --features.")
         for part in vars(model).values() if download else []:
             if hasattr(part, "download"):
                 part.download = True

@@ -52,18 +52,14 @@ class Source:
             )
         return data
 
-    def open_for_encoder(
-        self, encoder: Any, columns: list[str] | None, cache: Path | None = None
-    ) -> tuple[Any, Data]:
+    def open_for_encoder(self, encoder: Any, columns: list[str] | None, cache: Path | None = None) -> tuple[Any, Data]:
         """A patch model serves images of any size, so there it is the encoder that is made to fit."""
         if not isinstance(encoder, PatchFeatures):
             return encoder, self.open_for(encoder, columns, cache)
         data = self.open(cache=cache)
         size, patch = data.samples.shape[1:3], encoder.patch_shape_
         if len(size) < 2 or size[0] < patch[0] or size[1] < patch[1]:
-            raise ValueError(
-                f"The model takes images of at least {patch[0]}x{patch[1]}, and {self.path} has none."
-            )
+            raise ValueError(f"The model takes images of at least {patch[0]}x{patch[1]}, and {self.path} has none.")
         return encoder._for_images((*size, *patch[2:])), reshaped(data, (*size, *patch[2:]))
 
 
@@ -76,9 +72,7 @@ def digests(samples: Samples) -> Array:
 
     def digest(block: Array) -> Array:
         rows = flat(block).astype(np.float32, copy=False)
-        return np.frombuffer(
-            b"".join(hashlib.sha1(row, usedforsecurity=False).digest()[:8] for row in rows), np.int64
-        )
+        return np.frombuffer(b"".join(hashlib.sha1(row, usedforsecurity=False).digest()[:8] for row in rows), np.int64)
 
     return map_rows(digest, samples, None)
 
