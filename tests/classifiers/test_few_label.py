@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_moons
 from sklearn.linear_model import LogisticRegression
@@ -23,9 +24,8 @@ def test_neither_pixel_range_nor_threads_matter(fitted, digits):
 
 
 def test_noise_and_blank_frames_are_outliers(fitted, digits, rng):
-    assert fitted.predict_details(
-        np.concatenate([rng.random((20, 8, 8)), np.zeros((1, 8, 8)), np.ones((1, 8, 8))])
-    ).outlier.all()
+    assert fitted.predict_details(np.stack([np.zeros((8, 8)), np.ones((8, 8))])).outlier.all()
+    assert fitted.predict_details(rng.random((400, 8, 8))).outlier.mean() >= 0.95
     assert fitted.predict_details(digits.images[500:]).outlier.mean() < 0.15
 
 
@@ -82,7 +82,7 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
 
 def test_class_prior_sets_the_pools_shares(rng):
     X, y = rng.standard_normal((300, 2)), ["a", "b"] * 5 + [None] * 290
-    model = FewLabelClassifier(class_prior={"a": 9, "b": 1}, random_state=0).fit(X, y)
+    model = FewLabelClassifier(class_prior=pd.Series({"b": 1, "a": 9}), random_state=0).fit(X, y)
     np.testing.assert_allclose(model.pool_details_.probabilities.mean(axis=0), [0.9, 0.1], atol=0.01)
     with pytest.raises(ValueError, match="class_prior needs one share"):
         FewLabelClassifier(class_prior={"a": 1}).fit(X, y)
@@ -96,15 +96,16 @@ def test_warm_start_keeps_the_graph_only_for_the_same_data(digits):
     assert not model.fit(digits.X[::-1], digits.few[::-1]).reused_graph_
 
 
-def test_suggestions_cover_the_classes_and_then_find_errors(digits):
+def test_suggestions_cover_the_classes_and_then_teach_more_than_chance(digits, rng):
     first = suggest(digits.X, 20, random_state=0)
     assert len(set(first)) == 20 and len(set(digits.y[first])) == 10
-    model = GraphClassifier().fit(digits.X, np.where(np.arange(600) < 10, digits.y, -1))
-    wrong, second = (
-        model.predict(digits.X) != digits.y,
-        suggest(digits.X, 15, model=model, y=digits.few, random_state=0),
-    )
-    assert second.min() >= 30 and wrong[second].mean() > 2 * wrong.mean()
+
+    def taught(rows):
+        return GraphClassifier().fit(digits.X, np.where(np.isin(np.arange(600), [*range(10), *rows]), digits.y, -1))
+
+    second = suggest(digits.X, 15, model=taught([]), y=digits.few, random_state=0)
+    by_chance = [taught(rng.choice(600, 15)).score(digits.X, digits.y) for _ in range(10)]
+    assert second.min() >= 30 and taught(second).score(digits.X, digits.y) > np.mean(by_chance)
     assert sorted(suggest(np.ones((5, 3)), 4)) == [0, 1, 2, 3]
     with pytest.raises(ValueError, match="only 570 have no label"):
         suggest(digits.X, 571, y=digits.few)

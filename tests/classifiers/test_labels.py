@@ -44,11 +44,11 @@ def test_unlabeled_rows_are_neither_a_class_nor_errors(model, names, marker, con
 
 
 def test_minus_one_as_a_real_class(model):
-    with pytest.raises(ValueError, match="marked -1 count as unlabeled; pass unlabeled=None"):
+    with pytest.raises(ValueError, match="marked -1 count as unlabeled; pass unlabeled_marker=None"):
         clone(model).fit(X, 2 * SIDE - 1)
     with pytest.raises(ValueError, match="looks like the unlabeled marker"):
         clone(model).fit(X, np.array(labels(["a", "b"], -1)))
-    assert clone(model).set_params(unlabeled=None).fit(X, labels([-1, 1], np.nan)).score(X, 2 * SIDE - 1) == 1.0
+    assert clone(model).set_params(unlabeled_marker=None).fit(X, labels([-1, 1], np.nan)).score(X, 2 * SIDE - 1) == 1.0
 
 
 def test_one_label_a_class_with_copies_and_a_blank(model):

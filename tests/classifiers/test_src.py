@@ -67,6 +67,7 @@ def test_bootstrapping_gains_and_keeps_a_record(rule, n_classes):
     added = model.additions_
     assert 1 - model.score(X, y) < (1 - SparseRepresentationClassifier().fit(X, few).score(X, y)) / 2
     assert (added.label == y[added.row]).mean() > 0.95 and (few[added.row] == -1).all()
+    np.testing.assert_allclose(model.pool_details_.outlier_score[added.row], 1 - added.sci)
     assert added.round[0] == 1 and (np.diff(added.round) >= 0).all() and added.residual_ratio.min() > 1.15
 
 

@@ -158,3 +158,27 @@ def test_guesses_never_pass_for_labels_nor_replace_them(cli, folder):
     cli(*FIT)
     assert "holds predictions" in cli("fit", "pile", "--labels", "run/predictions.csv", status=2)
     assert "does not hold predictions" in cli("predict", "run", "pile", "-o", "labels.csv", status=2)
+
+
+def test_no_command_replaces_a_file_of_another_kind(cli, folder):
+    mine = [Path(name) for name in (".cache/notes", "cat.png", "page.html")]
+    mine[0].parent.mkdir()
+    for file in mine:
+        file.write_text("mine")
+    cli(*FIT, "-o", ".")
+    for command in "learn pile -o cat.npz", "learn pile -o model.npz", "audit . -o page.csv", "audit . -o report.csv":
+        cli(*command.split(), status=2)
+    assert all(file.read_text() == "mine" for file in mine)
+
+
+def test_a_corrected_label_outlives_the_models_memory(cli, folder):
+    cli(*FIT)
+    Path("fixed.csv").write_text("id,label\n000.png,two\n")
+    cli("suggest", "pile", "--labels", "fixed.csv", "--model", "run", "-n", 2, "-o", "next.csv")
+    assert rows("next.csv")[0] == {"id": "000.png", "label": "two"}
+
+
+def test_images_are_refused_by_a_model_of_flat_rows(cli, folder, digits):
+    np.savez("rows.npz", X=digits.X, y=digits.few)
+    cli("fit", "rows.npz", "--features", "raw")
+    assert "the model takes (64,)" in cli("predict", "run", "pile", status=2)

@@ -129,7 +129,7 @@ def test_sesm_reports_divergence_and_dead_units(digits):
     with pytest.raises(ValueError, match="diverged at step .* learning_rate"):
         SESM(20, learning_rate=1e3, max_steps=50).fit(digits.X)
     with pytest.warns(UserWarning, match="20 of 20 units are dead"):
-        SESM(20, 1000, max_steps=300, random_state=0).fit(digits.X)
+        SESM(20, filter_penalty=10, max_steps=300, random_state=0).fit(digits.X)
 
 
 @pytest.mark.parametrize("options", [{}, {"persistent": False, "gibbs_steps": 3, "weight_decay": 1e-4}])

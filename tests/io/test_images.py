@@ -40,6 +40,13 @@ def test_folders_and_zips_give_classes_and_skip_clutter(tmp_path):
         np.testing.assert_array_equal(data.samples, np.full((4, 4, 4), 100 / 255, np.float32))
 
 
+def test_twin_folders_are_refused(tmp_path):
+    put(tmp_path / "Cat" / "a.png")
+    put(tmp_path / "cat " / "a.png")
+    with pytest.raises(ValueError, match="'Cat' .* and 'cat ' .* look the same"):
+        read_data(tmp_path)
+
+
 def transparent_ink():
     image = Image.new("RGBA", (2, 1), (0, 0, 0, 0))
     image.putpixel((0, 0), (0, 0, 0, 255))
@@ -59,6 +66,7 @@ def transparent_ink():
         ("ink-grey.png", transparent_ink().convert("LA"), [0, 1]),
         ("ink.gif", transparent_ink(), [0, 1]),
         ("float.tif", Image.fromarray(np.array([[0.25, 0.5]], np.float32)), [0.25, 0.5]),
+        ("over.tif", Image.fromarray(np.array([[0.505, 1.01]], np.float32)), [0.5, 1]),
         ("signed.tif", Image.fromarray(np.array([[-2, 0, 2]], np.float32)), [0, 0.5, 1]),
         ("print.tif", Image.new("CMYK", (1, 1), (0, 0, 0, 255)), [0]),
     ],

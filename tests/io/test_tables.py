@@ -42,6 +42,11 @@ def test_tables_without_names(file, text):
     assert read_data(file(text)).samples.tolist() == [[1, 2, 3], [4, 5, 6]]
 
 
+def test_a_shuffled_index_and_a_class_column_are_not_features(file):
+    data = read_data(file(",a,b,Class\n7,1.5,2,0\n2,2.5,3,1\n"))
+    assert (data.samples.tolist(), data.labels.tolist(), data.columns) == ([[1.5, 2], [2.5, 3]], ["0", "1"], ["a", "b"])
+
+
 def test_a_workbook(tmp_path):
     book = Workbook()
     for row in ["Measurements"], [], ["ID", "x", "Label"], ["p", 1.234, 7], ["q", 2, "007"]:
@@ -64,6 +69,9 @@ def test_a_workbook(tmp_path):
         ('a,b\n1,"2\n3,4\n', "line 2: .* quotation mark"),
         ("a,label\n1,x\n2,y\n3,Total\n", "line 4: .* totals"),
         ("id,a\n1,5\n1,6\n", "id '1' is blank or repeated"),
+        ("a,b\n1,\n2,3\n4,5\n", "line 2, column 'b': the cell is empty"),
+        ("a,b,c\nx,y,1\n2,3,4\n5,6,7\n", "line 2, column 'a'"),
+        ("a,label\n1,1\n2,1.0\n", r"'1' \(line 2\) and '1.0' \(line 3\)"),
         ("a,b\n", "no rows"),
         ("", "is empty"),
     ],

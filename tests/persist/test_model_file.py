@@ -11,9 +11,10 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from selftaught import SESM, SelfTaughtClassifier, load, save
+from selftaught.persist.model_file import VERSION
 from tests.persist.models import IMAGES, LABELS, MODELS, fitted, output
 
-RECORDED = sorted(Path(__file__).parent.glob("format-*"))
+RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
 
 
 @pytest.mark.parametrize("name", MODELS)

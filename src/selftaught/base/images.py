@@ -23,6 +23,8 @@ def with_channels(images: Array) -> Array:
 def match_channels(images: Array, shape: tuple[int, ...]) -> Array:
     """Images turned grey or coloured, to have the channels of one sample of `shape`."""
     images, wanted = with_channels(images), shape[2] if len(shape) == 3 else 1
+    if images.shape[3] == 4 != wanted and images.max() <= 1:  # transparency, laid on white
+        images = images[..., :3] * images[..., 3:] + (1 - images[..., 3:])
     if images.shape[3] != wanted:
         grey = images @ LUMA if images.shape[3] == 3 else images.mean(axis=3)
         images = np.repeat(grey[..., None], wanted, axis=3)

@@ -26,7 +26,7 @@ def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     if marker is not None and not isinstance(marker, str) and str(marker) in labels:
         raise ValueError(
             f"y holds the text '{marker}', which looks like the unlabeled marker {marker}. Pass "
-            f"unlabeled='{marker}' if it marks unlabeled rows, or unlabeled=None if it is a class."
+            f"unlabeled_marker='{marker}' if it marks unlabeled rows, or unlabeled_marker=None if it is a class."
         )
     return labeled, np.array(labels)
 
@@ -40,7 +40,7 @@ def encode_labels(y: Any, marker: Any, n_rows: int) -> tuple[Array, Array]:
         raise ValueError("Input y contains infinity.")
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
-        hint = f" Rows marked {marker!r} count as unlabeled; pass unlabeled=None if that is a real class."
+        hint = f" Rows marked {marker!r} count as unlabeled; pass unlabeled_marker=None if that is a real class."
         raise ValueError(
             f"Labels of at least 2 classes are needed, but there is {len(classes)} class."
             + hint * (marker is not None and not labeled.all())

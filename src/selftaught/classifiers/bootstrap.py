@@ -1,5 +1,6 @@
 """Bootstrapped sparse-representation classification (Ziegler's algorithm 3)."""
 
+from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -8,6 +9,7 @@ from scipy import sparse
 from selftaught.base.rows import Array, map_rows, take_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number
+from selftaught.classifiers.semi_supervised import nearest_rows
 from selftaught.classifiers.src import SparseRepresentationClassifier
 from selftaught.metrics.concentration import residual_ratio
 from selftaught.solvers.encode import encode
@@ -73,7 +75,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         positive: bool = False,
         reject_below: float = 0.0,
         image_shape: tuple[int, ...] | None = None,
-        unlabeled: Any = -1,
+        unlabeled_marker: Any = -1,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -89,7 +91,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         self.positive = positive
         self.reject_below = reject_below
         self.image_shape = image_shape
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -103,13 +105,17 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         X, targets = self._enrol(X, y)
         pool, evidence, self.n_rounds_ = np.flatnonzero(targets < 0), [np.empty((0, 3))], 0
         signals = np.asarray(map_rows(self._project, take_rows(X, pool), self.n_jobs)) if len(pool) else pool
-        codes = None
+        codes, (last_residuals, last_sci, nearest) = None, self._given_evidence(targets)
+        if len(pool):
+            nearest[pool] = self.atom_rows_[
+                map_rows(partial(nearest_rows, references=self.components_), signals, self.n_jobs)
+            ]
         while len(pool):
             self.n_rounds_ += 1
             codes = encode(signals, self._lasso(), codes, sparse_output=True, n_jobs=self.n_jobs)
             residuals, sci = self._judge_all(signals, codes)
             guesses, ratio = residuals.argmin(axis=1), residual_ratio(residuals)
-            targets[pool] = guesses
+            last_residuals[pool], last_sci[pool] = residuals, sci  # once enrolled, a sample would vouch for itself
             added = self._select(guesses, sci, ratio)
             if not len(added):
                 break
@@ -123,7 +129,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         rounds, sci, ratio = np.concatenate(evidence).T
         grown = slice(self.n_given_, None)
         self.additions_ = Additions(self.atom_rows_[grown], self.atom_labels_[grown], rounds.astype(int), sci, ratio)
-        self.transduction_ = self.classes_[targets]
+        self._conclude(targets, self._plain_details(last_residuals, last_sci, nearest))
         return self
 
     def _judge_all(self, signals: Array, codes: Any) -> tuple[Array, Array]:

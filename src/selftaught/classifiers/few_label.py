@@ -1,7 +1,7 @@
 """The front door."""
 
 import zlib
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
 
@@ -15,6 +15,7 @@ from selftaught.classifiers.choice import choose, explain
 from selftaught.classifiers.evidence import WITNESSES, Court
 from selftaught.classifiers.pool import attach, build_pools, merge_copies
 from selftaught.classifiers.semi_supervised import (
+    OUTLIER_RATE,
     Details,
     SemiSupervisedClassifier,
     nearest_rows,
@@ -23,6 +24,7 @@ from selftaught.classifiers.semi_supervised import (
 from selftaught.classifiers.splitting import spread_sample
 from selftaught.features.embedding import IMAGE_FEATURES, VECTOR_FEATURES, suitable_features
 from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
+from selftaught.features.pretrained import PretrainedFeatures
 from selftaught.solvers.graph import NEIGHBORS
 from selftaught.solvers.neighbors import NeighborIndex
 
@@ -46,7 +48,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         outlier_rate: The share of ordinary samples that may be flagged as outliers.
         max_graph_size: A larger pool is sampled for the graph, and the rest is predicted from it.
         image_shape: The shape of one image, if `X` holds flat rows.
-        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         warm_start: When only labels have changed, keep the last fit's features and graph.
         random_state: The seed.
         n_jobs: Threads; they do not change the result.
@@ -78,10 +80,10 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         graph: str = "auto",
         method: str = "auto",
         class_prior: Any = None,
-        outlier_rate: float = 0.02,
+        outlier_rate: float = OUTLIER_RATE,
         max_graph_size: int = 100_000,
         image_shape: tuple[int, ...] | None = None,
-        unlabeled: Any = -1,
+        unlabeled_marker: Any = -1,
         warm_start: bool = False,
         random_state: Any = None,
         n_jobs: int | None = None,
@@ -94,7 +96,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.outlier_rate = outlier_rate
         self.max_graph_size = max_graph_size
         self.image_shape = image_shape
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.warm_start = warm_start
         self.random_state = random_state
         self.n_jobs = n_jobs
@@ -107,7 +109,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         prior = self._check_prior()
         with showing_progress(self.verbose), serial_blas:
             checksums, blank = np.asarray(map_rows(self._inspect, X, self.n_jobs)).T
-            signature = [zlib.crc32(checksums.copy()), repr((self.features, self.graph, self.max_graph_size))]
+            signature = [zlib.crc32(checksums.copy()), self._recipe()]
             self.reused_graph_ = self.warm_start and getattr(self, "signature_", None) == signature
             if not self.reused_graph_:
                 self._build_graph(X, targets)
@@ -129,11 +131,20 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         check_number("outlier_rate", self.outlier_rate, 0, 1)
         check_count("max_graph_size", self.max_graph_size, 2)
 
+    def _recipe(self) -> str:
+        """The settings that shape the graph. Where a model comes from or runs does not."""
+        features = self.features
+        if isinstance(features, PretrainedFeatures):
+            features = str(features.model), features.image_size
+        return repr((features, self.graph, self.max_graph_size))
+
     def _check_prior(self) -> Array | None:
         given = self.class_prior
         if given is None:
             return None
-        prior = np.array([given.get(name, 0) for name in self.classes_] if isinstance(given, Mapping) else given, float)
+        if hasattr(given, "keys"):  # a dict, or a pandas Series
+            given = [given[name] for name in self.classes_] if set(given.keys()) == set(self.classes_) else []
+        prior = np.array(given, float)
         if prior.shape != self.classes_.shape or not (np.isfinite(prior) & (prior > 0)).all():
             raise ValueError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
         return prior / prior.sum()
@@ -206,8 +217,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         if (node_of < 0).any():
             table[node_of < 0] = self._assess_all(take_rows(X, np.flatnonzero(node_of < 0)))
         table[:, -1] = blank
-        self.pool_details_ = self._details(table)
-        self._transduce(targets, self.pool_details_.label)
+        self._conclude(targets, self._details(table))
         self.suspect_ = np.zeros(len(X), bool)
         self.suspect_[self.labeled_rows_] = court.contradicted(self.verdict_, held_out, nodes, classes)
 
@@ -239,4 +249,4 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         isolation = np.where(blank > 0, 2.0, isolation)  # as far as unit vectors can be apart
         ranked = rank_classes(self.classes_, table[:, :-4].copy(), reach < 0.5)
         outlier = (isolation > self.outlier_threshold_) | (blank > 0)
-        return Details._make([*ranked, outlier, isolation, self.labeled_rows_[nearest.astype(int)]])
+        return Details(*ranked, outlier, isolation, self.labeled_rows_[nearest.astype(int)])

@@ -13,6 +13,7 @@ from selftaught.classifiers.evidence import propagate
 from selftaught.classifiers.linear import fit_logistic
 from selftaught.classifiers.pool import attach, build_pools, merge_copies
 from selftaught.classifiers.semi_supervised import (
+    OUTLIER_RATE,
     Details,
     SemiSupervisedClassifier,
     nearest_rows,
@@ -40,7 +41,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         n_neighbors: None takes 10 for "knn" and 31 for "sparse".
         alpha: The sparse graph's L1 penalty, on samples of unit length.
         metric: "euclidean" or "cosine".
-        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         random_state: The seed for approximate neighbour search, above 10,000 samples.
         n_jobs: Threads; they do not change the result.
 
@@ -63,7 +64,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         n_neighbors: int | None = None,
         alpha: float = 0.05,
         metric: str = "euclidean",
-        unlabeled: Any = -1,
+        unlabeled_marker: Any = -1,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -71,7 +72,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         self.n_neighbors = n_neighbors
         self.alpha = alpha
         self.metric = metric
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -94,8 +95,7 @@ class GraphClassifier(SemiSupervisedClassifier):
             fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
             self.scores_, self.reached_ = propagate(Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback)
         scores, reach, isolation = self.scores_[places], self.reached_[places], self.pool_.isolation[places]
-        self.pool_details_ = self._details(points[places], scores, reach, isolation)
-        self._transduce(targets, self.pool_details_.label)
+        self._conclude(targets, self._details(points[places], scores, reach, isolation))
         return self
 
     def predict_details(self, X: Any) -> Details:
@@ -112,5 +112,5 @@ class GraphClassifier(SemiSupervisedClassifier):
             partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs
         )
         ranked = rank_classes(self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5)
-        outlier = isolation > np.quantile(self.pool_.isolation, 0.98)
-        return Details._make([*ranked, outlier, isolation, self.labeled_rows_[nearest]])
+        outlier = isolation > np.quantile(self.pool_.isolation, 1 - OUTLIER_RATE)
+        return Details(*ranked, outlier, isolation, self.labeled_rows_[nearest])

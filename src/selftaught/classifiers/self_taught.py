@@ -1,6 +1,7 @@
 """Self-taught learning (Raina et al. 2007; Ziegler's algorithm 1)."""
 
 import math
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -10,6 +11,7 @@ from sklearn.base import clone
 from selftaught.base.rows import Array, Samples, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.validation import check_choice, check_samples, draw_seed
 from selftaught.classifiers.semi_supervised import (
+    OUTLIER_RATE,
     Details,
     SemiSupervisedClassifier,
     nearest_rows,
@@ -38,7 +40,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         adapt: How unlabeled images of another size are made to fit: "patches", "resize", or "auto",
             which cuts patches from images at least three times as large.
         image_shape: The shape of one image, if `X` holds flat rows.
-        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         random_state: The seed.
         n_jobs: Threads; they do not change the result.
 
@@ -47,6 +49,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         features_: The fitted encoder; pass it to `compatibility`.
         classifier_: The fitted classifier.
         transduction_: Each training row's label: the given one, or else the predicted one.
+        pool_details_: `Details` of the training rows.
 
     Examples:
         >>> from sklearn.datasets import load_digits, load_sample_images
@@ -65,7 +68,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         rectify: bool | None = None,
         adapt: str = "auto",
         image_shape: tuple[int, ...] | None = None,
-        unlabeled: Any = -1,
+        unlabeled_marker: Any = -1,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -74,7 +77,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         self.rectify = rectify
         self.adapt = adapt
         self.image_shape = image_shape
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.random_state = random_state
         self.n_jobs = n_jobs
 
@@ -107,18 +110,23 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
             self.classifier_ = tune_svm(self.kind_, described, classes, codes.shape[1], seed, self.n_jobs)
 
         table = self._assess_all(X)
-        self.outlier_threshold_ = float(np.quantile(table[:, -2], 0.98))
-        self.pool_details_ = self._details(table)
-        self._transduce(targets, self.pool_details_.label)
+        self.outlier_threshold_ = float(np.quantile(table[:, -2], 1 - OUTLIER_RATE))
+        self._conclude(targets, self._details(table))
         return self
 
     def predict_details(self, X: Any) -> Details:
-        """Labels with their confidence and flags. `outlier_score` is 1 less the sample's compatibility."""
+        """Labels with their confidence and flags.
+
+        `outlier_score` is 1 less the sample's compatibility, or for an encoder without a decoder,
+        1 less its cosine to the nearest labeled sample.
+        """
         return self._details(self._assess_all(check_samples(self, X, reset=False)))
 
     def _fit_features(self, X: Samples, pool: Array, X_unlabeled: Any, seed: int) -> Any:
         encoder = self.features
         if encoder is not None and is_fitted(encoder):
+            if X_unlabeled is not None:
+                warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
             return encoder
         if X_unlabeled is not None:
             source = fit_source(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
@@ -153,7 +161,10 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         signals, codes, residuals = self._encode(X)
         described, energy = self._features_from(codes, residuals), dots(signals, signals)
         unexplained = np.divide(dots(residuals, residuals), energy, out=np.ones(len(X)), where=energy > 0)
-        nearest = nearest_rows(unit_rows(described).astype(np.float32), self.labeled_features_)
+        directions = unit_rows(described).astype(np.float32)
+        nearest = nearest_rows(directions, self.labeled_features_)
+        if not hasattr(self.features_, "inverse_transform"):
+            unexplained = 1 - dots(directions, self.labeled_features_[nearest])
         return np.column_stack([self._probabilities(described), np.minimum(unexplained, 1), nearest])
 
     def _probabilities(self, described: Array) -> Array:
@@ -167,4 +178,4 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
     def _details(self, table: Array) -> Details:
         unexplained, nearest = table[:, -2], self.labeled_rows_[table[:, -1].astype(int)]
         outlier = (unexplained > self.outlier_threshold_) | (unexplained == 1)
-        return Details._make([*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest])
+        return Details(*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest)

@@ -1,6 +1,7 @@
 """What all our classifiers share."""
 
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
@@ -10,8 +11,11 @@ from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.rows import Array, Samples
 from selftaught.base.validation import check_samples
 
+OUTLIER_RATE = 0.02  # the share of the training data that is flagged
 
-class Details(NamedTuple):
+
+@dataclass(frozen=True)
+class Details:
     """The evidence behind predictions. Each field has one entry, or one row, for each sample."""
 
     label: Array
@@ -24,7 +28,9 @@ class Details(NamedTuple):
     nearest_labeled: Array  # a row of the training X
 
 
-def rank_classes(classes: Array, probabilities: Array, unreached: Any = False) -> tuple[Array, ...]:
+def rank_classes(
+    classes: Array, probabilities: Array, unreached: Any = False
+) -> tuple[Array, Array, Array, Array, Array]:
     """The first five fields of any classifier's details."""
     order = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
     best, second = np.take_along_axis(probabilities, order, axis=1).T
@@ -39,7 +45,7 @@ def nearest_rows(points: Array, references: Array) -> Array:
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     """A subclass gives `fit` and `predict_details`."""
 
-    unlabeled: Any
+    unlabeled_marker: Any
     sample_shape_: tuple[int, ...]
 
     def predict(self, X: Any) -> Array:
@@ -55,7 +61,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label."""
-        labeled, labels = split_labels(y, self.unlabeled)
+        labeled, labels = split_labels(y, self.unlabeled_marker)
         predicted = self.predict(X)
         if len(predicted) != len(labeled) or not labeled.any():
             raise ValueError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
@@ -65,11 +71,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def _check_training_data(self, X: Any, y: Any) -> tuple[Samples, Array]:
         """The samples, and each row's class number, or -1. Sets `classes_`."""
         X = check_samples(self, X, reset=True)
-        self.classes_, targets = encode_labels(y, self.unlabeled, len(X))
+        self.classes_, targets = encode_labels(y, self.unlabeled_marker, len(X))
         return X, targets
 
-    def _transduce(self, targets: Array, predicted: Array) -> None:
-        self.transduction_ = np.where(targets >= 0, self.classes_[targets], predicted)
+    def _conclude(self, targets: Array, details: Details) -> None:
+        self.pool_details_ = details
+        self.transduction_ = np.where(targets >= 0, self.classes_[targets], details.label)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

@@ -17,7 +17,7 @@ class LabeledKFold(BaseCrossValidator):
     Args:
         n_splits: The number of folds.
         shuffle: Shuffle each class's rows before they are dealt out.
-        unlabeled: The marker of unlabeled rows, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows, beside None, NaN and blank text.
         random_state: The seed for shuffling.
 
     Examples:
@@ -26,10 +26,12 @@ class LabeledKFold(BaseCrossValidator):
         [([1, 3, 4], [0, 2]), ([0, 2, 4], [1, 3])]
     """
 
-    def __init__(self, n_splits: int = 5, *, shuffle: bool = False, unlabeled: Any = -1, random_state: Any = None):
+    def __init__(
+        self, n_splits: int = 5, *, shuffle: bool = False, unlabeled_marker: Any = -1, random_state: Any = None
+    ):
         self.n_splits = n_splits
         self.shuffle = shuffle
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.random_state = random_state
 
     def get_n_splits(self, X: Any = None, y: Any = None, groups: Any = None) -> int:
@@ -38,7 +40,7 @@ class LabeledKFold(BaseCrossValidator):
 
     def _iter_test_indices(self, X: Any = None, y: Any = None, groups: Any = None) -> Iterator[Array]:
         check_count("n_splits", self.n_splits, 2)
-        labeled, labels = split_labels(y, self.unlabeled)
+        labeled, labels = split_labels(y, self.unlabeled_marker)
         if len(labels) < self.n_splits:
             raise ValueError(f"n_splits={self.n_splits} is more than the {len(labels)} labeled rows.")
         rng = np.random.default_rng(draw_seed(self.random_state)) if self.shuffle else None

@@ -1,6 +1,7 @@
 """Sparse-representation classification (Wright et al. 2009; Ziegler's algorithm 2)."""
 
-from typing import Any, NamedTuple, Self
+from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
@@ -10,7 +11,7 @@ from selftaught.base.progress import track
 from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.threads import blocks, serial_blas, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
-from selftaught.classifiers.semi_supervised import SemiSupervisedClassifier, nearest_rows, rank_classes
+from selftaught.classifiers.semi_supervised import Details, SemiSupervisedClassifier, nearest_rows, rank_classes
 from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
 from selftaught.features.projection import PROJECTIONS, Projection
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
@@ -22,17 +23,10 @@ from selftaught.solvers.robust import RobustCoder
 SHARPNESS = 10  # probabilities go as this negative power of the residuals
 
 
-class SparseDetails(NamedTuple):
-    """The evidence behind predictions. Each field has one entry, or one row, for each sample."""
+@dataclass(frozen=True)
+class SparseDetails(Details):
+    """`Details`, and each sample's code. An outlier is a rejected sample, and its score is `1 - sci`."""
 
-    label: Array
-    confidence: Array
-    runner_up: Array
-    unsure: Array
-    probabilities: Array
-    outlier: Array  # rejected: the SCI is 0, or below `reject_below`
-    outlier_score: Array  # 1 - SCI
-    nearest_labeled: Array  # a row of the training X
     codes: Any  # sparse, (n_samples, n_atoms)
     residuals: Array  # (n_samples, n_classes)
     sci: Array
@@ -61,7 +55,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
             pixels, so `projection`, `alpha` and `epsilon` play no part.
         reject_below: Flag a sample as an outlier if its sparsity concentration index is lower.
         image_shape: The shape of one image, if `X` holds flat rows.
-        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         random_state: The seed.
         n_jobs: Threads; they do not change the result.
 
@@ -71,6 +65,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         atom_rows_: Each atom's row in the training `X`.
         atom_labels_: Each atom's class.
         transduction_: Each training row's label: the given one, or else the predicted one.
+        pool_details_: `Details` of the training rows.
 
     Examples:
         >>> from sklearn.datasets import load_digits
@@ -91,7 +86,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         robust: bool = False,
         reject_below: float = 0.0,
         image_shape: tuple[int, ...] | None = None,
-        unlabeled: Any = -1,
+        unlabeled_marker: Any = -1,
         random_state: Any = None,
         n_jobs: int | None = None,
     ) -> None:
@@ -103,17 +98,18 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         self.robust = robust
         self.reject_below = reject_below
         self.image_shape = image_shape
-        self.unlabeled = unlabeled
+        self.unlabeled_marker = unlabeled_marker
         self.random_state = random_state
         self.n_jobs = n_jobs
 
     def fit(self, X: Any, y: Any) -> Self:
         """Enrol the labeled rows of `X`: vectors `(n, d)` or images `(n, h, w[, c])`."""
         X, targets = self._enrol(X, y)
-        predicted, pool = self.classes_[targets], np.flatnonzero(targets < 0)
+        (residuals, sci, nearest), pool = self._given_evidence(targets), np.flatnonzero(targets < 0)
         if len(pool):
-            predicted[pool] = self._details(take_rows(X, pool)).label
-        self._transduce(targets, predicted)
+            found = self._details(take_rows(X, pool))
+            residuals[pool], sci[pool], nearest[pool] = found.residuals, found.sci, found.nearest_labeled
+        self._conclude(targets, self._plain_details(residuals, sci, nearest))
         return self
 
     def predict_details(self, X: Any) -> SparseDetails:
@@ -184,10 +180,19 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
             samples = read_rows(X)
             cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
             error = samples - cleaned
+        plain = self._plain_details(residuals, sci, nearest)
+        ratio = residual_ratio(residuals)
+        return SparseDetails(
+            **vars(plain), codes=codes, residuals=residuals, sci=sci, residual_ratio=ratio, cleaned=cleaned, error=error
+        )
+
+    def _plain_details(self, residuals: Array, sci: Array, nearest: Array) -> Details:
         ranked = rank_classes(self.classes_, softmax(-SHARPNESS * np.log(residuals + 1e-6), axis=1))
-        rejected = (sci < self.reject_below) | (sci == 0)
-        evidence = [codes, residuals, sci, residual_ratio(residuals), cleaned, error]
-        return SparseDetails._make([*ranked, rejected, 1 - sci, nearest, *evidence])
+        return Details(*ranked, (sci < self.reject_below) | (sci == 0), 1 - sci, nearest)
+
+    def _given_evidence(self, targets: Array) -> tuple[Array, Array, Array]:
+        """Residuals, SCI and nearest label for every training row, filled in for the labeled: each is its own atom."""
+        return 1 - np.eye(len(self.classes_))[targets], np.ones(len(targets)), np.arange(len(targets))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

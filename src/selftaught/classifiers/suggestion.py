@@ -23,7 +23,7 @@ def suggest(
     model: Any = None,
     y: Any = None,
     image_shape: tuple[int, ...] | None = None,
-    unlabeled: Any = -1,
+    unlabeled_marker: Any = -1,
     random_state: Any = None,
     n_jobs: int | None = None,
 ) -> Array:
@@ -39,7 +39,7 @@ def suggest(
         model: A fitted classifier of this library.
         y: The labels so far; rows that have one are never suggested.
         image_shape: The shape of one image, if `X` holds flat rows.
-        unlabeled: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
+        unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         random_state: The seed.
         n_jobs: Threads; None uses every usable core.
 
@@ -55,7 +55,7 @@ def suggest(
     check_count("n", n)
     X, seed = check_rows(X), draw_seed(random_state)
     X = X if image_shape is None else reshape_rows(X, image_shape)
-    labeled = np.zeros(len(X), bool) if y is None else split_labels(y, unlabeled)[0]
+    labeled = np.zeros(len(X), bool) if y is None else split_labels(y, unlabeled_marker)[0]
     if len(labeled) != len(X):
         raise ValueError(f"X has {len(X)} rows but y has {len(labeled)} labels.")
     rows = np.flatnonzero(~labeled)

@@ -35,6 +35,9 @@ def command(
     ] = None,
     classifier: Annotated[str | None, Option(help="For self-taught: linear, rbf or sparse-kernel.")] = None,
     robust: Annotated[bool, Option("--robust", help="For src: allow corrupted or covered pixels.")] = False,
+    reject_below: Annotated[
+        float, Option(min=0, max=1, help="For src and bootstrap: flag samples whose SCI is lower as outliers.")
+    ] = 0,
     fresh: Annotated[
         bool, Option("--fresh", help="Choose and learn features again, even if the data is the same.")
     ] = False,
@@ -50,7 +53,9 @@ def command(
     from selftaught.workflow.recipe import Recipe
     from selftaught.workflow.source import Source
 
-    recipe = Recipe(method.value, features, graph, classifier, robust, _shares(class_prior or []), download, seed)
+    recipe = Recipe(
+        method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), download, seed
+    )
     source = Source(data, labels, exclude or (), size)
     with showing_progress():
         found, n_classes, choice = fit_run(source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)

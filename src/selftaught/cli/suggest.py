@@ -30,6 +30,8 @@ def command(
     with showing_progress():
         n_waiting = suggest_labels(source, n, output, run, seed)
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
-    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude)
-    folder = run.folder if run else Path("run")
-    print(f"  selftaught fit {typed(data)} --labels {typed(output)}{options} -o {typed(folder)}")
+    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude) + f" --size {size}" * bool(
+        size
+    )
+    first_fit = f"selftaught fit {typed(data)} --labels {typed(output)}{options} -o run"
+    print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {typed(output)}")

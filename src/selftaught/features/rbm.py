@@ -15,8 +15,9 @@ class RBM(OnlineEncoder):
     """Binary hidden units `h` over visible units `v` in [0, 1], with energy `-hWv' - hb' - va'`.
 
     Training follows the likelihood's gradient as contrastive divergence estimates it. `v` is the
-    sample with the training data's range mapped onto [0, 1]. `transform` gives `P(h = 1 | v)` and
-    `inverse_transform` gives `E[v | h]`, back in the samples' units.
+    sample with the training data's range mapped onto [0, 1]; for signed data, that range is one
+    deviation either side of the mean. `transform` gives `P(h = 1 | v)` and `inverse_transform` gives
+    `E[v | h]`, back in the samples' units.
 
     Args:
         n_components: The number of hidden units.
@@ -109,7 +110,9 @@ class RBM(OnlineEncoder):
         check_number("learning_rate", self.learning_rate, above=True)
 
     def _start(self, X: Array, rng: np.random.Generator) -> None:
-        self.low_, self.scale_ = float(X.min()), float(np.ptp(X)) or 1.0
+        # Signed values, such as patches, crowd around their middle, where binary units see only noise.
+        low, high = (X.min(), X.max()) if X.min() >= 0 else X.mean() + X.std() * np.array([-1, 1])
+        self.low_, self.scale_ = float(low), float(high - low) or 1.0
         self.components_ = rng.normal(0, 0.01, (self.n_components, X.shape[1])).astype(X.dtype)
         self.encoder_bias_ = np.full(self.n_components, 0.5, X.dtype)  # units that start off tend to stay off
         self.decoder_bias_ = np.zeros(X.shape[1], X.dtype)

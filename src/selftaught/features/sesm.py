@@ -195,6 +195,6 @@ class SESM(OnlineEncoder):
         if len(self.dead_units_) > self.n_components / 2:
             warnings.warn(
                 f"{len(self.dead_units_)} of {self.n_components} units are dead (see dead_units_). "
-                "Lower sparsity, or use fewer units.",
+                "Lower sparsity or filter_penalty, or use fewer units.",
                 stacklevel=4,
             )

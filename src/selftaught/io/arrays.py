@@ -21,7 +21,7 @@ TOO_LARGE = "Save it as .npy, which is read in chunks."
 
 
 def is_array_file(path: Path) -> bool:
-    return path.suffix.lower() in (".npy", ".npz") or bool(re.search(r"idx\d|\.idx|ubyte", path.name.lower()))
+    return bool(re.search(r"(\.np[yz]|(idx\d?|ubyte|idx\d-\w+)(\.gz)?)$", path.name.lower()))
 
 
 def read_array(path: Path) -> tuple[Array, Array | None]:

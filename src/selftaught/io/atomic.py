@@ -25,3 +25,11 @@ def replacing(*targets: Path) -> Iterator[list[Path]]:
     finally:
         for draft in drafts:
             draft.unlink(missing_ok=True)
+
+
+def check_replaceable(path: Path, mark: bytes, what: str) -> None:
+    """A result may replace one of its kind, known by a mark near its start, and nothing else."""
+    if path.is_file() and path.stat().st_size:
+        with path.open("rb") as file:
+            if mark not in file.read(600).replace(b"\0", b""):
+                raise ValueError(f"{path} exists and does not hold {what}. Move it, or give another name with -o.")

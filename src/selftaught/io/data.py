@@ -20,7 +20,7 @@ from selftaught.io.arrays import is_array_file, read_array
 from selftaught.io.cells import TABLE_ENDINGS
 from selftaught.io.folders import ImageFolder
 from selftaught.io.images import read_images
-from selftaught.io.labels import check_label_vector, read_labels
+from selftaught.io.labels import check_label_vector, check_twins, read_labels
 from selftaught.io.limits import MOST_ARRAY_BYTES, check_size
 from selftaught.io.tables import read_table
 
@@ -134,6 +134,8 @@ def _open_images(
     with closing(ImageFolder(path, exclude)) as folder:
         # Labels first: a slip in them should not wait for the images.
         found = np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
+        if labels is None:
+            check_twins(path, [("a folder", name) for name in dict.fromkeys(found) if name])
         pixels, unreadable, odd_sized = read_images(folder, shape, max_side, cache)
     _warn("cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
     _warn("differ in size from the rest, and were resized", odd_sized)

@@ -37,9 +37,10 @@ def read_images(folder: ImageFolder, shape: tuple[int, ...] | None, max_side: in
         if cache is None:
             return _decode_all(folder, shape or _usual_shape(folder, max_side), None)
         key = hashlib.sha256(repr((sorted(folder.files.items()), shape, max_side)).encode()).hexdigest()[:24]
-        pixels, notes = cache / f"{key}.npy", cache / f"{key}.json"
+        pixels, notes = cache / f"pixels-{key}.npy", cache / f"pixels-{key}.json"
         if not (pixels.exists() and notes.exists()):
-            shutil.rmtree(cache, ignore_errors=True)
+            for stale in cache.glob("*pixels-*"):
+                stale.unlink()
             with replacing(pixels, notes) as drafts:
                 stack = _decode_all(folder, shape or _usual_shape(folder, max_side), drafts[0])
                 drafts[1].write_text(json.dumps(stack[1:]))

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -13,7 +14,7 @@ from selftaught.io.arrays import is_array_file, read_array
 from selftaught.io.cells import read_cells
 
 ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
-LABEL_NAMES = ("label", "labels", "class")
+LABEL_NAMES = ("label", "labels", "class", "target")
 
 
 def read_labels(path: Path, ids: Sequence[str]) -> Array:
@@ -21,7 +22,7 @@ def read_labels(path: Path, ids: Sequence[str]) -> Array:
     if is_array_file(path):
         return check_label_vector(path, read_array(path)[0], len(ids))
     entries = read_label_rows(path)
-    check_twins(path, [(line, label) for line, _, label in entries])
+    check_twins(path, [(f"line {line}", label) for line, _, label in entries])
     finder, labels = IdFinder(ids), np.full(len(ids), None, dtype=object)
     lines: dict[int, int] = {}
     faults = []
@@ -72,19 +73,21 @@ def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
     return labels.astype({"u": np.int64, "S": str}.get(labels.dtype.kind, labels.dtype))
 
 
-def check_twins(path: Path, labels: Iterable[tuple[int, str]]) -> None:
-    """Refuse classes that differ only in case or spacing. Single letters may: `a` and `A` are both real."""
-    spellings: dict[str, dict[str, int]] = defaultdict(dict)
-    for line, label in labels:
-        if len(label) > 1:
-            spellings["".join(label.casefold().split())].setdefault(label, line)
+def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
+    """Refuse classes that differ only in case, spacing or a last `.0`. Single letters may: `a` and `A` are real."""
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for place, label in labels:
+        plain = label if len(label) == 1 else "".join(label.casefold().split())
+        spellings[re.sub(r"^(-?\d+)\.0$", r"\1", plain)].setdefault(label, place)
     twins = [
-        " and ".join(f"{label!r} (line {line})" for label, line in found.items())
+        " and ".join(f"{label!r} ({place})" for label, place in found.items())
         for found in spellings.values()
         if len(found) > 1
     ]
     if twins:
         raise ValueError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
+    if "-1" in spellings:
+        warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
 
 
 class IdFinder:

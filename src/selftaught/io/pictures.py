@@ -59,8 +59,9 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> Array:
     if image.mode[0] in "IF":  # deep grey, which `convert` would clip
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
         low, high = min(values.min(), 0), values.max()
-        whites = (1, 255, WHITE, high) if image.mode == "F" else (WHITE, high)
+        whites = (1, 2, 255, 510, WHITE, high) if image.mode == "F" else (WHITE, high)
         white = high if low else next(level for level in whites if high <= level)
+        white = high if white in (2, 510) else white  # a little over a range is still that range
         scaled = Image.fromarray(((values - low) * (WHITE / (white - low))).astype(np.float32))
         grey = np.rint(np.asarray(scaled.resize(size, Image.Resampling.BILINEAR))).astype(np.uint16)
         return match_channels(grey[None], shape)[0].astype(np.uint16)

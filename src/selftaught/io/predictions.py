@@ -21,6 +21,7 @@ COLUMNS = (
     "runner_up",
     "nearest_labeled",
 )
+MARK = b"nearest_labeled"
 
 
 class Predictions(NamedTuple):
@@ -53,11 +54,3 @@ def write_predictions(
     write_csv(
         path, COLUMNS, heapq.merge(rows, missing) if missing else rows
     )  # only files go missing, and they are sorted
-
-
-def check_replaceable(path: Path) -> None:
-    """Predictions may replace predictions, and nothing else: least of all labels or data."""
-    if path.is_file() and path.stat().st_size:
-        with path.open("rb") as file:
-            if b"nearest_labeled" not in file.read(400).replace(b"\0", b""):
-                raise ValueError(f"{path} exists and does not hold predictions. Move it, or give another name with -o.")

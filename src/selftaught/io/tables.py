@@ -9,7 +9,7 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.io.cells import Row, read_cells
-from selftaught.io.labels import check_twins
+from selftaught.io.labels import LABEL_NAMES, check_twins
 
 TIDY = str.maketrans({"\u2212": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
 NUMBER_LIKE = re.compile(r"[+-]?[\d.,' ]*\d[\d.,]*([eE][+-]?\d+)?")
@@ -31,7 +31,7 @@ def read_table(path: Path) -> Table:
         if any(cells[width:]):
             raise ValueError(f"{path}, line {line}: {len(cells)} cells, where the table has {width} columns.")
         cells.extend([""] * (width - len(cells)))
-    names = [" ".join(cell.casefold().split()) for cell in header.cells] if header else [""] * width
+    names = list(map(column_name, header.cells)) if header else [""] * width
     columns = [[row.cells[place] for row in rows] for place in range(width)]
     for name, n_uses in Counter(filter(None, names)).items():
         if n_uses > 1:
@@ -39,7 +39,7 @@ def read_table(path: Path) -> Table:
 
     labels, ids = (columns[names.index(name)] if name in names else None for name in ("label", "id"))
     if labels is not None:
-        check_twins(path, [(row.line, label) for row, label in zip(rows, labels)])
+        check_twins(path, [(f"line {row.line}", label) for row, label in zip(rows, labels)])
     if any(texts and texts[-1].casefold() in ("total", "totals", "sum") for texts in (labels, ids)):
         raise ValueError(f"{path}, line {rows[-1].line}: this looks like a row of totals. Remove it.")
     if ids is not None and (len(set(ids)) < len(ids) or "" in ids):
@@ -50,8 +50,8 @@ def read_table(path: Path) -> Table:
     def is_feature(place: int) -> bool:
         if names[place] in ("label", "id") or not (names[place] or any(columns[place])):
             return False
-        row_numbers = ([str(n + first) for n in range(len(rows))] for first in (0, 1))
-        return not (header and names[place] in ("", "unnamed: 0") and columns[place] in row_numbers)
+        is_index = all(map(str.isdecimal, columns[place])) and len(set(columns[place])) == len(rows)
+        return not (header and names[place] in ("", "unnamed: 0") and is_index)
 
     features = list(filter(is_feature, range(width)))
     if not features:
@@ -62,28 +62,33 @@ def read_table(path: Path) -> Table:
     return Table(values, named if all(named) else None, [label or None for label in labels or []], ids)
 
 
+def column_name(title: str) -> str:
+    name = " ".join(title.casefold().split())
+    return "label" if name in LABEL_NAMES else name
+
+
 def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows below it. Titles above it are dropped."""
     filled = [[cell for cell in row.cells if cell] for row in rows[:50]]
     usual = Counter(map(len, reversed(filled))).most_common(1)[0][0]
-    for place, cells in enumerate(filled):
-        if len(cells) < min(2, usual):
-            continue
-        named = len(cells) >= usual and {"label", "id"} & {cell.casefold() for cell in cells}
-        if named or (len(cells) > 2 and cells == [str(n) for n in range(len(cells))]):  # pandas's own names
-            header, below = rows[place], rows[place + 1 :]
-            break
-        if (
-            2 * sum(bool(NUMBER_LIKE.fullmatch(cell.translate(TIDY))) for cell in cells)
-            > len(cells) - 1
-            > usual / 2 - 2
-        ):
-            if place == 0:
-                return None, rows
-            header, below = rows[place - 1], rows[place:]
-            break
-    else:
-        raise ValueError(f"{path} has no rows of numbers.")
+    # A title fills one cell, or at least far fewer than the table's rows do.
+    wide = [place for place, cells in enumerate(filled) if len(cells) >= max(min(2, usual), usual / 2)]
+    numbers = [sum(bool(NUMBER_LIKE.fullmatch(cell.translate(TIDY))) for cell in cells) for cells in filled]
+
+    def names_columns(cells: list[str]) -> bool:
+        by_pandas = len(cells) > 2 and cells == [str(n) for n in range(len(cells))]
+        return by_pandas or (len(cells) >= usual and bool({"label", "id"} & set(map(column_name, cells))))
+
+    place = next((place for place in wide if names_columns(filled[place])), None)
+    if place is None:
+        first = next((place for place, n in enumerate(numbers) if n and 2 * n >= len(filled[place])), None)
+        if first is None:
+            raise ValueError(f"{path} has no rows of numbers.")
+        if first == 0:
+            return None, rows
+        full = [place for place in wide if place < first and len(filled[place]) >= usual]
+        place = full[0] if full else first - 1
+    header, below = rows[place], rows[place + 1 :]
     if not below:
         raise ValueError(f"{path} has a header and no rows.")
     return header, below

@@ -15,6 +15,7 @@ from selftaught.persist.state import Packer, unpack
 
 FORMAT, VERSION = "selftaught model", 1
 IN_RUN = "model.npz"
+MODEL_MARK = FORMAT.encode()  # the header comes first in the file, uncompressed
 
 
 def save(model: Any, path: str | os.PathLike[str]) -> None:

@@ -1,6 +1,7 @@
 """A model as a JSON tree and plain arrays, and back. Only the types named here can be built."""
 
 import os
+from dataclasses import is_dataclass
 from importlib import import_module
 from typing import Any
 
@@ -83,11 +84,11 @@ class Packer:
             )
         if isinstance(value, tuple):
             settings, state = value._asdict(), {}  # type: ignore[attr-defined]
+        elif is_dataclass(value):
+            settings, state = vars(value), {}
         else:
-            settings, state = (
-                value.get_params(deep=False),
-                {k: v for k, v in vars(value).items() if _is_state(k)},
-            )
+            settings = value.get_params(deep=False)
+            state = {key: item for key, item in vars(value).items() if _is_state(key)}
         if name == "PCA":
             settings = {key: settings[key] for key in PCA_SETTINGS}
             state = {key: item for key, item in state.items() if key in PCA_STATE}

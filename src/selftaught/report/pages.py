@@ -21,9 +21,13 @@ class Card(NamedTuple):
     text: str = ""
 
 
+def page_mark(template: str) -> bytes:
+    return f'content="selftaught {template}"'.encode()
+
+
 def write_page(template: str, path: Path, **content: Any) -> None:
     pages = Environment(loader=PackageLoader("selftaught.report"), autoescape=True, undefined=StrictUndefined)
-    path.write_text(pages.get_template(template).render(content), "utf-8")
+    path.write_text(pages.get_template(f"{template}.html").render(content, template=template), "utf-8")
 
 
 def make_card(name: str, sample: Array, columns: list[str] | None, side: int, n_values: int) -> Card:

@@ -34,7 +34,7 @@ def write_report(path: Path, title: str, choice: str, model: Any, data: Data, fo
         *((name, "Skipped: its ending is not an image's.") for name in data.ignored),
     ]
     write_page(
-        "report.html",
+        "report",
         path,
         title=title,
         choice=choice,

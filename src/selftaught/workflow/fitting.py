@@ -13,10 +13,11 @@ from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.linear import Linear, fit_logistic
 from selftaught.classifiers.splitting import spread_sample
-from selftaught.io.atomic import replacing
+from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.io.data import Data
-from selftaught.io.predictions import Predictions, check_replaceable, write_predictions
-from selftaught.persist.model_file import IN_RUN, write_model
+from selftaught.io.predictions import MARK, Predictions, write_predictions
+from selftaught.persist.model_file import IN_RUN, MODEL_MARK, write_model
+from selftaught.report.pages import page_mark
 from selftaught.report.summary import write_report
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.recipe import FEW_LABEL_METHODS, Recipe
@@ -42,7 +43,9 @@ def fit_run(
     """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
     if folder.is_file():
         raise ValueError(f"{folder} is a file; give the run a folder with -o.")
-    check_replaceable(folder / "predictions.csv")
+    check_replaceable(folder / "predictions.csv", MARK, "predictions")
+    check_replaceable(folder / "report.html", page_mark("report"), "a run's report")
+    check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
     features, columns = recipe.read_features()
     if recipe.is_pretrained:
         source = replace(source, size=source.size or 224)
@@ -54,12 +57,12 @@ def fit_run(
 
     model, earlier = recipe.build(features), None if fresh else _earlier_model(folder, recipe)
     if earlier is not None:
-        model = earlier.set_params(warm_start=True, method=model.method, class_prior=model.class_prior)
-    with on_cluster(scheduler) as distribute:
-        details = _fit(
-            model, data, recipe, None if more is None else replace(source, path=more, labels=None), distribute
+        model = earlier.set_params(
+            warm_start=True, features=model.features, method=model.method, class_prior=model.class_prior
         )
-    found = to_predictions(details, model.classes_, data.labels, getattr(model, "suspect_", None))
+    with on_cluster(scheduler) as distribute:
+        _fit(model, data, recipe, None if more is None else replace(source, path=more, labels=None), distribute)
+    found = to_predictions(model.pool_details_, model.classes_, data.labels, getattr(model, "suspect_", None))
     choice = _describe(model, refitted=earlier is not None)
 
     notes = Notes(
@@ -81,7 +84,7 @@ def fit_run(
 
 
 def predict_file(run: Run, source: Source, output: Path, scheduler: str | None = None) -> Predictions:
-    check_replaceable(output)
+    check_replaceable(output, MARK, "predictions")
     data = run.read(source)
     with on_cluster(scheduler) as distribute:
         found = to_predictions(run.model.predict_details(distribute(data.samples)), run.model.classes_)
@@ -107,8 +110,7 @@ def _earlier_model(folder: Path, recipe: Recipe) -> Any:
     return None
 
 
-def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]) -> Any:
-    """Fit, and return the details of the training rows."""
+def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]) -> None:
     samples, labels, extra = distribute(data.samples), data.labels, {}
     if more is not None and recipe.method == "src":
         raise ValueError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
@@ -118,7 +120,6 @@ def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute
         others = distribute(more.open_like(samples.shape[1:], data.columns).samples)
         samples, labels = join_rows(samples, others), np.concatenate([labels, np.full(len(others), None)])
     model.fit(samples, labels, **extra)
-    return model.pool_details_ if hasattr(model, "pool_details_") else model.predict_details(samples[: len(data.ids)])
 
 
 def _describe(model: Any, refitted: bool) -> str:

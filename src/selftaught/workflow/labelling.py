@@ -7,13 +7,13 @@ import numpy as np
 
 from selftaught.base.images import size_within
 from selftaught.classifiers.suggestion import suggest
-from selftaught.io.atomic import replacing
+from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.io.cells import FORMULA, read_cells, write_csv
 from selftaught.io.data import Data
 from selftaught.io.folders import ImageFolder
 from selftaught.io.labels import IdFinder, read_label_rows
 from selftaught.io.pictures import WHITE, Unreadable, decode
-from selftaught.report.pages import Card, make_card, write_page
+from selftaught.report.pages import Card, make_card, page_mark, write_page
 from selftaught.workflow.run import Run
 from selftaught.workflow.source import Source, digests
 
@@ -29,12 +29,12 @@ def suggest_labels(source: Source, n: int, output: Path, run: Run | None, seed: 
         labeled = np.flatnonzero(run.notes.labeled)
         taught = dict(zip(run.notes.digests[labeled].tolist(), run.model.transduction_[labeled].tolist()))
         known = np.array(
-            [taught.get(content, own) for content, own in zip(digests(data.samples).tolist(), known)], object
+            [own or taught.get(content) for content, own in zip(digests(data.samples).tolist(), known)], object
         )
     listed = _rows_of(typed, data, output)
     carried = [(data.ids[row], label) for row, label in enumerate(known) if label is not None and row not in listed]
     known[list(listed)] = "listed"
-    rows = suggest(data.samples, n, model=run and run.model, y=known, unlabeled=None, random_state=seed)
+    rows = suggest(data.samples, n, model=run and run.model, y=known, unlabeled_marker=None, random_state=seed)
     classes = [] if run is None else run.model.classes_.tolist()
     return _ask("Label these", source, data, [*typed, *carried], rows.tolist(), classes, output)
 
@@ -62,6 +62,7 @@ def _typed_rows(output: Path) -> list[tuple[str, str]]:
     """The rows of an existing file, provided that writing them again would lose nothing."""
     if output.suffix.lower() != ".csv":
         raise ValueError(f"-o {output}: give a name that ends in .csv.")
+    check_replaceable(output.with_suffix(".html"), page_mark("label"), "a labelling page")
     if not output.exists() or not output.stat().st_size:
         return []
     entries, rows = read_label_rows(output), read_cells(output)[0]
@@ -97,7 +98,7 @@ def _ask(
     with replacing(output, output.with_suffix(".html")) as (table, page):
         write_csv(table, ["id", "label"], [*done, *((data.ids[row], "") for row in waiting)])
         write_page(
-            "label.html",
+            "label",
             page,
             title=title,
             file_name=output.name,

@@ -21,13 +21,14 @@ from selftaught.features.patches import PatchFeatures
 from selftaught.features.rbm import RBM
 from selftaught.features.sesm import SESM
 from selftaught.features.stack import Stack
-from selftaught.io.atomic import replacing
+from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.metrics.coding import compatibility, rate_distortion
-from selftaught.persist.model_file import read_model, write_model
+from selftaught.persist.model_file import MODEL_MARK, read_model, write_model
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.recipe import read_encoder
 from selftaught.workflow.source import Source, digests
 
+FIGURE_MARK = b"Matplotlib"
 MOST_VALUES = 10**8  # for PCA and for comparisons, which work on a sample
 
 
@@ -76,6 +77,10 @@ def learn_file(
 ) -> Any:
     """Write the model and a picture of its atoms. A checkpoint beside them lets a killed run go on."""
     _check_output(output, ".npz", source)
+    check_replaceable(output.with_suffix(".png"), FIGURE_MARK, "a figure")
+    check_replaceable(output, MODEL_MARK, "a model")
+    if output.exists():
+        read_encoder(output)  # refuses a classifier
     data = source.open()
     samples, shape = data.samples, data.samples.shape[1:]
     model, resume = lesson.build(samples.shape), False
@@ -133,6 +138,7 @@ class Comparison(NamedTuple):
 
 def compare_files(paths: list[Path], source: Source, bins: int, picture: Path) -> list[Comparison]:
     _check_output(picture, ".png", source)
+    check_replaceable(picture, FIGURE_MARK, "a figure")
     results = []
     for path in track(paths, "Comparing", len(paths)):
         encoder, data = source.open_for_encoder(*read_encoder(path))

@@ -21,6 +21,7 @@ METHODS_FOR = {
     "class_prior": FEW_LABEL_METHODS,
     "classifier": ("self-taught",),
     "robust": ("src",),
+    "reject_below": ("src", "bootstrap"),
 }
 
 
@@ -31,6 +32,7 @@ class Recipe:
     graph: str | None = None
     classifier: str | None = None
     robust: bool = False
+    reject_below: float = 0.0
     class_prior: dict[str, float] = field(default_factory=dict)
     download: bool = False
     seed: int = 0
@@ -60,13 +62,15 @@ class Recipe:
         return read_encoder(Path(self.features))
 
     def build(self, features: Any) -> Any:
-        common: dict[str, Any] = {"unlabeled": None, "random_state": self.seed}
+        common: dict[str, Any] = {"unlabeled_marker": None, "random_state": self.seed}
         if self.method == "self-taught":
             return SelfTaughtClassifier(features, self.classifier, **common)
         if self.method == "src":
-            return SparseRepresentationClassifier(features or "random", robust=self.robust, **common)
+            return SparseRepresentationClassifier(
+                features or "random", robust=self.robust, reject_below=self.reject_below, **common
+            )
         if self.method == "bootstrap":
-            return BootstrappedSRC(features or "random", **common)
+            return BootstrappedSRC(features or "random", reject_below=self.reject_below, **common)
         options: dict[str, Any] = {
             "graph": self.graph or "auto",
             "method": self.method,
@@ -83,5 +87,5 @@ class Recipe:
 def read_encoder(path: Path) -> tuple[Any, list[str] | None]:
     model, notes = read_model(path)
     if is_classifier(model):
-        raise ValueError(f"{path} holds a classifier. Give a model file that learn wrote.")
+        raise ValueError(f"{path} holds a classifier, not an encoder from learn. Give another file.")
     return model, notes.get("columns")

@@ -1,6 +1,6 @@
 """A run: a classifier, and what is known of the data that it was fitted on."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +11,11 @@ from selftaught.base.rows import Array
 from selftaught.classifiers.linear import Linear
 from selftaught.io.data import Data
 from selftaught.io.predictions import Predictions
+from selftaught.io.tables import column_name
 from selftaught.persist.model_file import read_model
 from selftaught.workflow.source import Source
 
-CACHE = ".cache"
+CACHE = ".selftaught-cache"
 
 
 @dataclass
@@ -46,7 +47,11 @@ class Run:
         for part in vars(model).values() if download else []:
             if hasattr(part, "download"):
                 part.download = True
-        return cls(model, Notes(**notes), path if path.is_dir() else path.parent)
+        known = Notes(**{one.name: notes[one.name] for one in fields(Notes) if one.name in notes})
+        if known.columns is None and hasattr(model, "feature_names_in_"):
+            known.columns = list(map(column_name, model.feature_names_in_))
+            del model.feature_names_in_  # the columns are put in order here, and reach it as a plain array
+        return cls(model, known, path if path.is_dir() else path.parent)
 
     def read(self, source: Source) -> Data:
         return source.open_for(self.model, self.notes.columns)

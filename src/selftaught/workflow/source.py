@@ -1,7 +1,6 @@
 """DATA as the commands name it: where it is, and how it is read."""
 
 import hashlib
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -46,9 +45,10 @@ class Source:
             data = replace(
                 data, samples=data.samples[:, [data.columns.index(name) for name in columns]], columns=columns
             )
-        if math.prod(data.samples.shape[1:]) != math.prod(shape):
+        if data.samples.shape[1:] != tuple(shape):  # images and flat rows may not even share a range
             raise ValueError(
-                f"{self.path} holds samples of shape {data.samples.shape[1:]}, but the model takes {shape}."
+                f"{self.path} holds samples of shape {data.samples.shape[1:]}, but the model takes {shape}. "
+                "Save them in that shape, and in the training data's units."
             )
         return data
 
