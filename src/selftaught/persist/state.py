@@ -82,6 +82,7 @@ class Packer:
                 f"Cannot save a model that holds {type(value).__module__}.{name}: a model file holds only "
                 "selftaught's own estimators and PCA, as plain arrays. Use joblib.dump for this one."
             )
+        state: dict[str, Any]
         if isinstance(value, tuple):
             settings, state = value._asdict(), {}  # type: ignore[attr-defined]
         elif is_dataclass(value):
