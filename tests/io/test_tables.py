@@ -47,6 +47,11 @@ def test_a_shuffled_index_and_a_class_column_are_not_features(file):
     assert (data.samples.tolist(), data.labels.tolist(), data.columns) == ([[1.5, 2], [2.5, 3]], ["0", "1"], ["a", "b"])
 
 
+def test_valid_utf8_is_never_taken_for_another_encoding(file):
+    data = read_data(file("length,label\n\u22124.25,\u732b\n5,\u00c4\n"))
+    assert (data.samples.tolist(), data.labels.tolist()) == ([[-4.25], [5]], ["\u732b", "\u00c4"])
+
+
 def test_a_workbook(tmp_path):
     book = Workbook()
     for row in ["Measurements"], [], ["ID", "x", "Label"], ["p", 1.234, 7], ["q", 2, "007"]:

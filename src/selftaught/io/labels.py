@@ -74,11 +74,11 @@ def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
 
 
 def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
-    """Refuse classes that differ only in case, spacing or a last `.0`. Single letters may: `a` and `A` are real."""
+    """Refuse classes that differ only in case, spacing or a last `.` or `.0`. Single letters may differ in case."""
     spellings: dict[str, dict[str, str]] = defaultdict(dict)
     for place, label in labels:
-        plain = label if len(label) == 1 else "".join(label.casefold().split())
-        spellings[re.sub(r"^(-?\d+)\.0$", r"\1", plain)].setdefault(label, place)
+        plain = label if len(label) == 1 else "".join(unicodedata.normalize("NFKC", label).casefold().split())
+        spellings[re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)].setdefault(label, place)
     twins = [
         " and ".join(f"{label!r} ({place})" for label, place in found.items())
         for found in spellings.values()

@@ -11,7 +11,7 @@ from selftaught.base.rows import Array
 from selftaught.io.cells import Row, read_cells
 from selftaught.io.labels import LABEL_NAMES, check_twins
 
-TIDY = str.maketrans({"\u2212": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
+TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
 NUMBER_LIKE = re.compile(r"[+-]?[\d.,' ]*\d[\d.,]*([eE][+-]?\d+)?")
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands?
 
