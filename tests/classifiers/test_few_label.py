@@ -4,7 +4,7 @@ import pytest
 from sklearn.datasets import load_wine, make_moons
 from sklearn.linear_model import LogisticRegression
 
-from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, suggest
+from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, load, save, suggest
 
 
 @pytest.fixture(scope="module")
@@ -78,6 +78,14 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
     y = (X[:, 0] > 0).astype(int)
     model = FewLabelClassifier(random_state=0).fit(X[:1000], np.where(np.arange(1000) < 300, y[:1000], -1))
     assert model.score(X[1000:], y[1000:]) > LogisticRegression().fit(X[:300], y[:300]).score(X[1000:], y[1000:]) - 0.02
+
+
+def test_muddled_images_get_combined_features_which_can_be_saved(rng, tmp_path):
+    images = rng.random((120, 10, 10, 3))
+    model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 117])
+    assert "'combined'" in model.choice_ and "pretrained" in model.choice_
+    save(model, tmp_path / "model.npz")
+    np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(images), model.predict_proba(images))
 
 
 def test_class_prior_sets_the_pools_shares(rng):

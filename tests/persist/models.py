@@ -34,7 +34,7 @@ MODELS = {
     "contrast": st.LocalContrast(),
     "graph": st.GraphClassifier("sparse"),
     "few-label": st.FewLabelClassifier("contrast"),
-    "few-label-patches": st.FewLabelClassifier("patches"),
+    "few-label-combined": st.FewLabelClassifier("combined"),
     "few-label-own": st.FewLabelClassifier(patches(), class_prior={"zero": 1, "one": 1, "two": 2}),
     "self-taught": st.SelfTaughtClassifier(atoms()),
     "self-taught-rbf": st.SelfTaughtClassifier(PCA(4), "rbf"),

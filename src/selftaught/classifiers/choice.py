@@ -13,9 +13,12 @@ from selftaught.classifiers.evidence import propagate
 from selftaught.classifiers.linear import fit_logistic
 from selftaught.classifiers.pool import Pool, build_pools, merge_copies
 from selftaught.classifiers.splitting import held_out_masks
-from selftaught.features.embedding import Embedding
+from selftaught.features.embedding import make_embedding
+from selftaught.features.encoder import Transformer
 from selftaught.solvers.graph import modularity
 from selftaught.solvers.poisson import Diffusion
+
+MUDDLED = 0.75  # a modularity below this means that the classes overlap
 
 
 class Candidate(NamedTuple):
@@ -28,7 +31,7 @@ class Candidate(NamedTuple):
 
 def choose(
     X: Samples, targets: Array, features: Sequence[str], graphs: list[str], seed: int, n_jobs: int | None
-) -> tuple[Embedding, list[Candidate]]:
+) -> tuple[Transformer, list[Candidate]]:
     """The best embedding, fitted, and every candidate, best first.
 
     Modularity, and the graph's agreement with a linear model, need no spare labels, so they decide
@@ -36,8 +39,8 @@ def choose(
     """
     labeled = np.flatnonzero(targets >= 0)
 
-    def examine(kind: str) -> tuple[Embedding, list[Candidate]]:
-        embedding = Embedding(kind, random_state=seed, n_jobs=n_jobs).fit(X)
+    def examine(kind: str) -> tuple[Transformer, list[Candidate]]:
+        embedding = make_embedding(kind, seed, n_jobs).fit(X)
         if len(features) == len(graphs) == 1:
             return embedding, [Candidate(kind, graphs[0], np.nan, np.nan, np.nan)]
         points, places = merge_copies(np.asarray(embedding.transform(X)))
@@ -47,6 +50,11 @@ def choose(
 
     embeddings, found = zip(*track(thread_map(examine, features, n_jobs), "Choosing features", len(features)))
     candidates = sorted((candidate for some in found for candidate in some), key=lambda candidate: -candidate.score)
+    if len(features) > 1 and "patches" in features and candidates[0].modularity < MUDDLED:
+        # No features set the classes apart, so modularity says little: use both, unless the labels clearly object.
+        combined, (both, *_) = examine("combined")
+        if not candidates[0].held_out_accuracy > both.held_out_accuracy + len(labeled) ** -0.5:
+            return combined, [both, *candidates]
     return embeddings[features.index(candidates[0].features)], candidates
 
 
@@ -55,6 +63,8 @@ def explain(candidates: list[Candidate]) -> str:
     choice = f"'{best.features}' features with the '{best.graph}' graph"
     if len(candidates) == 1:
         return f"Used {choice}, as asked."
+    if best.features == "combined" and candidates[1].features != "combined":
+        return f"Chose {choice}, since no features set the classes apart. For photos, pretrained ones do far better."
     rival = next((other for other in candidates if other.features != best.features), candidates[1])
     reason = f"the classes' modularity on it is {best.modularity:.2f}"
     against = f"{rival.modularity:.2f}"

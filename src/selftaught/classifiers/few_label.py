@@ -40,8 +40,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     held-out labels, so it leans on the labels alone wherever the graph does not help.
 
     Args:
-        features: "auto"; for images "patches", "contrast" or "pixels"; for vectors "standardized",
-            "raw" or "whitened"; or any transformer, which is used as it is if already fitted.
+        features: "auto"; for images "patches", "contrast", "pixels" or "combined"; for vectors
+            "standardized", "raw" or "whitened"; or any transformer, which is used as it is if already fitted.
         graph: "auto", "knn" or "sparse".
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
         class_prior: The classes' shares of the pool, if known: by class, or in the order of `classes_`.

@@ -7,7 +7,7 @@ from typer import Option
 from selftaught.cli.options import DataPath, Download, Exclude, Labels, Scheduler, Seed, Size, typed
 
 FEATURES_HELP = (
-    "auto; patches, contrast or pixels for images; standardized, raw or whitened for vectors; pretrained or "
+    "auto; patches, contrast, pixels or combined for images; standardized, raw or whitened for vectors; pretrained or "
     "pretrained:NAME; or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, "
     "fisherfaces or laplacianfaces."
 )

@@ -14,14 +14,14 @@ from selftaught.features.contrast import LocalContrast
 from selftaught.features.encoder import Transformer, transform_any
 from selftaught.features.patches import PatchFeatures
 
-IMAGE_FEATURES = ("patches", "contrast", "pixels")
+IMAGE_FEATURES = ("patches", "contrast", "pixels", "combined")
 VECTOR_FEATURES = ("standardized", "raw", "whitened")
 
 
 def suitable_features(X: Samples) -> tuple[str, ...]:
     """The kinds worth trying on a sample. Columns in different units can only be standardised."""
     if X.ndim > 2:
-        return IMAGE_FEATURES
+        return IMAGE_FEATURES[:3]
     ranges = np.ptp(read_rows(X), axis=0)
     ranges = ranges[ranges > 0]
     if len(ranges) and ranges.max() > 5 * np.quantile(ranges, 0.25, method="lower"):
@@ -96,6 +96,33 @@ class Embedding(Transformer):
     @property
     def _n_features_out(self) -> int:
         return self.projection_.shape[1] + (self.kind in ("standardized", "raw"))
+
+
+class CombinedEmbedding(Transformer):
+    """Patch features beside pixels. On photos each alone is weak, and they err differently."""
+
+    def __init__(self, *, random_state: int = 0, n_jobs: int | None = None) -> None:
+        self.random_state = random_state
+        self.n_jobs = n_jobs
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        X = check_samples(self, X, reset=True)
+        self.parts_ = [Embedding(kind, **self.get_params()).fit(X) for kind in ("patches", "pixels")]
+        self.extractor_ = self.parts_[0].extractor_
+        return self
+
+    def _map(self, X: Array) -> Array:
+        return unit_rows(np.concatenate([part._map(X) for part in self.parts_], axis=1))
+
+    @property
+    def _n_features_out(self) -> int:
+        return sum(part._n_features_out for part in self.parts_)
+
+
+def make_embedding(kind: str, seed: int, n_jobs: int | None) -> Transformer:
+    if kind == "combined":
+        return CombinedEmbedding(random_state=seed, n_jobs=n_jobs)
+    return Embedding(kind, random_state=seed, n_jobs=n_jobs)
 
 
 def lift(centred: Array, radius: float) -> Array:

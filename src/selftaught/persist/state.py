@@ -17,6 +17,7 @@ HOMES = {
     "Additions": "classifiers.bootstrap",
     "BootstrappedSRC": "classifiers.bootstrap",
     "Candidate": "classifiers.choice",
+    "CombinedEmbedding": "features.embedding",
     "Details": "classifiers.semi_supervised",
     "DictionaryLearner": "features.dictionary",
     "Embedding": "features.embedding",
