@@ -18,8 +18,8 @@ from selftaught import DictionaryLearner, FewLabelClassifier, sparse_encode
 
 def learn_and_encode(place, cap):
     resource.setrlimit(resource.RLIMIT_DATA, (cap, cap))  # all private memory; a mapped file is not
-    learning, _ = command("learn", place / "X.npy", "--components", 32, "--epochs", 1, "-o", place / "model.npz")
-    return learning, command("encode", place / "model.npz", place / "X.npy", "-o", place / "codes.npy")[0]
+    command("learn", place / "X.npy", "--components", 32, "--epochs", 1, "-o", place / "model.npz")
+    command("encode", place / "model.npz", place / "X.npy", "-o", place / "codes.npy")
 
 
 def capped():
@@ -30,16 +30,14 @@ def capped():
         for copy in range(n_copies):
             file[copy * len(X) : (copy + 1) * len(X)] = np.roll(X, divmod(copy, 5), (1, 2))
         file.flush()
-        (learning, encoding), _ = in_new_process(learn_and_encode, place, cap)
+        in_new_process(learn_and_encode, place, cap)
         n_coded = np.load(place / "codes.npy").any(axis=1).sum()
     row = [
         f"{cap / 1e9:.1f} GB",
         f"{file.nbytes / 1e9:.1f} GB",
-        f"{learning:.0f} s",
-        f"{encoding:.0f} s",
         f"{n_coded:,} of {len(file):,}",
     ]
-    run.table("capped", ["Cap", "File", "`learn`", "`encode`", "Rows coded"], [row])
+    run.table("capped", ["Cap", "File", "Rows coded"], [row])
 
 
 def cluster():
@@ -80,10 +78,10 @@ def by_faiss(kind, X):
     return index.search(X, 11)[1]
 
 
-def by_faiss_cells(X):
+def by_ours(approximate, X):
     from selftaught.solvers import neighbors
 
-    neighbors.MOST_EXACT = 0
+    neighbors.MOST_EXACT = 0 if approximate else len(X)
     return neighbors.NeighborIndex(X, neighbors.find_cells(X, 0)).search(X, 11, 2)[0]
 
 
@@ -108,16 +106,16 @@ def neighbours():
     )
     points, rows = model.embedding_.transform(images), []
     libraries = {
-        "Faiss, exact": ("faiss-cpu", partial(by_faiss, "Flat")),
-        "Faiss, cells (ours)": ("faiss-cpu", by_faiss_cells),
+        "Exact, by NumPy": (None, partial(by_ours, False)),
+        "Faiss, cells (ours)": ("faiss-cpu", partial(by_ours, True)),
         "Faiss, HNSW": ("faiss-cpu", partial(by_faiss, "HNSW16")),
         "USearch": ("usearch", by_usearch),
         "PyNNDescent, with its compilation": ("pynndescent", by_pynndescent),
     }
-    sizes = run.size([5000, 15_000, 60_000], [2000])
+    sizes = run.size([10_000, 60_000], [2000])
     for title, (package, search) in list(libraries.items())[: run.size(None, 2)]:
         try:
-            weight = sum(file.size or 0 for file in distribution(package).files) / 1e6
+            weight = sum(file.size or 0 for file in distribution(package).files) / 1e6 if package else 0
         except PackageNotFoundError:
             print(f"{package} is not installed")
             continue

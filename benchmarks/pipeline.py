@@ -92,7 +92,7 @@ def beside_peer():
 
 
 def growth():
-    sizes = run.size([15_000, 60_000, 180_000, 600_000], [400])
+    sizes = run.size([15_000, 60_000, 600_000], [400])
     seconds, peaks, accuracies, _ = zip(*map(job, sizes))
     rows = [
         [f"{n:,}", f"{s:.0f}", f"{p:.2f}", f"{100 * a:.2f}"] for n, s, p, a in zip(sizes, seconds, peaks, accuracies)

@@ -26,7 +26,7 @@ def with_spams(X, D, threads, alpha=None, epsilon=None, cholesky=False):
     import spams
 
     problem = {"mode": 2, "lambda1": alpha} if epsilon is None else {"mode": 1, "lambda1": epsilon**2}
-    return spams.lasso(X.T, D=D.T, numThreads=threads, cholesky=cholesky, **problem).T  # left sparse, as it comes
+    return spams.lasso(X.T, D=D.T, numThreads=threads, cholesky=bool(cholesky), **problem).T  # left sparse, as it comes
 
 
 def with_sklearn(algorithm, X, D, threads, alpha):

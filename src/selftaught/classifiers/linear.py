@@ -8,6 +8,7 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from selftaught.base.rows import Array
+from selftaught.base.threads import serial_blas
 
 
 class Linear(NamedTuple):
@@ -29,7 +30,7 @@ def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
     """Logistic regression with every class weighted alike. `C` is for features of unit total variance."""
     mean = X.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
-    with warnings.catch_warnings():
+    with warnings.catch_warnings(), serial_blas:  # NumPy's and SciPy's BLAS threads would fight over cores
         warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
         warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
         model = LogisticRegression(C=C, class_weight="balanced").fit((X - mean) / spread, classes)
