@@ -137,6 +137,8 @@ def against_peers():
             rows.append([name, n, *cells, margin, f"{column(name, n, 'calibration').mean():.2f}"])
         lines = axes.semilogx(counts, curves, marker=".", linewidth=1)
         lines[0].set(linewidth=2.5, color="black")
+        axes.minorticks_off()
+        axes.set_xticks(counts, map(str, counts))
         axes.set(title=name, xlabel="Labels", ylabel="Test accuracy (%)")
     panels[-1].axis("off")
     panels[-1].legend(lines, found, loc="center", frameon=False)

@@ -81,8 +81,8 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
 
 
 def test_muddled_images_get_combined_features_which_can_be_saved(rng, tmp_path):
-    images = rng.random((120, 10, 10, 3))
-    model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 117])
+    images = rng.random((1000, 10, 10, 3))
+    model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 997])
     assert "'combined'" in model.choice_ and "pretrained" in model.choice_
     save(model, tmp_path / "model.npz")
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(images), model.predict_proba(images))
