@@ -11,7 +11,7 @@ from selftaught.base.progress import track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 
-MOST_EXACT = 10_000  # above this many points, approximate search is the faster
+MOST_EXACT = 10_000  # exact search is quadratic, so above this many points it is approximate
 CELL_SIZE, CELLS_SEARCHED = 128, 16
 
 
