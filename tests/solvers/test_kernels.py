@@ -1,6 +1,7 @@
 """Each small kernel beside a slow, obvious twin."""
 
 import numpy as np
+import pytest
 from scipy import sparse
 from sklearn.preprocessing import normalize
 
@@ -8,7 +9,7 @@ from selftaught import sparse_encode
 from selftaught.solvers import neighbors
 from selftaught.solvers.adam import adam_step
 from selftaught.solvers.atoms import collect_statistics, update_atoms
-from selftaught.solvers.graph import modularity
+from selftaught.solvers.graph import find_groups, modularity, symmetric_graph
 from selftaught.solvers.lasso import Lasso
 from selftaught.solvers.objective import Objective
 from selftaught.solvers.poisson import Diffusion
@@ -41,7 +42,7 @@ def test_poisson_solves_each_component_exactly(rng):
     parts = [np.triu(rng.random((n, n)), 1) for n in (60, 10, 10)]
     W = sparse.block_diag([part + part.T for part in parts]).toarray()
     nodes, classes = np.r_[:22, 60], np.r_[:20, 0, 0, 5]  # more classes than lanes, and one with three labels
-    diffusion = Diffusion(sparse.csr_array(W))
+    diffusion = Diffusion(sparse.csr_array(W), find_groups(sparse.csr_array(W)))
     scores, present = diffusion.poisson(nodes, classes, 20)
     sources = np.zeros((60, 20))
     sources[:22] = (np.eye(20)[classes[:22]] - 1 / 20) / np.bincount(classes[:22])[classes[:22], None]
@@ -49,17 +50,34 @@ def test_poisson_solves_each_component_exactly(rng):
     expected = np.linalg.pinv(np.diag(degrees) - W[:60, :60]) @ sources
     expected -= degrees @ expected / degrees.sum()
     np.testing.assert_allclose(scores[:60], expected, atol=0.01 * expected.max())
-    assert present[60:70].sum(axis=0).nonzero()[0] == [5] and not present[70:].any()
+    assert present[diffusion.components[60]].nonzero()[0] == [5] and not present[diffusion.components[70]].any()
     step, values = W / W.sum(axis=1, keepdims=True), rng.random((80, 20))
     np.testing.assert_allclose(diffusion.average(values, 2), step @ step @ values, atol=1e-5)
 
 
+@pytest.mark.parametrize("bridge", [1, 1e-3])
+def test_poisson_through_groups_on_two_rings_and_many_small_parts(rng, bridge):
+    nodes = np.arange(2400)
+    ring = nodes // 600 * 600 + (nodes + 1) % 600
+    neighbours = np.where(nodes < 1200, ring, nodes ^ 1)[:, None]
+    graph = symmetric_graph(rng.uniform(0.2, 1, (2400, 1)), neighbours).tolil()
+    graph[0, 600] = graph[600, 0] = bridge
+    graph = sparse.csr_array(graph)
+    groups = find_groups(graph)
+    assert 1 < groups.max() <= 300 and groups[:1200].all() and not groups[1200:].any()
+    labeled, classes = np.array([5, 300, 900, 1200, 1201]), np.array([0, 1, 2, 0, 1])
+    scores, _ = Diffusion(graph, groups).poisson(labeled, classes, 3)
+    W, sources = graph[:1200, :1200].toarray().astype(float), np.zeros((1200, 3))
+    sources[labeled[:3]] = np.eye(3) - 1 / 3
+    expected = np.linalg.solve(np.diag(W.sum(axis=1)) - W + np.outer(W.sum(axis=1), W.sum(axis=1)), sources)
+    np.testing.assert_allclose(scores[:1200], expected, atol=0.002 * expected.max())
+    assert scores[1200:1202].argmax(axis=1).tolist() == [0, 1]
+
+
 def test_modularity_of_two_separate_pairs():
     graph = sparse.csr_array(np.eye(4)[[1, 0, 3, 2]])
-    assert (modularity(graph, np.array([0, 0, 1, 1])), modularity(graph, np.array([0, 1, 0, 1]))) == (
-        0.5,
-        -0.5,
-    )
+    assert modularity(graph, np.array([0, 0, 1, 1])) == (0.5, 0.5)
+    assert modularity(graph, np.array([0, 1, 0, 1])) == (-0.5, 0.5)
 
 
 def test_approximate_neighbours_are_nearly_the_exact_ones(rng):

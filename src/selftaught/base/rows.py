@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from xxhash import xxh3_64_intdigest
 
 from selftaught.base.progress import track
 from selftaught.base.threads import as_worker, blocks, thread_map
@@ -70,6 +71,11 @@ def unit_rows(X: Array) -> Array:
     """Rows scaled to length 1. Zero rows stay zero."""
     norms = np.sqrt(np.einsum("ij,ij->i", X, X))[:, None]
     return X / np.where(norms > 0, norms, 1)
+
+
+def row_digests(X: Array) -> Array:
+    """A 64-bit number for each row's bytes. Model files hold these, so the hash may never change."""
+    return np.fromiter(map(xxh3_64_intdigest, flat(X)), np.uint64)
 
 
 def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:

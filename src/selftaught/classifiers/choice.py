@@ -4,19 +4,17 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, Samples
 from selftaught.base.threads import thread_map
 from selftaught.classifiers.evidence import propagate
 from selftaught.classifiers.linear import fit_logistic
-from selftaught.classifiers.pool import Pool, build_pools, merge_copies
+from selftaught.classifiers.pool import Pool, build_pools
 from selftaught.classifiers.splitting import held_out_masks
 from selftaught.features.embedding import make_embedding
 from selftaught.features.encoder import Transformer
 from selftaught.solvers.graph import modularity
-from selftaught.solvers.poisson import Diffusion
 
 MUDDLED = 0.75  # a modularity below this means that the classes overlap
 
@@ -43,9 +41,8 @@ def choose(
         embedding = make_embedding(kind, seed, n_jobs).fit(X)
         if len(features) == len(graphs) == 1:
             return embedding, [Candidate(kind, graphs[0], np.nan, np.nan, np.nan)]
-        points, places = merge_copies(np.asarray(embedding.transform(X)))
-        pools = build_pools(points, graphs, seed=seed, n_jobs=n_jobs)
-        marks = [_mark(pool, places[labeled], targets[labeled]) for pool in pools]
+        pools, nodes = build_pools(np.asarray(embedding.transform(X)), graphs, seed=seed, n_jobs=n_jobs)
+        marks = [_mark(pool, nodes[labeled], targets[labeled]) for pool in pools]
         return embedding, [Candidate(kind, graph, *mark) for graph, mark in zip(graphs, marks)]
 
     embeddings, found = zip(*track(thread_map(examine, features, n_jobs), "Choosing features", len(features)))
@@ -75,15 +72,15 @@ def explain(candidates: list[Candidate]) -> str:
 
 
 def _mark(pool: Pool, nodes: Array, classes: Array) -> tuple[float, float, float]:
-    diffusion = Diffusion(pool.graph)
+    diffusion = pool.diffusion()
 
     def guess(kept: Array) -> tuple[Array, Array]:
-        linear = fit_logistic(pool.points[nodes[kept]], classes[kept], 10).scores(pool.points)
-        scores, _ = propagate(diffusion, nodes[kept], classes[kept], softmax(linear, axis=1))
-        return scores.argmax(axis=1), linear.argmax(axis=1)
+        linear = fit_logistic(pool.points[nodes[kept]], classes[kept], 10)
+        scores, _ = propagate(pool.points, diffusion, nodes[kept], classes[kept], linear)
+        return scores.argmax(axis=1), linear.scores(pool.points).argmax(axis=1)
 
     by_graph, by_labels = guess(np.ones(len(nodes), bool))
-    separation = modularity(pool.graph, by_graph) / (1 - 1 / (classes.max() + 1))
+    separation = modularity(pool.graph, by_graph)[0] / (1 - 1 / (classes.max() + 1))
     score = separation + 0.25 * float(np.mean(by_graph == by_labels))
     hits = [np.array(guess(~mask))[:, nodes[mask]] == classes[mask] for mask in held_out_masks(classes, 3)]
     if not hits:

@@ -3,6 +3,7 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
@@ -29,7 +30,8 @@ class Evidence(NamedTuple):
 
     def testimony(self, points: Array, votes: Any) -> Array:
         """Each witness's scores, `(n_witnesses, n_samples, n_classes)`."""
-        shares = votes @ np.eye(self.poisson.shape[1], dtype=np.float32)[self.guesses]
+        by_class = (votes.data, self.guesses[votes.indices], votes.indptr)
+        shares = sparse.csr_array(by_class, (len(points), self.poisson.shape[1])).toarray()
         return np.stack([votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)])
 
 
@@ -45,30 +47,33 @@ class Verdict(NamedTuple):
         return softmax(scores + self.offsets, axis=1)
 
 
-def propagate(diffusion: Diffusion, nodes: Array, classes: Array, fallback: Array) -> tuple[Array, Array]:
-    """Poisson scores of about unit length, and which nodes a label reaches. The rest get `fallback`."""
-    scores, present = diffusion.poisson(nodes, classes, fallback.shape[1])
-    squares, n_present = (scores**2).sum(axis=1), present.sum(axis=1)
-    contested = n_present > 1
-    if contested.any():
-        scores /= np.sqrt(squares + np.median(squares[contested]) + 1e-30)[:, None]
-    scores[n_present == 1] = 1
-    scores = np.where(present, scores, np.where(contested, -1, 0)[:, None])
-    return np.where(n_present[:, None] > 0, scores, fallback).astype(np.float32), n_present > 0
+def propagate(
+    points: Array, diffusion: Diffusion, nodes: Array, classes: Array, fallback: Linear
+) -> tuple[Array, Array]:
+    """Poisson scores of about unit length, and which nodes a label reaches. The rest are scored by `fallback`."""
+    scores, present = diffusion.poisson(nodes, classes, len(fallback.offsets))
+    squares, n_present = np.einsum("ij,ij->i", scores, scores), present.sum(axis=1)[diffusion.components]
+    if (n_present > 1).any():
+        scores /= np.sqrt(squares + np.median(squares[n_present > 1]) + 1e-30)[:, None]
+    scores[~present[diffusion.components]] = -1
+    scores[n_present == 1] = present[diffusion.components[n_present == 1]]
+    scores[n_present == 0] = softmax(fallback.scores(points[n_present == 0]), axis=1)
+    return scores, n_present > 0
 
 
 def clarity(graph: Any, guesses: Array) -> float:
     """Modularity on a scale where 1 means that no edge joins two classes, and 0 is chance."""
-    shares = np.bincount(guesses, graph.sum(axis=1)) / max(graph.sum(), 1e-12)
-    return modularity(graph, guesses) / max(1 - shares @ shares, 1e-3)
+    found, most = modularity(graph, guesses)
+    return found / max(most, 1e-3)
 
 
 class Court:
     """Hears the evidence on one pool, for any labels."""
 
     def __init__(self, pool: Pool, n_classes: int) -> None:
-        self.pool, self.n_classes, self.diffusion = pool, n_classes, Diffusion(pool.graph)
-        self.votes = pool.graph.multiply(1 / self.diffusion.degrees[:, None]).tocsr()
+        self.pool, self.n_classes, self.diffusion = pool, n_classes, pool.diffusion()
+        self.votes = pool.graph.copy()
+        self.votes.data /= np.repeat(self.diffusion.degrees, np.diff(pool.graph.indptr))
         self.mean = pool.points.mean(axis=0)
         self.centred = pool.points - self.mean
         scatter = (self.centred.T @ self.centred).astype(np.float64)
@@ -79,7 +84,7 @@ class Court:
     def gather(self, nodes: Array, classes: Array) -> Evidence:
         points = self.pool.points
         sharp, smooth = (fit_logistic(points[nodes], classes, C) for C in (30, 1))
-        poisson, reached = propagate(self.diffusion, nodes, classes, softmax(sharp.scores(points), axis=1))
+        poisson, reached = propagate(points, self.diffusion, nodes, classes, sharp)
         guesses = poisson.argmax(axis=1)
         if clarity(self.pool.graph, guesses) > 0.85:  # where classes overlap, refinement lets one swallow the rest
             guesses = self.diffusion.refine(guesses, nodes, classes, self.n_classes)

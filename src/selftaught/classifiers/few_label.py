@@ -1,6 +1,5 @@
 """The front door."""
 
-import zlib
 from collections.abc import Callable
 from functools import partial
 from typing import Any, Self
@@ -8,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 
 from selftaught.base.progress import showing_progress
-from selftaught.base.rows import Array, Samples, draw_rows, flat, is_dask, map_rows, reshape_rows, take_rows
-from selftaught.base.threads import blocks, serial_blas
+from selftaught.base.rows import Array, Samples, draw_rows, is_dask, map_rows, reshape_rows, row_digests, take_rows
+from selftaught.base.threads import blocks, serial_blas, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
 from selftaught.classifiers.choice import choose, explain
 from selftaught.classifiers.evidence import WITNESSES, Court
-from selftaught.classifiers.pool import attach, build_pools, merge_copies
+from selftaught.classifiers.pool import attach, build_pools
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
     Details,
@@ -108,13 +107,13 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         X, targets = self._check_training_data(X, y)
         prior = self._check_prior()
         with showing_progress(self.verbose), serial_blas:
-            checksums, blank = np.asarray(map_rows(self._inspect, X, self.n_jobs)).T
-            signature = [zlib.crc32(checksums.copy()), self._recipe()]
+            digests = np.asarray(map_rows(row_digests, X, self.n_jobs))
+            signature = [int(row_digests(digests[None])[0]), self._recipe()]
             self.reused_graph_ = self.warm_start and getattr(self, "signature_", None) == signature
             if not self.reused_graph_:
                 self._build_graph(X, targets)
-                self.signature_ = signature
-            self._learn_labels(X, targets, prior, blank.astype(bool))
+                self.blank_, self.signature_ = np.asarray(map_rows(self._is_blank, X, self.n_jobs)), signature
+            self._learn_labels(X, targets, prior)
         return self
 
     def predict_details(self, X: Any) -> Details:
@@ -148,9 +147,6 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         if prior.shape != self.classes_.shape or not (np.isfinite(prior) & (prior > 0)).all():
             raise ValueError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
         return prior / prior.sum()
-
-    def _inspect(self, X: Array) -> Array:
-        return np.column_stack([[zlib.crc32(row) for row in flat(X)], self._is_blank(X)])
 
     def _is_blank(self, X: Array) -> Array:
         if len(self.sample_shape_) == 1:
@@ -194,10 +190,10 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.embedding_, self.candidates_ = choose(sample, known, kinds, graphs, seed, self.n_jobs)
         self.choice_ = explain(self.candidates_)
 
-        points, self.nodes_ = merge_copies(np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding")))
-        (self.pool_,) = build_pools(points, [self.candidates_[0].graph], seed=seed, n_jobs=self.n_jobs)
+        points = np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding"))
+        (self.pool_,), self.nodes_ = build_pools(points, [self.candidates_[0].graph], seed=seed, n_jobs=self.n_jobs)
 
-    def _learn_labels(self, X: Samples, targets: Array, prior: Array | None, blank: Array) -> None:
+    def _learn_labels(self, X: Samples, targets: Array, prior: Array | None) -> None:
         node_of = np.full(len(X), -1)
         node_of[self.graph_rows_] = self.nodes_
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
@@ -213,13 +209,19 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.outlier_threshold_ = float(np.quantile(self.pool_.isolation, 1 - self.outlier_rate))
 
         table = np.empty((len(X), len(self.classes_) + 4))
-        table[self.graph_rows_] = self._assess(self.pool_.points, court.votes, self.pool_.isolation)[self.nodes_]
+        table[self.graph_rows_] = self._assess_nodes(court.votes)[self.nodes_]
         if (node_of < 0).any():
             table[node_of < 0] = self._assess_all(take_rows(X, np.flatnonzero(node_of < 0)))
-        table[:, -1] = blank
+        table[:, -1] = self.blank_
         self._conclude(targets, self._details(table))
         self.suspect_ = np.zeros(len(X), bool)
         self.suspect_[self.labeled_rows_] = court.contradicted(self.verdict_, held_out, nodes, classes)
+
+    def _assess_nodes(self, votes: Any) -> Array:
+        def assess(rows: slice) -> Array:
+            return self._assess(self.pool_.points[rows], votes[rows], self.pool_.isolation[rows])
+
+        return np.concatenate(list(thread_map(assess, blocks(len(self.pool_.points), 2048), self.n_jobs)))
 
     def _assess_all(self, X: Samples) -> Array:
         assess = partial(self._assess_new, self.pool_.searchable())
@@ -234,14 +236,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
 
     def _assess(self, points: Array, votes: Any, isolation: Array) -> Array:
         """One table, so that it can come from a worker: probabilities, reach, isolation, nearest label, blank."""
-        labeled = self.pool_.points[self.labeled_nodes_]
-        nearest = [nearest_rows(points[rows], labeled) for rows in blocks(len(points), 1024)]
-        columns = [
-            votes @ self.verdict_.evidence.reached,
-            isolation,
-            np.concatenate(nearest),
-            np.zeros(len(points)),
-        ]
+        nearest = nearest_rows(points, self.pool_.points[self.labeled_nodes_])
+        columns = [votes @ self.verdict_.evidence.reached, isolation, nearest, np.zeros(len(points))]
         return np.column_stack([self.verdict_.probabilities(points, votes), *columns])
 
     def _details(self, table: Array) -> Details:

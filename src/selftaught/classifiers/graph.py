@@ -11,7 +11,7 @@ from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
 from selftaught.classifiers.evidence import propagate
 from selftaught.classifiers.linear import fit_logistic
-from selftaught.classifiers.pool import attach, build_pools, merge_copies
+from selftaught.classifiers.pool import attach, build_pools
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
     Details,
@@ -21,7 +21,6 @@ from selftaught.classifiers.semi_supervised import (
 )
 from selftaught.features.embedding import lift
 from selftaught.solvers.graph import NEIGHBORS
-from selftaught.solvers.poisson import Diffusion
 
 SHARPNESS = 6.0  # turns Poisson scores, which have about unit length, into probabilities
 
@@ -88,14 +87,18 @@ class GraphClassifier(SemiSupervisedClassifier):
         self.radius_ = float(np.sqrt(X.var(axis=0, dtype=np.float64).sum())) or 1.0
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         with serial_blas:
-            points, places = merge_copies(self._embed(X))
             options: dict[str, Any] = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
-            (self.pool_,) = build_pools(points, [self.graph], seed=draw_seed(self.random_state), **options)
-            self.labeled_nodes_, classes = places[self.labeled_rows_], targets[self.labeled_rows_]
-            fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
-            self.scores_, self.reached_ = propagate(Diffusion(self.pool_.graph), self.labeled_nodes_, classes, fallback)
-        scores, reach, isolation = self.scores_[places], self.reached_[places], self.pool_.isolation[places]
-        self._conclude(targets, self._details(points[places], scores, reach, isolation))
+            (self.pool_,), nodes = build_pools(
+                self._embed(X), [self.graph], seed=draw_seed(self.random_state), **options
+            )
+            points = self.pool_.points
+            self.labeled_nodes_, classes = nodes[self.labeled_rows_], targets[self.labeled_rows_]
+            fallback = fit_logistic(points[self.labeled_nodes_], classes, 10)
+            self.scores_, self.reached_ = propagate(
+                points, self.pool_.diffusion(), self.labeled_nodes_, classes, fallback
+            )
+        scores, reach, isolation = self.scores_[nodes], self.reached_[nodes], self.pool_.isolation[nodes]
+        self._conclude(targets, self._details(points[nodes], scores, reach, isolation))
         return self
 
     def predict_details(self, X: Any) -> Details:

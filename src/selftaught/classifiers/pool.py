@@ -3,16 +3,19 @@
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from selftaught.base.rows import Array
 from selftaught.solvers.graph import (
     NEIGHBORS,
+    find_groups,
     gaussian_weights,
     neighbor_matrix,
     sparse_weights,
     symmetric_graph,
 )
 from selftaught.solvers.neighbors import NeighborIndex, find_cells
+from selftaught.solvers.poisson import Diffusion
 
 VOTERS = 6
 
@@ -28,10 +31,14 @@ class Pool(NamedTuple):
     points: Array
     cells: Array | None
     graph: Any
+    groups: Array
     isolation: Array
 
     def searchable(self) -> NeighborIndex:
         return NeighborIndex(self.points, self.cells)
+
+    def diffusion(self) -> Diffusion:
+        return Diffusion(self.graph, self.groups)
 
 
 def attach(index: NeighborIndex, points: Array, n_jobs: int | None) -> Attachment:
@@ -41,7 +48,7 @@ def attach(index: NeighborIndex, points: Array, n_jobs: int | None) -> Attachmen
     return Attachment(votes, np.sqrt(squared).mean(axis=1))
 
 
-def merge_copies(points: Array) -> tuple[Array, Array]:
+def _merge_copies(points: Array) -> tuple[Array, Array]:
     """The distinct points, and each row's place among them. Copies would only be each other's neighbours."""
     probe = np.random.default_rng(0).standard_normal((points.shape[1], 4))
     keys = np.rint(points @ probe.astype(points.dtype) * 5000).astype(np.int16).view(np.int64).ravel()
@@ -58,12 +65,17 @@ def build_pools(
     alpha: float = 0.05,
     seed: int,
     n_jobs: int | None,
-) -> list[Pool]:
-    """One pool for each kind of graph, from a single neighbour search."""
+) -> tuple[list[Pool], Array]:
+    """One pool for each kind of graph, from a single neighbour search, and each point's node in them."""
+    points, nodes = _merge_copies(points)
     cells, counts = find_cells(points, seed), [n_neighbors or NEIGHBORS[kind] for kind in kinds]
     neighbors, squared = NeighborIndex(points, cells).search(points, max(VOTERS, *counts) + 1, n_jobs)
     if len(points) > 1:  # each point's first neighbour is itself
         neighbors, squared = neighbors[:, 1:], squared[:, 1:]
+    # Nodes are numbered so that neighbours lie near each other in memory.
+    order = reverse_cuthill_mckee(symmetric_graph(np.ones(neighbors.shape), neighbors), symmetric_mode=True)
+    numbers = np.argsort(order).astype(neighbors.dtype)
+    points, neighbors, squared = points[order], numbers[neighbors[order]], squared[order]
     pools = []
     for kind, count in zip(kinds, counts):
         near = neighbors[:, :count]
@@ -71,5 +83,6 @@ def build_pools(
             weights = gaussian_weights(squared[:, :count])
         else:
             weights = sparse_weights(points, points, near, alpha, n_jobs)
-        pools.append(Pool(points, cells, symmetric_graph(weights, near), np.sqrt(squared[:, :VOTERS]).mean(axis=1)))
-    return pools
+        graph = symmetric_graph(weights, near)
+        pools.append(Pool(points, cells, graph, find_groups(graph), np.sqrt(squared[:, :VOTERS]).mean(axis=1)))
+    return pools, numbers[nodes]

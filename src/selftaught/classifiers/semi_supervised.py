@@ -9,6 +9,7 @@ from sklearn.utils import Tags
 
 from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.rows import Array, Samples
+from selftaught.base.threads import blocks
 from selftaught.base.validation import check_samples
 
 OUTLIER_RATE = 0.02  # the share of the training data that is flagged
@@ -38,8 +39,9 @@ def rank_classes(
 
 
 def nearest_rows(points: Array, references: Array) -> Array:
-    closeness = points @ references.T - 0.5 * np.einsum("ij,ij->i", references, references)
-    return closeness.argmax(axis=1)
+    halves = 0.5 * np.einsum("ij,ij->i", references, references)
+    parts = blocks(len(points), 1 + 2**23 // len(references))
+    return np.concatenate([(points[rows] @ references.T - halves).argmax(axis=1) for rows in parts])
 
 
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):

@@ -9,9 +9,8 @@ from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, reshape_rows, take_rows
 from selftaught.base.validation import check_count, check_rows, draw_seed
 from selftaught.classifiers.choice import choose
-from selftaught.classifiers.pool import build_pools, merge_copies
+from selftaught.classifiers.pool import build_pools
 from selftaught.features.embedding import suitable_features
-from selftaught.solvers.poisson import Diffusion
 
 SAMPLE_ROWS = 4000
 
@@ -81,9 +80,8 @@ def _unsupervised_points(X: Samples, rng: np.random.Generator, seed: int, n_jobs
     seeds = draw_rows(len(X), int(np.clip(len(X) // 20, 2, 16)), rng)
     targets[seeds] = np.arange(len(seeds))
     embedding, _ = choose(X, targets, suitable_features(X), ["knn"], seed, n_jobs)
-    points, places = merge_copies(np.asarray(embedding.transform(X)))
-    (pool,) = build_pools(points, ["knn"], seed=seed, n_jobs=n_jobs)
-    return Diffusion(pool.graph).average(points, 3 if len(points) > 200 else 0)[places]
+    (pool,), nodes = build_pools(np.asarray(embedding.transform(X)), ["knn"], seed=seed, n_jobs=n_jobs)
+    return pool.diffusion().average(pool.points, 3 if len(pool.points) > 200 else 0)[nodes]
 
 
 def _representatives(points: Array, n: int, seed: int) -> Array:

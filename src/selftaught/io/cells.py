@@ -6,6 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -41,9 +42,13 @@ def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) 
     buffer = io.StringIO()
     writer = csv.writer(buffer, lineterminator="\n")
     writer.writerow(header)
-    writer.writerows(["'" + cell if FORMULA.match(cell) else cell for cell in row] for row in rows)
+    writer.writerows(map(partial(map, cache(_guard)), rows))
     text = buffer.getvalue()
     path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def _guard(cell: str) -> str:
+    return "'" + cell if FORMULA.match(cell) else cell
 
 
 def _unguard(cell: str) -> str:

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.csgraph import connected_components
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
@@ -11,6 +12,7 @@ from selftaught.solvers.launch import code_over_own_atoms
 from selftaught.solvers.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
+MOST_GROUPS = 300
 
 
 def gaussian_weights(squared_distances: Array) -> Array:
@@ -29,7 +31,7 @@ def sparse_weights(queries: Array, points: Array, neighbors: Array, alpha: float
 
 
 def neighbor_matrix(weights: Array, neighbors: Array, n_points: int) -> Any:
-    starts = np.arange(len(weights) + 1) * weights.shape[1]
+    starts = np.arange(len(weights) + 1, dtype=neighbors.dtype) * weights.shape[1]
     return sparse.csr_array((weights.ravel(), neighbors.ravel(), starts), shape=(len(weights), n_points))
 
 
@@ -40,8 +42,33 @@ def symmetric_graph(weights: Array, neighbors: Array) -> Any:
     return graph
 
 
-def modularity(graph: Any, classes: Array) -> float:
-    """Newman's modularity of a labelling, which is near `1 - 1/k` for k well-separated, equal classes."""
-    members = sparse.csr_array((np.ones(len(classes)), classes, np.arange(len(classes) + 1)))
-    mixing = (members.T @ (graph @ members)).toarray() / max(graph.sum(), 1e-12)
-    return float(np.trace(mixing) - (mixing.sum(axis=0) ** 2).sum())
+def membership(groups: Array) -> Any:
+    """A sparse `(n_nodes, n_groups)` matrix with a 1 for each node's group."""
+    return sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
+
+
+def find_groups(graph: Any) -> Array:
+    """A coarse picture of the graph: each group joins the one that it is most tied to, until few are left.
+
+    Group 0 holds the small components, which were joined into one whole each.
+    """
+    groups, volumes = np.arange(graph.shape[0]), graph.sum(axis=1)
+    while (linked := np.flatnonzero(np.diff(graph.indptr))).size > MOST_GROUPS:
+        ties, starts = graph.data / volumes[graph.indices], graph.indptr[linked]
+        is_strongest = ties == np.repeat(np.maximum.reduceat(ties, starts), np.diff(graph.indptr)[linked])
+        strongest = np.maximum.reduceat(np.where(is_strongest, graph.indices, 0), starts)
+        joined = connected_components(sparse.coo_array((volumes[linked], (linked, strongest)), graph.shape))[1]
+        members = membership(joined)
+        graph, volumes, groups = (members.T @ (graph @ members)).tocsr(), members.T @ volumes, joined[groups]
+        graph = graph - sparse.diags_array(graph.diagonal())
+    numbers = np.zeros(graph.shape[0], np.uint32)
+    numbers[linked] = 1 + np.arange(len(linked))
+    return numbers[groups]
+
+
+def modularity(graph: Any, classes: Array) -> tuple[float, float]:
+    """Newman's modularity of a labelling, and what it would be if no edge joined two classes."""
+    own, total = np.repeat(classes, np.diff(graph.indptr)), max(graph.data.sum(dtype=np.float64), 1e-12)
+    shares = np.bincount(classes, graph.sum(axis=1)) / total
+    within = graph.data[own == classes[graph.indices]].sum(dtype=np.float64) / total
+    return float(within - shares @ shares), float(1 - shares @ shares)

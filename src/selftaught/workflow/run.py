@@ -23,7 +23,7 @@ class Notes:
     """Stored in the model file, so the names of its fields are part of the format."""
 
     ids: Array = field(default_factory=lambda: np.empty(0, str))
-    digests: Array = field(default_factory=lambda: np.empty(0, np.int64))
+    digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     labeled: Array = field(default_factory=lambda: np.empty(0, bool))
     columns: list[str] | None = None
     baseline: Linear | None = None

@@ -1,6 +1,5 @@
 """DATA as the commands name it: where it is, and how it is read."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -10,7 +9,7 @@ import numpy as np
 
 from selftaught.base.images import size_within
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, flat, map_rows
+from selftaught.base.rows import Array, Samples, map_rows, row_digests
 from selftaught.features.patches import PatchFeatures
 from selftaught.io.data import Data, StoredRows, open_data
 
@@ -69,12 +68,7 @@ def reshaped(data: Data, shape: tuple[int, ...]) -> Data:
 
 def digests(samples: Samples) -> Array:
     """A number for each sample's content, the same whatever file or id it came under."""
-
-    def digest(block: Array) -> Array:
-        rows = flat(block).astype(np.float32, copy=False)
-        return np.frombuffer(b"".join(hashlib.sha1(row, usedforsecurity=False).digest()[:8] for row in rows), np.int64)
-
-    return map_rows(digest, samples, None)
+    return map_rows(lambda block: row_digests(block.astype(np.float32, copy=False)), samples, None)
 
 
 def _as_text(labels: Array) -> Array:
