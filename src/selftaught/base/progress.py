@@ -1,5 +1,6 @@
 """Progress bars on stderr, shown only inside `showing_progress`."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -33,6 +34,10 @@ def hiding_progress() -> Iterator[None]:
         yield
     finally:
         _display.reset(token)
+
+
+def exhaust(steps: Iterable[object]) -> None:
+    deque(steps, maxlen=0)
 
 
 def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T]:

@@ -95,5 +95,8 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
                     yield waiting.popleft().result()
             while waiting:
                 yield waiting.popleft().result()
+        except Exception:
+            pool.shutdown(cancel_futures=True)  # no block may outlive the error, and write after the clean-up
+            raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for no block

@@ -1,5 +1,6 @@
 """The command line. Commands import their work only when run, so that `--help` answers at once."""
 
+import gc
 import os
 import sys
 import warnings
@@ -31,6 +32,7 @@ def overview(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
+    gc.set_threshold(200_000)  # at the default, sweeping the libraries' objects takes a tenth of a short command
     with warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         try:

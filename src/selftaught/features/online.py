@@ -8,7 +8,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from selftaught.base.progress import showing_progress, track
+from selftaught.base.progress import exhaust, showing_progress, track
 from selftaught.base.rows import Array, Samples, flat, is_dask, read_rows, whole_rows
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_samples, draw_seed
@@ -36,8 +36,7 @@ class OnlineEncoder(Encoder):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`: vectors or an image stack, in memory, memory-mapped or in a Dask array."""
         with showing_progress(self.verbose):
-            for _ in self._fit_in_steps(X):
-                pass
+            exhaust(self._fit_in_steps(X))
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:

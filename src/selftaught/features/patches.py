@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from selftaught.base.images import check_image_shape, cut_patches, standardize, with_channels
+from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, Samples, draw_rows, flat, read_rows, unit_rows
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_number, check_samples, draw_seed
@@ -79,8 +80,7 @@ class PatchFeatures(Transformer):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn the patch model from random patches of the images `X`."""
-        for _ in self._fit_in_steps(X):
-            pass
+        exhaust(self._fit_in_steps(X))
         return self
 
     def _fit_in_steps(self, X: Any, *, resume: bool = False) -> Iterator[None]:

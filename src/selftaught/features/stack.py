@@ -7,6 +7,7 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows, Samples, flat, is_dask, is_lazy, map_rows, read_rows
 from selftaught.base.validation import check_samples, draw_seed
 from selftaught.features.encoder import Encoder, fit_in_steps, fresh_copy, is_fitted, transform_any
@@ -41,8 +42,7 @@ class Stack(Encoder):
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Train the layers in turn on `X`: vectors or an image stack."""
-        for _ in self._fit_in_steps(X):
-            pass
+        exhaust(self._fit_in_steps(X))
         return self
 
     def back_project(self) -> Array:

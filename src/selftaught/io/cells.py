@@ -6,8 +6,7 @@ import re
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from functools import cache, partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,18 +36,17 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     return rows, delimiter
 
 
-def write_csv(path: Path, header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+def write_csv(path: Path, header: Sequence[str], columns: Iterable[Sequence[str]]) -> None:
     """UTF-8, with a mark for Excel only if there is more than ASCII. Formulas get a leading apostrophe."""
     buffer = io.StringIO()
-    writer = csv.writer(buffer, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows(map(partial(map, cache(_guard)), rows))
+    csv.writer(buffer, lineterminator="\n").writerows(chain([header], zip(*map(_guard, columns))))
     text = buffer.getvalue()
     path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
-def _guard(cell: str) -> str:
-    return "'" + cell if FORMULA.match(cell) else cell
+def _guard(cells: Sequence[str]) -> Sequence[str]:
+    guarded = {cell: "'" + cell for cell in filter(FORMULA.match, set(cells))}
+    return [guarded.get(cell, cell) for cell in cells] if guarded else cells
 
 
 def _unguard(cell: str) -> str:

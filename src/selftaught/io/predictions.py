@@ -41,16 +41,18 @@ class Predictions(NamedTuple):
 def write_predictions(
     path: Path, ids: Sequence[str], found: Predictions, unreadable: Iterable[str], training_ids: Sequence[str]
 ) -> None:
-    rows = zip(
+    def words(flags: Array, yes: str = "true", no: str = "false") -> list[str]:
+        return np.array([no, yes], object)[flags.astype(int)].tolist()
+
+    columns: Iterable[Sequence[str]] = (
         ids,
-        map(str, found.label.tolist()),
-        (f"{share:.4f}" for share in found.confidence.tolist()),
-        np.where(found.labeled, "labeled", "predicted").tolist(),
-        *(np.where(flag, "true", "false").tolist() for flag in (found.unsure, found.outlier, found.suspect)),
-        map(str, found.runner_up.tolist()),
-        (str(training_ids[row]) for row in found.nearest_labeled.tolist()),
+        found.label.astype(str).tolist(),
+        [f"{share:.4f}" for share in found.confidence.tolist()],
+        words(found.labeled, "labeled", "predicted"),
+        *map(words, (found.unsure, found.outlier, found.suspect)),
+        found.runner_up.astype(str).tolist(),
+        np.asarray(training_ids, object)[found.nearest_labeled].tolist(),
     )
-    missing = [(name, "", "", "unreadable", "false", "false", "false", "", "") for name in unreadable]
-    write_csv(
-        path, COLUMNS, heapq.merge(rows, missing) if missing else rows
-    )  # only files go missing, and they are sorted
+    if missing := [(name, "", "", "unreadable", "false", "false", "false", "", "") for name in unreadable]:
+        columns = zip(*heapq.merge(zip(*columns), missing))  # only files go missing, and they are sorted
+    write_csv(path, COLUMNS, columns)

@@ -42,11 +42,6 @@ def symmetric_graph(weights: Array, neighbors: Array) -> Any:
     return graph
 
 
-def membership(groups: Array) -> Any:
-    """A sparse `(n_nodes, n_groups)` matrix with a 1 for each node's group."""
-    return sparse.csr_array((np.ones(len(groups)), groups, np.arange(len(groups) + 1)))
-
-
 def find_groups(graph: Any) -> Array:
     """A coarse picture of the graph: each group joins the one that it is most tied to, until few are left.
 
@@ -58,7 +53,7 @@ def find_groups(graph: Any) -> Array:
         is_strongest = ties == np.repeat(np.maximum.reduceat(ties, starts), np.diff(graph.indptr)[linked])
         strongest = np.maximum.reduceat(np.where(is_strongest, graph.indices, 0), starts)
         joined = connected_components(sparse.coo_array((volumes[linked], (linked, strongest)), graph.shape))[1]
-        members = membership(joined)
+        members = sparse.csr_array((np.ones(len(joined)), joined, np.arange(len(joined) + 1)))
         graph, volumes, groups = (members.T @ (graph @ members)).tocsr(), members.T @ volumes, joined[groups]
         graph = graph - sparse.diags_array(graph.diagonal())
     numbers = np.zeros(graph.shape[0], np.uint32)
@@ -68,7 +63,8 @@ def find_groups(graph: Any) -> Array:
 
 def modularity(graph: Any, classes: Array) -> tuple[float, float]:
     """Newman's modularity of a labelling, and what it would be if no edge joined two classes."""
-    own, total = np.repeat(classes, np.diff(graph.indptr)), max(graph.data.sum(dtype=np.float64), 1e-12)
-    shares = np.bincount(classes, graph.sum(axis=1)) / total
-    within = graph.data[own == classes[graph.indices]].sum(dtype=np.float64) / total
+    volumes, narrow = np.bincount(classes, graph.sum(axis=1)), classes.astype(np.min_scalar_type(classes.max()))
+    inside = np.repeat(narrow, np.diff(graph.indptr)) == narrow.take(graph.indices)
+    total = max(volumes.sum(), 1e-12)
+    within, shares = (graph.data * inside).sum() / total, volumes / total
     return float(within - shares @ shares), float(1 - shares @ shares)

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from selftaught.base.progress import track
+from selftaught.base.progress import exhaust, track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 
@@ -64,8 +64,7 @@ class NeighborIndex:
             neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
 
         parts = blocks(len(queries), 256)
-        for _ in track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)):
-            pass
+        exhaust(track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)))
         return neighbors, distances
 
 

@@ -3,14 +3,15 @@
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import connected_components, laplacian
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks
-from selftaught.solvers.graph import membership
 from selftaught.solvers.jit import kernel
 from selftaught.solvers.lanes import aligned_zeros, load, splat, store
 
+MBO_ROUNDS, MBO_STEPS = 6, 3
 TOLERANCE = 5e-4  # of the error's energy, relative to that of the sources
 
 
@@ -19,15 +20,15 @@ class Diffusion:
 
     def __init__(self, graph: Any, groups: Array) -> None:
         """`groups` come from `find_groups`."""
-        self.degrees, self.groups = np.maximum(graph.sum(axis=1), 1e-12).astype(np.float32), groups
+        self.graph, self.groups = graph, groups
+        self.degrees = np.maximum(graph.sum(axis=1), 1e-12).astype(np.float32)
         self.edges = (graph.indptr.astype(np.uint32), graph.indices.astype(np.uint32), graph.data.astype(np.float32))
         self.n_components, self.components = connected_components(graph, connection="strong")
-        members = membership(groups)
-        scales = np.maximum(members.T @ self.degrees, 1e-12) ** -0.5
-        values, vectors = np.linalg.eigh(
-            laplacian((members.T @ (graph @ members)).toarray()) * np.outer(scales, scales)
-        )
-        modes = scales[:, None] * vectors[:, values > 1e-9]
+        volumes = np.maximum(np.bincount(groups, self.degrees), 1e-12)
+        ends = np.repeat(groups, np.diff(graph.indptr)), groups.take(graph.indices)
+        between = sparse.coo_array((graph.data, ends), (len(volumes),) * 2, dtype=np.float64).toarray()
+        values, vectors = np.linalg.eigh(laplacian(between) / np.sqrt(np.outer(volumes, volumes)))
+        modes = vectors[:, values > 1e-9] / np.sqrt(volumes)[:, None]
         self.coarse_inverse = modes / values[values > 1e-9] @ modes.T
 
     def poisson(self, nodes: Array, classes: Array, n_classes: int) -> tuple[Array, Array]:
@@ -58,10 +59,19 @@ class Diffusion:
 
     def refine(self, guesses: Array, nodes: Array, classes: Array, n_classes: int) -> Array:
         """Move class borders to where the graph is thin, by diffusing and rounding in turn (MBO)."""
-        for _ in range(6):
+        guesses[nodes] = classes
+        spread = self.average(np.eye(n_classes, dtype=np.float32).take(guesses, axis=0), MBO_STEPS)
+        for _ in range(MBO_ROUNDS):
+            before, guesses = guesses, np.where(self.degrees > 1e-12, spread.argmax(axis=1), guesses)
             guesses[nodes] = classes
-            spread = self.average(np.eye(n_classes, dtype=np.float32).take(guesses, axis=0), 3)
-            guesses = np.where(self.degrees > 1e-12, spread.argmax(axis=1), guesses)
+            moved = np.flatnonzero(guesses != before)  # few, so only their change is diffused
+            places = np.r_[guesses[moved], before[moved]].astype(np.int32), np.tile(moved, 2).astype(np.int32)
+            change = sparse.csr_array((np.repeat(np.float32([1, -1]), len(moved)), places), spread.T.shape)
+            for _ in range(MBO_STEPS):
+                change = change @ self.graph
+                change.data /= self.degrees[change.indices]
+            change = change.tocoo()
+            spread[change.col, change.row] += change.data
         return guesses
 
     def _solve(self, sources: Array) -> Array:

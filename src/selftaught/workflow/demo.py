@@ -20,5 +20,5 @@ def write_demo_data(folder: Path) -> None:
     rows = [(f"digit-{number:04}.png", str(label)) for number, label in enumerate(digits.target)]
     for (name, _), image in zip(rows, pixels):
         Image.fromarray(image).save(folder / "images" / name)
-    write_csv(folder / "truth.csv", ["id", "label"], rows)
-    write_csv(folder / "thirty.csv", ["id", "label"], [rows[row] for row in suggest(pixels, 30, random_state=0)])
+    write_csv(folder / "truth.csv", ["id", "label"], zip(*rows))
+    write_csv(folder / "thirty.csv", ["id", "label"], zip(*(rows[row] for row in suggest(pixels, 30, random_state=0))))

@@ -1,15 +1,19 @@
 """Fitting and refitting a run folder, and predicting from it."""
 
+import operator
 import os
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
+from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows
+from selftaught.base.threads import thread_map
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.linear import Linear, fit_logistic
 from selftaught.classifiers.splitting import spread_sample
@@ -77,9 +81,12 @@ def fit_run(
         recipe=recipe.signature(),
     )
     with replacing(folder / IN_RUN, folder / "predictions.csv", folder / "report.html") as drafts:
-        write_model(model, vars(notes), drafts[0])
-        write_predictions(drafts[1], data.ids, found, data.unreadable, data.ids)
-        write_report(drafts[2], f"Labels for {source.path.resolve().name}", choice, model, data, found)
+        writers = [
+            partial(write_model, model, vars(notes), drafts[0]),
+            partial(write_predictions, drafts[1], data.ids, found, data.unreadable, data.ids),
+            partial(write_report, drafts[2], f"Labels for {source.path.resolve().name}", choice, model, data, found),
+        ]
+        exhaust(thread_map(operator.call, writers, None))
     return Fitted(found, len(model.classes_), choice)
 
 

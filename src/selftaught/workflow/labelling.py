@@ -96,7 +96,7 @@ def _ask(
     waiting = [row for row, label in _rows_of(earlier, data, output).items() if not label] + new
     done = [(name, label) for name, label in earlier if label]
     with replacing(output, output.with_suffix(".html")) as (table, page):
-        write_csv(table, ["id", "label"], [*done, *((data.ids[row], "") for row in waiting)])
+        write_csv(table, ["id", "label"], zip(*done, *((data.ids[row], "") for row in waiting)))
         write_page(
             "label",
             page,

@@ -58,7 +58,7 @@ class Run:
 
     def training_ids(self) -> Any:
         """A model saved from Python knows its training rows only by number."""
-        return self.notes.ids if len(self.notes.ids) else range(len(self.model.transduction_))
+        return self.notes.ids if len(self.notes.ids) else np.arange(len(self.model.transduction_)).astype(str)
 
 
 def to_predictions(
