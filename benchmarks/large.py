@@ -82,7 +82,7 @@ def by_ours(approximate, X):
     from selftaught.solvers import neighbors
 
     neighbors.MOST_EXACT = 0 if approximate else len(X)
-    return neighbors.NeighborIndex(X, neighbors.find_cells(X, 0)).search(X, 11, 2)[0]
+    return neighbors.find_neighbors(X, neighbors.find_cells(X, 0), X, 11, 2)[0]
 
 
 def by_usearch(X):

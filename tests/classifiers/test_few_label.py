@@ -1,10 +1,16 @@
+import warnings
+
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.datasets import load_wine, make_moons
+from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import Normalizer
 
-from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, load, save, suggest
+from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
+from selftaught.classifiers.linear import quiet_sklearn
 
 
 @pytest.fixture(scope="module")
@@ -123,3 +129,32 @@ def test_folds_test_each_label_once_and_keep_the_pool(digits):
     folds = list(LabeledKFold(3, shuffle=True, random_state=0).split(digits.X, digits.few))
     assert sorted(np.concatenate([test for _, test in folds])) == list(range(30))
     assert all(len(train) == 590 and len(set(digits.y[test])) == 10 for train, test in folds)
+
+
+def test_warm_start_notices_another_encoder_with_the_same_settings(digits):
+    first, second = PCA(8).fit(digits.X[:100]), PCA(8).fit(digits.X[100:])
+    model = FewLabelClassifier(first, warm_start=True, random_state=0).fit(digits.X, digits.few)
+    assert model.fit(digits.X, digits.few).reused_graph_
+    assert not model.set_params(features=second).fit(digits.X, digits.few).reused_graph_
+    assert not model.set_params(random_state=1).fit(digits.X, digits.few).reused_graph_
+
+
+def test_features_that_need_no_fitting_at_their_end(digits):
+    for features in make_pipeline(PCA(20), Normalizer()), SparseCoder(digits.X[:200], alpha=100):
+        assert FewLabelClassifier(features).fit(digits.images, digits.few).score(digits.images, digits.y) > 0.7
+
+
+def test_one_wild_value_spoils_only_its_row(digits):
+    X = digits.X.copy()
+    X[-1, 20] = 1e9
+    assert (GraphClassifier().fit(X, digits.few).transduction_ == digits.y).mean() > 0.85
+
+
+def test_warning_filters_outlive_overlapping_fits():
+    before = list(warnings.filters)
+    quiet_sklearn.__enter__()
+    quiet_sklearn.__enter__()
+    quiet_sklearn.__exit__()
+    assert warnings.filters != before
+    quiet_sklearn.__exit__()
+    assert warnings.filters == before

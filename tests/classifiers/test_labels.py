@@ -6,6 +6,7 @@ import pytest
 from sklearn.base import clone
 
 import selftaught as st
+from selftaught.base.rows import LazyRows
 
 CLASSIFIERS = [
     st.GraphClassifier(),
@@ -59,3 +60,18 @@ def test_one_label_a_class_with_copies_and_a_blank(model):
     np.testing.assert_array_equal(details.nearest_labeled[:100], SIDE)
     np.testing.assert_allclose(details.probabilities.sum(axis=1), 1)
     assert (details.runner_up != details.label).all()
+
+
+def test_a_marker_that_wrapped_around_is_no_class(model):
+    with pytest.raises(ValueError, match="-1 turns into 255"):
+        clone(model).fit(X, np.array(labels([0, 1], -1)).astype(np.uint8))
+
+
+def test_a_pool_is_read_in_blocks(model):
+    def fetch(rows):
+        asked.append(len(rows))
+        return X[rows % 100]
+
+    asked = []
+    assert (clone(model).fit(X, SIDE).predict(LazyRows(fetch, (5000, 4), float)) == np.tile(SIDE, 50)).all()
+    assert max(asked) <= 2048

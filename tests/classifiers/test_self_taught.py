@@ -56,3 +56,9 @@ def test_sources_of_other_sizes(digits):
 def test_a_fitted_encoder_is_left_alone(digits):
     encoder = PCA(10).fit(digits.X[:50])
     assert SelfTaughtClassifier(encoder).fit(digits.X, digits.few).features_.n_samples_ == 50
+
+
+def test_a_given_classifier_sees_the_real_class_names(digits):
+    y = np.where(digits.y == 0, "zero", "other")
+    model = SelfTaughtClassifier(PCA(10), RidgeClassifier(class_weight={"zero": 2})).fit(digits.X, y)
+    assert model.classifier_.classes_.tolist() == ["other", "zero"] and model.score(digits.X, y) > 0.95

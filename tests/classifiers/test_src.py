@@ -4,6 +4,7 @@ from sklearn.decomposition import PCA
 from sklearn.preprocessing import normalize
 
 from selftaught import BootstrappedSRC, SparseRepresentationClassifier, sparse_encode
+from selftaught.classifiers import bootstrap
 
 
 def subspaces(n_classes, n_each, rank=4, width=100, noise=0.02, seed=0):
@@ -78,3 +79,11 @@ def test_caps_and_an_empty_pool():
     assert BootstrappedSRC(max_rounds=2).fit(X, few).additions_.round.tolist() == [1, 1, 1, 2, 2, 2]
     model = BootstrappedSRC().fit(np.tile(X, (2, 1)), np.tile(y, 2))
     assert (len(model.additions_.row), model.n_rounds_, model.score(X, y)) == (0, 0, 1.0)
+
+
+def test_a_large_pool_is_sampled_and_growth_is_bounded(monkeypatch):
+    monkeypatch.setattr(bootstrap, "MOST_CANDIDATES", 300)
+    monkeypatch.setattr(bootstrap, "MOST_ADDED", 120)
+    X, y = subspaces(2, 400)
+    model = BootstrappedSRC(rule="threshold", random_state=0).fit(X, np.where(np.arange(800) < 10, y, -1))
+    assert np.bincount(model.atom_labels_).tolist() == [65, 65] and (model.transduction_ == y).all()

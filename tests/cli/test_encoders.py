@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from matplotlib.figure import Figure
 
 from selftaught import load, read_data
 from selftaught.features.online import OnlineEncoder
@@ -19,7 +20,7 @@ from tests.persist.models import output
 )
 def test_learn_encode_and_reuse(cli, folder, method, shape):
     Path("pile/000b.png").touch()
-    cli("learn", "pile", "--method", method, "--epochs", 2, *shape)
+    cli("learn", "pile", "--method", method, *(["--epochs", 2] if method != "pca" else []), *shape)
     cli("encode", "encoder.npz", "pile")
     with pytest.warns(UserWarning, match="000b.png"):
         expected = load("encoder.npz").transform(read_data("pile").samples.reshape(150, -1))
@@ -81,3 +82,13 @@ def test_a_killed_process_resumes_to_the_same_model(cli, digits):
     assert "Resuming" in cli(*command)
     cli(*command, "-o", "unbroken.npz")
     np.testing.assert_array_equal(load("encoder.npz").components_, load("unbroken.npz").components_)
+
+
+def test_neither_labels_nor_a_users_own_figure_is_replaced(cli, folder):
+    cli("learn", "pile", "--method", "pca")
+    np.save("labels.npy", [1, 2])
+    Figure().savefig("mine.png")
+    assert "does not hold codes" in cli("encode", "encoder.npz", "pile", "-o", "labels.npy", status=2)
+    assert "does not hold a figure" in cli("learn", "pile", "--method", "pca", "-o", "mine.npz", status=2)
+    assert "leave out --max-side" in cli("encode", "encoder.npz", "pile", "--max-side", 4, status=2)
+    assert "Wrote the model" in cli("learn", "pile", "--method", "pca")

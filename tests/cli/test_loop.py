@@ -11,6 +11,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from selftaught import GraphClassifier, save
+from selftaught.cli import main
 from selftaught.workflow import fitting
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
@@ -32,7 +34,8 @@ def test_help_imports_nothing_heavy():
 
 def test_predictions_list_every_input_in_order(cli, folder):
     Path("pile/020b.jpg").write_bytes(b"not an image")
-    assert "Accuracy is not known yet" in cli(*FIT)
+    printed = cli(*FIT)
+    assert "Accuracy is not known yet" in printed and "3 classes (one, two, zero)" in printed
     found = rows("run/predictions.csv")
     assert ",".join(found[0]) == "id,label,confidence,status,unsure,outlier,suspect,runner_up,nearest_labeled"
     assert [row["id"] for row in found] == sorted([*folder, "020b.jpg"])
@@ -55,9 +58,10 @@ def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
     with Path("labels.csv").open("a") as file:
         file.write(f"050.png,{folder['050.png']}\n")
     with monkeypatch.context() as patch:
-        patch.delattr("selftaught.io.images.decode")
+        patch.delattr("selftaught.io.images._decode_all")
         patch.delattr("selftaught.classifiers.few_label.build_pools")
         assert "From 10 labels" in cli(*FIT)
+        assert "5 samples await" in cli("audit", "run", "-n", 5)
     assert "Kept" not in cli(*FIT, "--fresh")
     Image.open("pile/070.png").rotate(90).save("pile/070.png")
     assert "data has changed" in cli(*FIT)
@@ -142,6 +146,8 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
         ("fit pile --labels labels.csv --class-prior cat", "--class-prior takes"),
         ("fit pile --labels labels.csv -o labels.csv", "is a file"),
         ("fit pile --method magic", "--method"),
+        ("fit pile --labels labels.csv --method src --robust --features random", "leave out --features"),
+        ("learn pile --method pca --epochs 2", "--epochs goes with"),
         ("fit", "DATA"),
         ("predict labels.csv pile", "labels.csv is damaged, or is not"),
         ("predict pile pile", "folder that fit wrote"),
@@ -182,3 +188,33 @@ def test_images_are_refused_by_a_model_of_flat_rows(cli, folder, digits):
     np.savez("rows.npz", X=digits.X, y=digits.few)
     cli("fit", "rows.npz", "--features", "raw")
     assert "the model takes (64,)" in cli("predict", "run", "pile", status=2)
+
+
+def test_training_files_are_recognised_however_they_are_decoded(cli, folder):
+    cli("learn", "pile", "--patch-size", 4, "--components", 8, "--epochs", 1)
+    for name in folder:
+        grey = Image.open(f"pile/{name}")
+        Image.merge("RGB", [grey, grey.point(lambda value: value // 3), grey]).save(f"pile/{name}")
+    cli(*FIT[:4], "--features", "encoder.npz")
+    assert "trained on every one" in cli("evaluate", "run", "pile", "--labels", "labels.csv", status=2)
+    assert "5 samples await" in cli("audit", "run", "-n", 5)
+
+
+def test_training_samples_are_recognised_in_another_kind_of_file(cli, folder):
+    cli(*FIT)
+    np.savez("same.npz", X=[np.asarray(Image.open(f"pile/{name}")) for name in folder], y=list(folder.values()))
+    assert json.loads(cli("evaluate", "run", "same.npz", "--json"))["n_left_out"] == 9
+
+
+def test_audit_rows_left_blank_are_counted(cli, folder):
+    cli(*FIT)
+    Path("audit.csv").write_text(f"id,label\n100.png,{folder['100.png']}\n101.png,\n102.png,\n")
+    assert "2 rows have no label" in cli("evaluate", "run", "pile", "--labels", "audit.csv")
+
+
+def test_a_model_from_python_with_float_labels_or_other_pixels(cli, digits, capsys):
+    save(GraphClassifier().fit(digits.images, np.where(digits.few < 0, np.nan, digits.y)), "model.npz")
+    np.savez("floats.npz", X=digits.images, y=digits.y)
+    assert json.loads(cli("evaluate", "model.npz", "floats.npz", "--json"))["accuracy"] > 0.85
+    np.save("bytes.npy", digits.images.astype(np.uint8))
+    assert main(["predict", "model.npz", "bytes.npy"]) == 0 and "fitted on pixels up to 16" in capsys.readouterr().err

@@ -6,6 +6,7 @@ from scipy.ndimage import gaussian_filter
 from sklearn.decomposition import PCA
 
 from selftaught import RBM, SESM, DictionaryLearner, LocalContrast, PatchFeatures, PretrainedFeatures
+from tests.persist.models import write_network
 
 
 def test_patch_features_match_a_loop_over_patches(rng):
@@ -66,11 +67,8 @@ def test_pretrained_features_name_their_extra(digits, monkeypatch):
 
 
 def test_pretrained_features_from_a_folder(rng, tmp_path):
-    torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
-    config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=1, num_attention_heads=2, image_size=28)
-    network = transformers.Dinov2Model(config).eval()
-    network.save_pretrained(tmp_path)
-    (tmp_path / "preprocessor_config.json").write_text('{"image_mean": [0.4, 0.5, 0.6], "image_std": [0.2, 0.2, 0.2]}')
+    torch = pytest.importorskip("torch")
+    network = write_network(tmp_path)
     images = rng.random((3, 28, 28, 3), np.float32)
     pixels = torch.tensor((images - [0.4, 0.5, 0.6]) / 0.2).float().permute(0, 3, 1, 2)
     model = PretrainedFeatures(str(tmp_path), image_size=28).fit(images)

@@ -145,3 +145,19 @@ def test_arrays_that_lie_or_hold_code_are_refused(tmp_path):
     np.save(tmp_path / "holes.npy", [[1, 2], [3, np.nan]])
     with pytest.raises(ValueError, match="row 1: NaN"):
         read_data(tmp_path / "holes.npy")
+
+
+def test_a_class_with_no_readable_image_is_named(tmp_path):
+    for name in "cat/a.png", "dog/a.png":
+        put(tmp_path / name)
+    (tmp_path / "dog/a.png").write_bytes(b"broken")
+    with pytest.warns(UserWarning) as caught:
+        read_data(tmp_path)
+    assert "Classes left out" in str(caught[-1].message) and "dog" in str(caught[-1].message)
+
+
+def test_rgba_arrays_are_laid_on_white_and_labels_may_come_alone(tmp_path):
+    np.save(tmp_path / "ink.npy", np.array([[[[0, 0, 0, 0], [255, 0, 0, 255]]]], np.uint8))
+    np.savez(tmp_path / "labels.npz", y=[7])
+    samples, labels, _ = read_data(tmp_path / "ink.npy", tmp_path / "labels.npz")
+    assert (samples.tolist(), labels.tolist()) == ([[[[1, 1, 1], [1, 0, 0]]]], [7])

@@ -77,6 +77,7 @@ def test_a_workbook(tmp_path):
         ("a,b\n1,\n2,3\n4,5\n", "line 2, column 'b': the cell is empty"),
         ("a,b,c\nx,y,1\n2,3,4\n5,6,7\n", "line 2, column 'a'"),
         ("a,label\n1,1\n2,1.0\n", r"'1' \(line 2\) and '1.0' \(line 3\)"),
+        ("400,410,420,430\n3,1,4,1\n5,9,2,6\n", "line 1: .* a sample or the columns' names"),
         ("a,b\n", "no rows"),
         ("", "is empty"),
     ],
@@ -117,7 +118,7 @@ def test_doubtful_labels_name_their_lines(file, text, message):
 @given(st.text("=+-@'\",;<b>1é", min_size=1))
 def test_text_survives_the_round_trip_and_is_never_a_formula(tmp_path_factory, text):
     path = tmp_path_factory.mktemp("csv") / "labels.csv"
-    write_csv(path, ["id", "label"], [[text, text]])
+    write_csv(path, ["id", "label"], [[text], [text]])
     assert read_cells(path)[0][1].cells == [text, text]
     written = list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1][0]
     assert written[0] not in "=+-@" or text.strip("1") == "-"

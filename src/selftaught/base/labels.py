@@ -16,6 +16,11 @@ def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     # As objects, so that the -1 in ["a", "b", -1] is not turned into text.
     y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     y = column_or_1d(y, warn=True) if y.ndim != 1 else y
+    if y.dtype.kind == "u" and marker == -1 and (top := np.iinfo(y.dtype).max) in y and top - 1 not in y:
+        raise ValueError(
+            f"y is {y.dtype}, in which the marker -1 turns into {top}. Make y signed before you mark rows, "
+            f"or pass unlabeled_marker={top}; if {top} is a real class, pass unlabeled_marker=None."
+        )
     if y.dtype.kind in "biuf":
         labeled = y == y if marker is None or isinstance(marker, str) else (y == y) & (y != marker)
         return labeled, y[labeled]

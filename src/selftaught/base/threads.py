@@ -5,7 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from functools import partial
 from numbers import Integral
 from typing import Any, TypeVar
 
@@ -19,32 +20,29 @@ T = TypeVar("T")
 R = TypeVar("R")
 
 
-class _BlasLimit:
-    """Holds BLAS to one thread until the last caller leaves: the limit is process-wide."""
+class Shared:
+    """A process-wide setting that the first thread in turns on, and the last one out turns off."""
 
-    def __init__(self) -> None:
-        self.controller = ThreadpoolController().select(user_api="blas")
-        self.lock = threading.Lock()
-        self.holders = 0
-        self.limiter: Any = None
+    def __init__(self, setting: Callable[[], AbstractContextManager[Any]]) -> None:
+        self.setting, self.stack, self.lock, self.holders = setting, ExitStack(), threading.Lock(), 0
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=lambda: setattr(self, "lock", threading.Lock()))
 
     def __enter__(self) -> None:
         with self.lock:
             if not self.holders:
-                self.limiter = self.controller.limit(limits=1)
+                self.stack.enter_context(self.setting())
             self.holders += 1
 
     def __exit__(self, *_: object) -> None:
         with self.lock:
             self.holders -= 1
             if not self.holders:
-                self.limiter.restore_original_limits()
+                self.stack.close()
 
 
-serial_blas = _BlasLimit()
+serial_blas = Shared(partial(ThreadpoolController().select(user_api="blas").limit, limits=1))
 _this_thread = threading.local()
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=lambda: setattr(serial_blas, "lock", threading.Lock()))
 
 
 @contextmanager

@@ -46,6 +46,8 @@ def check_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
         if image_shape is not None and math.prod(image_shape) != width:
             raise ValueError(f"image_shape={image_shape} does not fit samples of shape {samples.shape[1:]}.")
         estimator.sample_shape_ = tuple(map(int, image_shape or samples.shape[1:]))
+        if samples.ndim > 2 and isinstance(samples, np.ndarray):  # so that a command can tell if a file's range differs
+            estimator.pixel_peak_ = float(samples[:16].max())
     elif samples.ndim > 2 and len(estimator.sample_shape_) > 1:
         expected = estimator.sample_shape_
         if samples.shape[1:3] != expected[:2] or width != math.prod(expected):

@@ -1,19 +1,18 @@
 """Bootstrapped sparse-representation classification (Ziegler's algorithm 3)."""
 
-from functools import partial
 from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 
-from selftaught.base.rows import Array, map_rows, take_rows
+from selftaught.base.rows import Array, draw_rows, map_rows, take_rows
 from selftaught.base.threads import blocks, thread_map
-from selftaught.base.validation import check_choice, check_count, check_number
-from selftaught.classifiers.semi_supervised import nearest_rows
+from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
 from selftaught.classifiers.src import SparseRepresentationClassifier
 from selftaught.metrics.concentration import residual_ratio
 from selftaught.solvers.encode import encode
 
+MOST_CANDIDATES, MOST_ADDED = 20_000, 4000  # or the cost would be quadratic in the pool
 GROWTH = 0.1  # best first, a class grows by this share in a round, and by at least one
 
 
@@ -33,7 +32,8 @@ class BootstrappedSRC(SparseRepresentationClassifier):
     Each round codes the remaining pool, starting from the last round's codes, and adds samples whose
     sparsity concentration index and residual ratio pass the thresholds. The paper adds after every
     sample; adding by rounds makes the result independent of the pool's order. To bootstrap on a
-    test set, pass its rows as unlabeled and read `transduction_`.
+    test set, pass its rows as unlabeled and read `transduction_`. In a pool of more than 20,000,
+    that many are drawn as candidates, and the rest are predicted at the end.
 
     The other arguments and attributes are those of `SparseRepresentationClassifier`.
 
@@ -42,7 +42,8 @@ class BootstrappedSRC(SparseRepresentationClassifier):
             at least one. "threshold" is the paper's rule, and adds all that pass.
         min_sci: None takes `0.13 + 0.7/k` for k classes, and 0.12 more under the paper's rule.
         min_ratio: None takes 1.15, or 1.3 under the paper's rule.
-        max_per_class: The most atoms that a class may grow to, given ones included.
+        max_per_class: The most atoms that a class may grow to, given ones included. None lets
+            each of k classes gain `max(50, 4000/k)`.
         max_rounds: None goes on until a round adds nothing.
 
     Attributes:
@@ -103,19 +104,18 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         check_count("max_per_class", self.max_per_class, optional=True)
         check_count("max_rounds", self.max_rounds, 0, optional=True)
         X, targets = self._enrol(X, y)
-        pool, evidence, self.n_rounds_ = np.flatnonzero(targets < 0), [np.empty((0, 3))], 0
+        unfilled, table = targets < 0, self._given_evidence(targets)
+        rng = np.random.default_rng(draw_seed(self.random_state))
+        pool = np.flatnonzero(unfilled)[draw_rows(unfilled.sum(), MOST_CANDIDATES, rng)]
         signals = np.asarray(map_rows(self._project, take_rows(X, pool), self.n_jobs)) if len(pool) else pool
-        codes, (last_residuals, last_sci, nearest) = None, self._given_evidence(targets)
-        if len(pool):
-            nearest[pool] = self.atom_rows_[
-                map_rows(partial(nearest_rows, references=self.components_), signals, self.n_jobs)
-            ]
+        codes, evidence, self.n_rounds_ = None, [np.empty((0, 3))], 0
         while len(pool):
             self.n_rounds_ += 1
-            codes = encode(signals, self._lasso(), codes, sparse_output=True, n_jobs=self.n_jobs)
-            residuals, sci = self._judge_all(signals, codes)
+            codes = encode(signals, self._coder(), codes, sparse_output=True, n_jobs=self.n_jobs)
+            # An added sample keeps this round's evidence: once enrolled, it would vouch for itself.
+            table[pool], unfilled[pool] = self._judge_all(signals, codes), False
+            residuals, sci = table[pool, :-2], table[pool, -2]
             guesses, ratio = residuals.argmin(axis=1), residual_ratio(residuals)
-            last_residuals[pool], last_sci[pool] = residuals, sci  # once enrolled, a sample would vouch for itself
             added = self._select(guesses, sci, ratio)
             if not len(added):
                 break
@@ -129,14 +129,13 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         rounds, sci, ratio = np.concatenate(evidence).T
         grown = slice(self.n_given_, None)
         self.additions_ = Additions(self.atom_rows_[grown], self.atom_labels_[grown], rounds.astype(int), sci, ratio)
-        self._conclude(targets, self._plain_details(last_residuals, last_sci, nearest))
+        self._conclude(targets, self._details(self._assess_rest(X, table, unfilled)))
         return self
 
-    def _judge_all(self, signals: Array, codes: Any) -> tuple[Array, Array]:
+    def _judge_all(self, signals: Array, codes: Any) -> Array:
         parts = blocks(len(signals), 256)
         found = thread_map(lambda rows: self._judge(signals[rows], codes[rows].toarray()), parts, self.n_jobs)
-        residuals, sci = map(np.concatenate, zip(*found))
-        return residuals, sci
+        return np.concatenate(list(found))
 
     def _select(self, guesses: Array, sci: Array, ratio: Array) -> Array:
         """The pool rows to add in this round."""
@@ -150,6 +149,6 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         passing = passing[np.argsort(-(sci * ratio)[passing], kind="stable")]
         sizes = np.bincount(self.atom_classes_)
         room = np.full(len(sizes), len(sci)) if papers else np.maximum(1, (GROWTH * sizes).astype(int))
-        if self.max_per_class is not None:
-            room = np.clip(self.max_per_class - sizes, 0, room)
+        given = np.bincount(self.atom_classes_[: self.n_given_])
+        room = np.clip((self.max_per_class or given + max(50, MOST_ADDED // len(sizes))) - sizes, 0, room)
         return np.concatenate([passing[guesses[passing] == label][:n] for label, n in enumerate(room)])

@@ -8,7 +8,7 @@ import numpy as np
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, Samples
 from selftaught.base.threads import thread_map
-from selftaught.classifiers.evidence import propagate
+from selftaught.classifiers.blend import propagate
 from selftaught.classifiers.linear import fit_logistic
 from selftaught.classifiers.pool import Pool, build_pools
 from selftaught.classifiers.splitting import held_out_masks

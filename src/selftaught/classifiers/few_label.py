@@ -1,18 +1,27 @@
 """The front door."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 
 from selftaught.base.progress import showing_progress
-from selftaught.base.rows import Array, Samples, draw_rows, is_dask, map_rows, reshape_rows, row_digests, take_rows
+from selftaught.base.rows import (
+    Array,
+    Samples,
+    draw_rows,
+    is_dask,
+    map_rows,
+    read_rows,
+    reshape_rows,
+    row_digests,
+    take_rows,
+)
 from selftaught.base.threads import blocks, serial_blas, thread_map
-from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
+from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
+from selftaught.classifiers.blend import Blender
 from selftaught.classifiers.choice import choose, explain
-from selftaught.classifiers.evidence import WITNESSES, Court
-from selftaught.classifiers.pool import attach, build_pools
+from selftaught.classifiers.pool import build_pools
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
     Details,
@@ -22,10 +31,10 @@ from selftaught.classifiers.semi_supervised import (
 )
 from selftaught.classifiers.splitting import spread_sample
 from selftaught.features.embedding import IMAGE_FEATURES, VECTOR_FEATURES, suitable_features
-from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
+from selftaught.features.encoder import is_fitted, transform_any, use_or_fit
 from selftaught.features.pretrained import PretrainedFeatures
 from selftaught.solvers.graph import NEIGHBORS
-from selftaught.solvers.neighbors import NeighborIndex
+from selftaught.solvers.neighbors import find_neighbors
 
 CHOOSING_ROWS, CHOOSING_LABELS = 4000, 1000
 
@@ -59,8 +68,6 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         pool_details_: What `predict_details` gives, for the training rows.
         suspect_: True for rows whose given label their neighbours contradict.
         choice_: A sentence on what was chosen, and why.
-        candidates_: Every pairing of features and graph that was tried, best first, with its marks.
-        blend_: The weight of each source of evidence.
 
     Examples:
         >>> import numpy as np
@@ -109,18 +116,13 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         with showing_progress(self.verbose), serial_blas:
             digests = np.asarray(map_rows(row_digests, X, self.n_jobs))
             signature = [int(row_digests(digests[None])[0]), self._recipe()]
-            self.reused_graph_ = self.warm_start and getattr(self, "signature_", None) == signature
+            same_input = self.warm_start and getattr(self, "signature_", None) == signature
+            self.reused_graph_ = same_input and self._has_same_features(X)
             if not self.reused_graph_:
                 self._build_graph(X, targets)
                 self.blank_, self.signature_ = np.asarray(map_rows(self._is_blank, X, self.n_jobs)), signature
             self._learn_labels(X, targets, prior)
         return self
-
-    def predict_details(self, X: Any) -> Details:
-        """Labels with their confidence, runner-up, flags and nearest labeled training row."""
-        X = check_samples(self, X, reset=False)
-        with showing_progress(self.verbose):
-            return self._details(self._assess_all(X))
 
     def _check_settings(self) -> None:
         if not hasattr(self.features, "transform"):
@@ -134,8 +136,19 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         """The settings that shape the graph. Where a model comes from or runs does not."""
         features = self.features
         if isinstance(features, PretrainedFeatures):
-            features = str(features.model), features.image_size
-        return repr((features, self.graph, self.max_graph_size))
+            features = str(features.model), features.revision, features.image_size
+        seed = self.random_state if isinstance(self.random_state, int) else None
+        return repr((features, self.graph, self.max_graph_size, self.sample_shape_, seed))
+
+    def _has_same_features(self, X: Samples) -> bool:
+        """Encoders that were fitted elsewhere may share their settings, so they are told apart by their output."""
+        if isinstance(self.features, str) or not is_fitted(self.features):
+            return True
+        some = reshape_rows(read_rows(X, self.graph_rows_[:16]), self.sample_shape_)
+        features = transform_any(self.features, some)
+        if features.shape[1] != self.embedding_.n_features_in_:
+            return False
+        return np.allclose(transform_any(self.embedding_, features), self.pool_.points[self.nodes_[:16]], atol=1e-3)
 
     def _check_prior(self) -> Array | None:
         given = self.class_prior
@@ -175,11 +188,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             sample = reshape_rows(take_rows(X, some), self.sample_shape_)
             sample = np.asarray(sample) if is_dask(sample) else sample
         else:
-            self.extractor_ = self.features
-            if not is_fitted(self.features):
-                self.extractor_ = fit_any(
-                    fresh_copy(self.features, seed, self.n_jobs), reshape_rows(X, self.sample_shape_)
-                )
+            self.extractor_ = use_or_fit(
+                self.features, reshape_rows(X, self.sample_shape_), seed=seed, n_jobs=self.n_jobs
+            )
             n_jobs = getattr(self.extractor_, "n_jobs", 1)  # a model without threads of ours may have its own
             X = np.asarray(map_rows(self._extract, X, n_jobs, description="Extracting features"))
             sample, embed = X[some], lambda block: transform_any(self.embedding_, block)
@@ -200,22 +211,21 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         nodes, classes = node_of[self.labeled_rows_], targets[self.labeled_rows_]
         if (nodes < 0).any():  # labels added, outside the sampled graph, since it was built
             points = np.asarray(map_rows(self._embed, take_rows(X, self.labeled_rows_[nodes < 0]), self.n_jobs))
-            nodes[nodes < 0] = self.pool_.searchable().search(points, 1, self.n_jobs)[0][:, 0]
+            nodes[nodes < 0] = find_neighbors(self.pool_.points, self.pool_.cells, points, 1, self.n_jobs)[0][:, 0]
         self.labeled_nodes_ = nodes
 
-        court = Court(self.pool_, len(self.classes_))
-        self.verdict_, held_out = court.decide(nodes, classes, prior, self.method, self.n_jobs)
-        self.blend_ = dict(zip(WITNESSES, self.verdict_.weights.tolist()))
+        blender = Blender(self.pool_, len(self.classes_))
+        self.blend_, held_out = blender.fit(nodes, classes, prior, self.method, self.n_jobs)
         self.outlier_threshold_ = float(np.quantile(self.pool_.isolation, 1 - self.outlier_rate))
 
         table = np.empty((len(X), len(self.classes_) + 4))
-        table[self.graph_rows_] = self._assess_nodes(court.votes)[self.nodes_]
+        table[self.graph_rows_] = self._assess_nodes(blender.votes)[self.nodes_]
         if (node_of < 0).any():
             table[node_of < 0] = self._assess_all(take_rows(X, np.flatnonzero(node_of < 0)))
         table[:, -1] = self.blank_
         self._conclude(targets, self._details(table))
         self.suspect_ = np.zeros(len(X), bool)
-        self.suspect_[self.labeled_rows_] = court.contradicted(self.verdict_, held_out, nodes, classes)
+        self.suspect_[self.labeled_rows_] = blender.contradicted(self.blend_, held_out, nodes, classes)
 
     def _assess_nodes(self, votes: Any) -> Array:
         def assess(rows: slice) -> Array:
@@ -224,21 +234,20 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         return np.concatenate(list(thread_map(assess, blocks(len(self.pool_.points), 2048), self.n_jobs)))
 
     def _assess_all(self, X: Samples) -> Array:
-        assess = partial(self._assess_new, self.pool_.searchable())
         block_rows = int(np.clip(2**22 // self.n_features_in_, 16, 2048))
-        return np.asarray(map_rows(assess, X, self.n_jobs, block_rows=block_rows, description="Predicting"))
+        return np.asarray(map_rows(self._assess_new, X, self.n_jobs, block_rows=block_rows, description="Predicting"))
 
-    def _assess_new(self, index: NeighborIndex, X: Array) -> Array:
+    def _assess_new(self, X: Array) -> Array:
         points = self._embed(X)
-        table = self._assess(points, *attach(index, points, self.n_jobs))
+        table = self._assess(points, *self.pool_.attach(points))
         table[:, -1] = self._is_blank(X)
         return table
 
     def _assess(self, points: Array, votes: Any, isolation: Array) -> Array:
         """One table, so that it can come from a worker: probabilities, reach, isolation, nearest label, blank."""
         nearest = nearest_rows(points, self.pool_.points[self.labeled_nodes_])
-        columns = [votes @ self.verdict_.evidence.reached, isolation, nearest, np.zeros(len(points))]
-        return np.column_stack([self.verdict_.probabilities(points, votes), *columns])
+        columns = [votes @ self.blend_.evidence.reached, isolation, nearest, np.zeros(len(points))]
+        return np.column_stack([self.blend_.probabilities(points, votes), *columns])
 
     def _details(self, table: Array) -> Details:
         reach, isolation, nearest, blank = table[:, -4:].T

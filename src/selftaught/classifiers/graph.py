@@ -1,17 +1,16 @@
 """Label propagation that also predicts new samples."""
 
-from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy.special import softmax
 
-from selftaught.base.rows import Array, flat, map_rows, read_rows, unit_rows
+from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, unit_rows
 from selftaught.base.threads import serial_blas
-from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
-from selftaught.classifiers.evidence import propagate
+from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
+from selftaught.classifiers.blend import propagate
 from selftaught.classifiers.linear import fit_logistic
-from selftaught.classifiers.pool import attach, build_pools
+from selftaught.classifiers.pool import build_pools
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
     Details,
@@ -83,8 +82,10 @@ class GraphClassifier(SemiSupervisedClassifier):
         check_number("alpha", self.alpha, 0, 0.99)
         X, targets = self._check_training_data(X, y)
         X = flat(read_rows(X))
-        self.mean_ = X.mean(axis=0, dtype=np.float64).astype(X.dtype)
-        self.radius_ = float(np.sqrt(X.var(axis=0, dtype=np.float64).sum())) or 1.0
+        some = X[:: 1 + len(X) // 2000]
+        self.centre_ = np.median(some, axis=0)  # medians, or one wild value would squeeze all the rest into a dot
+        distances = np.linalg.norm(some - self.centre_, axis=1)
+        self.radius_ = float(np.median(distances[distances > 0])) if distances.any() else 1.0
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         with serial_blas:
             options: dict[str, Any] = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
@@ -97,23 +98,27 @@ class GraphClassifier(SemiSupervisedClassifier):
             self.scores_, self.reached_ = propagate(
                 points, self.pool_.diffusion(), self.labeled_nodes_, classes, fallback
             )
-        scores, reach, isolation = self.scores_[nodes], self.reached_[nodes], self.pool_.isolation[nodes]
-        self._conclude(targets, self._details(points[nodes], scores, reach, isolation))
+        table = self._tabulate(points, self.scores_, self.reached_, self.pool_.isolation)
+        self._conclude(targets, self._details(table[nodes]))
         return self
 
-    def predict_details(self, X: Any) -> Details:
-        """Labels with their confidence, runner-up, flags and nearest labeled training row."""
-        points = np.asarray(map_rows(self._embed, check_samples(self, X, reset=False), self.n_jobs))
-        votes, isolation = attach(self.pool_.searchable(), points, self.n_jobs)
-        return self._details(points, votes @ self.scores_, votes @ self.reached_, isolation)
-
     def _embed(self, X: Array) -> Array:
-        return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.mean_, self.radius_)
+        return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.centre_, self.radius_)
 
-    def _details(self, points: Array, scores: Array, reach: Array, isolation: Array) -> Details:
-        nearest = map_rows(
-            partial(nearest_rows, references=self.pool_.points[self.labeled_nodes_]), points, self.n_jobs
-        )
-        ranked = rank_classes(self.classes_, softmax(SHARPNESS * scores.astype(np.float64), axis=1), reach < 0.5)
+    def _assess_all(self, X: Samples) -> Array:
+        return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
+
+    def _assess(self, X: Array) -> Array:
+        points = self._embed(X)
+        votes, isolation = self.pool_.attach(points)
+        return self._tabulate(points, votes @ self.scores_, votes @ self.reached_, isolation)
+
+    def _tabulate(self, points: Array, scores: Array, reach: Array, isolation: Array) -> Array:
+        nearest = nearest_rows(points, self.pool_.points[self.labeled_nodes_])
+        return np.column_stack([scores, reach, isolation, self.labeled_rows_[nearest]])
+
+    def _details(self, table: Array) -> Details:
+        reach, isolation, nearest = table[:, -3:].T
+        ranked = rank_classes(self.classes_, softmax(SHARPNESS * table[:, :-3], axis=1), reach < 0.5)
         outlier = isolation > np.quantile(self.pool_.isolation, 1 - OUTLIER_RATE)
-        return Details(*ranked, outlier, isolation, self.labeled_rows_[nearest])
+        return Details(*ranked, outlier, isolation, nearest.astype(int))

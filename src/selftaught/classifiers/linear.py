@@ -1,14 +1,26 @@
 """Linear models as plain arrays."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression
 
 from selftaught.base.rows import Array
-from selftaught.base.threads import serial_blas
+from selftaught.base.threads import Shared, serial_blas
+
+
+@contextmanager
+def _ignoring_sklearn() -> Iterator[None]:
+    """Stopping early only regularises, and one label a class only looks like regression."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", category=UserWarning, module="sklearn")
+        yield
+
+
+quiet_sklearn = Shared(_ignoring_sklearn)
 
 
 class Linear(NamedTuple):
@@ -30,9 +42,7 @@ def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
     """Logistic regression with every class weighted alike. `C` is for features of unit total variance."""
     mean = X.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
-    with warnings.catch_warnings(), serial_blas:  # NumPy's and SciPy's BLAS threads would fight over cores
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
-        warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
+    with quiet_sklearn, serial_blas:  # NumPy's and SciPy's BLAS threads would fight over cores
         model = LogisticRegression(C=C, class_weight="balanced").fit((X - mean) / spread, classes)
     weights, offsets = from_coefficients(model.coef_ / spread, model.intercept_)
     return Linear(weights, offsets - mean @ weights)

@@ -14,7 +14,7 @@ from selftaught.solvers.graph import (
     sparse_weights,
     symmetric_graph,
 )
-from selftaught.solvers.neighbors import NeighborIndex, find_cells
+from selftaught.solvers.neighbors import find_cells, find_neighbors
 from selftaught.solvers.poisson import Diffusion
 
 VOTERS = 6
@@ -34,18 +34,14 @@ class Pool(NamedTuple):
     groups: Array
     isolation: Array
 
-    def searchable(self) -> NeighborIndex:
-        return NeighborIndex(self.points, self.cells)
-
     def diffusion(self) -> Diffusion:
         return Diffusion(self.graph, self.groups)
 
-
-def attach(index: NeighborIndex, points: Array, n_jobs: int | None) -> Attachment:
-    neighbors, squared = index.search(points, VOTERS, n_jobs)
-    weights = gaussian_weights(squared - squared[:, :1])
-    votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), neighbors, len(index.points))
-    return Attachment(votes, np.sqrt(squared).mean(axis=1))
+    def attach(self, points: Array) -> Attachment:
+        neighbors, squared = find_neighbors(self.points, self.cells, points, VOTERS, n_jobs=1)
+        weights = gaussian_weights(squared - squared[:, :1])
+        votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), neighbors, len(self.points))
+        return Attachment(votes, np.sqrt(squared).mean(axis=1))
 
 
 def _merge_copies(points: Array) -> tuple[Array, Array]:
@@ -69,7 +65,7 @@ def build_pools(
     """One pool for each kind of graph, from a single neighbour search, and each point's node in them."""
     points, nodes = _merge_copies(points)
     cells, counts = find_cells(points, seed), [n_neighbors or NEIGHBORS[kind] for kind in kinds]
-    neighbors, squared = NeighborIndex(points, cells).search(points, max(VOTERS, *counts) + 1, n_jobs)
+    neighbors, squared = find_neighbors(points, cells, points, max(VOTERS, *counts) + 1, n_jobs)
     if len(points) > 1:  # each point's first neighbour is itself
         neighbors, squared = neighbors[:, 1:], squared[:, 1:]
     # Nodes are numbered so that neighbours lie near each other in memory.

@@ -9,7 +9,7 @@ from scipy.special import softmax
 from sklearn.base import clone
 
 from selftaught.base.rows import Array, Samples, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
-from selftaught.base.validation import check_choice, check_samples, draw_seed
+from selftaught.base.validation import check_choice, draw_seed
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
     Details,
@@ -19,7 +19,7 @@ from selftaught.classifiers.semi_supervised import (
 )
 from selftaught.classifiers.svm import SETTINGS, tune_svm
 from selftaught.features.dictionary import DictionaryLearner
-from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
+from selftaught.features.encoder import is_fitted, transform_any, use_or_fit
 from selftaught.features.sources import fit_source
 from selftaught.solvers.objective import dots
 
@@ -29,7 +29,8 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
 
     The default encoder minimises `0.5*||x - zD||^2 + 0.05*||z||_1` over normalised samples, with
     512 atoms, or fewer for small or few samples. The built-in classifiers are SVMs, tuned by
-    cross-validation on at most 2,000 of the labels.
+    cross-validation on at most 2,000 of the labels. A sample's `outlier_score` is 1 less its
+    compatibility, or for an encoder without a decoder, 1 less its cosine to the nearest labeled sample.
 
     Args:
         features: The encoder: any transformer. A fitted one is used as it is.
@@ -47,7 +48,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
     Attributes:
         classes_: The classes, sorted.
         features_: The fitted encoder; pass it to `compatibility`.
-        classifier_: The fitted classifier.
+        classifier_: The fitted copy of a scikit-learn `classifier`. The built-in ones are private.
         transduction_: Each training row's label: the given one, or else the predicted one.
         pool_details_: `Details` of the training rows.
 
@@ -105,7 +106,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         described = np.asarray(map_rows(self._describe, labeled, self.n_jobs, block_rows=1024))
         self.labeled_features_ = unit_rows(described).astype(np.float32)
         if self.kind_ is None:
-            self.classifier_ = clone(self.classifier).fit(described, classes)
+            self.classifier_ = clone(self.classifier).fit(described, self.classes_[classes])
         else:
             self.classifier_ = tune_svm(self.kind_, described, classes, codes.shape[1], seed, self.n_jobs)
 
@@ -114,21 +115,11 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         self._conclude(targets, self._details(table))
         return self
 
-    def predict_details(self, X: Any) -> Details:
-        """Labels with their confidence and flags.
-
-        `outlier_score` is 1 less the sample's compatibility, or for an encoder without a decoder,
-        1 less its cosine to the nearest labeled sample.
-        """
-        return self._details(self._assess_all(check_samples(self, X, reset=False)))
-
     def _fit_features(self, X: Samples, pool: Array, X_unlabeled: Any, seed: int) -> Any:
         encoder = self.features
-        if encoder is not None and is_fitted(encoder):
-            if X_unlabeled is not None:
-                warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
-            return encoder
-        if X_unlabeled is not None:
+        if X_unlabeled is not None and encoder is not None and is_fitted(encoder):
+            warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
+        elif X_unlabeled is not None:
             source = fit_source(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
             X = join_rows(source, take_rows(X, pool)) if len(pool) else source
         if encoder is None:
@@ -136,7 +127,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
             n_atoms = min(512, math.ceil(512 * self.n_features_in_ / 196), max(4, len(X) // 20))
             normalize = "samples" if len(self.sample_shape_) > 1 else "columns"
             encoder = DictionaryLearner(n_atoms, 0.05, normalize=normalize)
-        return fit_any(fresh_copy(encoder, seed, self.n_jobs), X)
+        return use_or_fit(encoder, X, seed=seed, n_jobs=self.n_jobs)
 
     def _encode(self, X: Array) -> tuple[Array, Array, Array]:
         """What the encoder sees, its codes, and what they leave unexplained (nothing, without a decoder)."""
@@ -171,7 +162,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         if hasattr(self.classifier_, "predict_proba"):
             return self.classifier_.predict_proba(described)
         if not hasattr(self.classifier_, "decision_function"):
-            return np.eye(len(self.classes_))[self.classifier_.predict(described)]
+            return np.eye(len(self.classes_))[np.searchsorted(self.classes_, self.classifier_.predict(described))]
         scores = self.classifier_.decision_function(described)
         return softmax(scores if scores.ndim == 2 else np.column_stack([-scores, scores]), axis=1)
 

@@ -8,6 +8,7 @@ from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
 from selftaught.base.labels import encode_labels, split_labels
+from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array, Samples
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_samples
@@ -45,21 +46,22 @@ def nearest_rows(points: Array, references: Array) -> Array:
 
 
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass gives `fit` and `predict_details`."""
+    """A subclass gives `fit`, `_assess_all`, which makes a table with a row for each sample, and `_details` of it."""
 
     unlabeled_marker: Any
     sample_shape_: tuple[int, ...]
 
     def predict(self, X: Any) -> Array:
         """The likeliest class of each sample, `(n_samples,)`."""
-        return self.predict_details(X).label
+        return self._predict_details(X).label
 
     def predict_proba(self, X: Any) -> Array:
         """Probabilities, `(n_samples, n_classes)`, in the order of `classes_`."""
-        return self.predict_details(X).probabilities
+        return self._predict_details(X).probabilities
 
-    def predict_details(self, X: Any) -> Any:
-        raise NotImplementedError
+    def predict_details(self, X: Any) -> Details:
+        """Labels with their confidence, runner-up, flags and nearest labeled training row."""
+        return self._predict_details(X)
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy on the rows that have a label."""
@@ -69,6 +71,18 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
             raise ValueError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
         return float(np.average(predicted[labeled] == labels, weights=weights))
+
+    def _predict_details(self, X: Any) -> Details:
+        """The fields that every classifier has, in memory that does not grow with the samples' size."""
+        X = check_samples(self, X, reset=False)
+        with showing_progress(getattr(self, "verbose", False)):
+            return self._details(self._assess_all(X))
+
+    def _assess_all(self, X: Samples) -> Array:
+        raise NotImplementedError
+
+    def _details(self, table: Array) -> Details:
+        raise NotImplementedError
 
     def _check_training_data(self, X: Any, y: Any) -> tuple[Samples, Array]:
         """The samples, and each row's class number, or -1. Sets `classes_`."""

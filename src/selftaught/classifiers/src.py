@@ -1,18 +1,18 @@
 """Sparse-representation classification (Wright et al. 2009; Ziegler's algorithm 2)."""
 
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from selftaught.base.progress import track
 from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.threads import blocks, serial_blas, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
 from selftaught.classifiers.semi_supervised import Details, SemiSupervisedClassifier, nearest_rows, rank_classes
-from selftaught.features.encoder import fit_any, fresh_copy, is_fitted, transform_any
+from selftaught.features.encoder import transform_any, use_or_fit
 from selftaught.features.projection import PROJECTIONS, Projection
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
 from selftaught.solvers.encode import encode
@@ -20,6 +20,7 @@ from selftaught.solvers.lasso import Lasso
 from selftaught.solvers.objective import Objective
 from selftaught.solvers.robust import RobustCoder
 
+BLOCK_ROWS = 64
 SHARPNESS = 10  # probabilities go as this negative power of the residuals
 
 
@@ -105,16 +106,23 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Enrol the labeled rows of `X`: vectors `(n, d)` or images `(n, h, w[, c])`."""
         X, targets = self._enrol(X, y)
-        (residuals, sci, nearest), pool = self._given_evidence(targets), np.flatnonzero(targets < 0)
-        if len(pool):
-            found = self._details(take_rows(X, pool))
-            residuals[pool], sci[pool], nearest[pool] = found.residuals, found.sci, found.nearest_labeled
-        self._conclude(targets, self._plain_details(residuals, sci, nearest))
+        self._conclude(targets, self._details(self._assess_rest(X, self._given_evidence(targets), targets < 0)))
         return self
 
     def predict_details(self, X: Any) -> SparseDetails:
         """Labels, with each sample's code, class residuals, SCI and residual ratio."""
-        return self._details(check_samples(self, X, reset=False))
+        X, coder = check_samples(self, X, reset=False), self._coder()
+        parts = blocks(len(X), BLOCK_ROWS)
+        found = thread_map(lambda rows: self._examine(coder, read_rows(X, rows)), parts, self.n_jobs)
+        pieces, tables = zip(*((sparse.csr_array(codes), table) for codes, table in found))
+        codes, table, cleaned, error = sparse.vstack(pieces, format="csr"), np.concatenate(tables), None, None
+        if self.robust:
+            samples = read_rows(X)
+            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
+            error = samples - cleaned
+        residuals, sci = table[:, :-2], table[:, -2]
+        extras = {"codes": codes, "residuals": residuals, "sci": sci, "residual_ratio": residual_ratio(residuals)}
+        return SparseDetails(**vars(self._details(table)), **extras, cleaned=cleaned, error=error)
 
     @property
     def atom_labels_(self) -> Array:
@@ -137,62 +145,51 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def _fit_projection(self, labeled: Array) -> Any:
         seed, model = draw_seed(self.random_state), self.projection
         if isinstance(model, str):
-            model = Projection(model, self.n_components)
-            return model.set_params(random_state=seed).fit(labeled, self.atom_classes_)
-        if model is None or is_fitted(model):
-            return model
-        return fit_any(fresh_copy(model, seed, self.n_jobs), labeled, self.atom_classes_)
+            model = Projection(model, self.n_components, random_state=seed, n_jobs=self.n_jobs)
+        return None if model is None else use_or_fit(model, labeled, self.atom_classes_, seed=seed, n_jobs=self.n_jobs)
 
     def _project(self, X: Array) -> Array:
         X = reshape_rows(X, self.sample_shape_)
         return unit_rows(flat(X) if self.projection_ is None else transform_any(self.projection_, X))
 
-    def _lasso(self) -> Lasso:
+    def _coder(self) -> Any:
+        if self.robust:
+            with serial_blas:
+                return RobustCoder(self.components_, self.positive)
         return Lasso(self.components_, Objective(self.alpha, self.epsilon, positive=self.positive))
 
-    def _judge(self, signals: Array, codes: Array, weights: Array | None = None) -> tuple[Array, Array]:
-        """Class residuals and SCI."""
+    def _examine(self, coder: Any, X: Array) -> tuple[Array, Array]:
+        signals = self._project(X)
+        codes, weights = coder.solve(signals) if self.robust else (encode(signals, coder), None)
+        return codes, self._judge(signals, codes, weights)
+
+    def _judge(self, signals: Array, codes: Array, weights: Array | None = None) -> Array:
+        """One table, so that it can come from a worker: class residuals, SCI, nearest label."""
         classes = (self.atom_classes_, len(self.classes_))
-        return class_residuals(signals, self.components_, codes, *classes, weights), concentration_index(
-            codes, *classes
-        )
+        residuals = class_residuals(signals, self.components_, codes, *classes, weights)
+        nearest = self.atom_rows_[nearest_rows(signals, self.components_[: self.n_given_])]
+        return np.column_stack([residuals, concentration_index(codes, *classes), nearest])
 
-    def _details(self, X: Samples) -> SparseDetails:
-        signals = np.asarray(map_rows(self._project, X, self.n_jobs, block_rows=64))
-        with serial_blas:
-            robust = RobustCoder(self.components_, self.positive) if self.robust else None
-            found = None if robust else encode(signals, self._lasso(), sparse_output=True, n_jobs=self.n_jobs)
+    def _assess(self, coder: Any, X: Array) -> Array:
+        return self._examine(coder, X)[1]
 
-        def examine(rows: slice) -> tuple[Any, ...]:
-            codes, weights = robust.solve(signals[rows]) if robust else (found[rows].toarray(), None)  # type: ignore[index]
-            nearest = nearest_rows(signals[rows], self.components_[: self.n_given_])
-            return (
-                sparse.csr_array(codes),
-                *self._judge(signals[rows], codes, weights),
-                self.atom_rows_[nearest],
-            )
+    def _assess_all(self, X: Samples) -> Array:
+        assess = partial(self._assess, self._coder())
+        return np.asarray(map_rows(assess, X, self.n_jobs, block_rows=BLOCK_ROWS, description="Predicting"))
 
-        parts = blocks(len(signals), 64)
-        pieces, *columns = zip(*track(thread_map(examine, parts, self.n_jobs), "Predicting", len(parts)))
-        codes, (residuals, sci, nearest) = sparse.vstack(pieces, format="csr"), map(np.concatenate, columns)
-        cleaned = error = None
-        if robust:
-            samples = read_rows(X)
-            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
-            error = samples - cleaned
-        plain = self._plain_details(residuals, sci, nearest)
-        ratio = residual_ratio(residuals)
-        return SparseDetails(
-            **vars(plain), codes=codes, residuals=residuals, sci=sci, residual_ratio=ratio, cleaned=cleaned, error=error
-        )
+    def _given_evidence(self, targets: Array) -> Array:
+        """The table of the training rows, filled in for the labeled: each is its own atom."""
+        return np.column_stack([1 - np.eye(len(self.classes_))[targets], np.ones(len(targets)), range(len(targets))])
 
-    def _plain_details(self, residuals: Array, sci: Array, nearest: Array) -> Details:
+    def _assess_rest(self, X: Samples, table: Array, unfilled: Array) -> Array:
+        if unfilled.any():
+            table[unfilled] = self._assess_all(take_rows(X, np.flatnonzero(unfilled)))
+        return table
+
+    def _details(self, table: Array) -> Details:
+        residuals, sci, nearest = table[:, :-2], table[:, -2], table[:, -1].astype(int)
         ranked = rank_classes(self.classes_, softmax(-SHARPNESS * np.log(residuals + 1e-6), axis=1))
         return Details(*ranked, (sci < self.reject_below) | (sci == 0), 1 - sci, nearest)
-
-    def _given_evidence(self, targets: Array) -> tuple[Array, Array, Array]:
-        """Residuals, SCI and nearest label for every training row, filled in for the labeled: each is its own atom."""
-        return 1 - np.eye(len(self.classes_))[targets], np.ones(len(targets)), np.arange(len(targets))
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -66,7 +66,7 @@ def suggest(
         points = _unsupervised_points(take_rows(X, rows), rng, seed, n_jobs) if len(rows) > n else np.eye(n, 1)
     else:
         rows = rows[draw_rows(len(rows), max(20_000, 5 * n), rng)]
-        details = model.predict_details(take_rows(X, rows))
+        details = model._predict_details(take_rows(X, rows))
         doubtful = np.sort(np.lexsort((details.confidence, ~details.unsure, details.outlier))[: 3 * n])
         rows, points = rows[doubtful], np.sqrt(details.probabilities[doubtful])
         if hasattr(model, "embedding_"):

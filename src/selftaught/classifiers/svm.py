@@ -1,6 +1,5 @@
 """Support vector machines that tune themselves, and are kept as plain arrays."""
 
-import warnings
 from itertools import combinations
 from typing import NamedTuple
 
@@ -8,13 +7,12 @@ import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize_scalar
 from scipy.special import log_softmax, softmax
-from sklearn.exceptions import ConvergenceWarning
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
-from selftaught.classifiers.linear import Linear, from_coefficients
+from selftaught.classifiers.linear import Linear, from_coefficients, quiet_sklearn
 from selftaught.classifiers.splitting import held_out_masks, spread_sample
 
 MOST_TUNING_ROWS, MOST_KERNEL_ROWS = 2000, 20_000
@@ -86,9 +84,7 @@ def _fit(kind: str, X: Array, classes: Array, C: float, gamma: float, n_codes: i
     scale, n_classes = float(np.sqrt(X.var(axis=0, dtype=np.float64).sum())) or 1.0, int(classes.max()) + 1
     X, empty = X / scale, Linear(np.empty(0), np.empty(0))
     model = SVM(kind, C, gamma, n_codes, scale, None, empty, n_classes)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", ConvergenceWarning)  # stopping early only regularises
-        warnings.simplefilter("ignore", UserWarning)  # one label a class looks like regression to scikit-learn
+    with quiet_sklearn:
         if kind == "linear":
             fitted = LinearSVC(C=C, dual=False, tol=1e-3).fit(sparse.csr_array(X), classes)
             return model._replace(linear=from_coefficients(fitted.coef_, fitted.intercept_))

@@ -53,5 +53,5 @@ def _explain(error: Exception) -> str | None:
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'Cannot write the results'}: {error.strerror}."
     if isinstance(error, MemoryError):
-        return "Out of memory. Try a smaller --size, or fewer samples."
+        return "Out of memory. Try a smaller --max-side, or fewer samples."
     return str(error) if isinstance(error, ValueError | OSError | ImportError) else None

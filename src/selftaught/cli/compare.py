@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from selftaught.cli.options import DATA_HELP, Exclude, Size
+from selftaught.cli.options import DATA_HELP, Exclude, MaxSide
 
 
 def command(
@@ -12,15 +12,15 @@ def command(
     output: Annotated[Path, Option("--output", "-o", help="The plot to write.")] = Path("compare.png"),
     bins: Annotated[int, Option(min=2, max=65536, help="Levels that codes are rounded to.")] = 256,
     exclude: Exclude = None,
-    size: Size = None,
+    max_side: MaxSide = None,
 ) -> None:
     """Measure how well encoders rebuild some data, and at what cost in bits."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.learning import compare_files
+    from selftaught.workflow.comparing import compare_files
     from selftaught.workflow.source import Source
 
     with showing_progress():
-        results = compare_files(models, Source(on, None, exclude or (), size), bins, output)
+        results = compare_files(models, Source(on, None, exclude or (), max_side), bins, output)
     rankable = len({result.method for result in results}) == 1
     if rankable:
         results.sort(key=lambda result: -result.compatibility)

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from selftaught.cli.options import DataPath, Exclude, Scheduler, Size
+from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler
 
 
 def command(
@@ -11,14 +11,14 @@ def command(
     data: DataPath,
     output: Annotated[Path, Option("--output", "-o", help="The .npy file to write.")] = Path("codes.npy"),
     exclude: Exclude = None,
-    size: Size = None,
+    max_side: MaxSide = None,
     scheduler: Scheduler = None,
 ) -> None:
     """Write each sample's code, in input order."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.learning import encode_file
+    from selftaught.workflow.encoding import encode_file
     from selftaught.workflow.source import Source
 
     with showing_progress():
-        n_rows, width = encode_file(model, Source(data, None, exclude or (), size), output, scheduler)
+        n_rows, width = encode_file(model, Source(data, None, exclude or (), max_side), output, scheduler)
     print(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

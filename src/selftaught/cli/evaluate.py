@@ -35,6 +35,8 @@ def _lines(result: dict[str, Any]) -> list[str]:
         lines.append(f"From the labels alone, by logistic regression: {result['labels_only_accuracy']:.2%}.")
     if result["n_left_out"]:
         lines.append(f"Left out {result['n_left_out']:,} samples whose labels the model was trained on.")
+    if result["n_blank"]:
+        lines.append(f"{result['n_blank']:,} rows have no label. If they are the hard ones, this figure flatters.")
     if result["unknown_classes"]:
         lines.append(f"Counted as errors, since the model has no such class: {', '.join(result['unknown_classes'])}.")
     width = max(5, *map(len, result["per_class"]))

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, Scheduler, Seed, Size, typed
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, typed
 
 FEATURES_HELP = (
     "auto; patches, contrast, pixels or combined for images; standardized, raw or whitened for vectors; pretrained or "
@@ -42,7 +42,7 @@ def command(
         bool, Option("--fresh", help="Choose and learn features again, even if the data is the same.")
     ] = False,
     exclude: Exclude = None,
-    size: Size = None,
+    max_side: MaxSide = None,
     seed: Seed = 0,
     download: Download = False,
     scheduler: Scheduler = None,
@@ -56,14 +56,14 @@ def command(
     recipe = Recipe(
         method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), download, seed
     )
-    source = Source(data, labels, exclude or (), size)
+    source = Source(data, labels, exclude or (), max_side)
     with showing_progress():
-        found, n_classes, choice = fit_run(source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
+        found, classes, choice = fit_run(source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
     print(choice)
-    print(f"From {found.labeled.sum():,} labels in {n_classes} classes, predicted {(~found.labeled).sum():,} more.")
-    print(
-        f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}."
-    )
+    names = ", ".join(classes[:10]) + ", ..." * (len(classes) > 10)
+    n_given, n_guessed, n_unsure = found.labeled.sum(), (~found.labeled).sum(), found.unsure.sum()
+    print(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
+    print(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
     print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
     how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {typed(output)}"
     print(f"Accuracy is not known yet. To measure it: {how}")

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Exclude, Scheduler, Seed, Size
+from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler, Seed
 
 
 class Method(StrEnum):
@@ -26,7 +26,7 @@ def command(
     epochs: Annotated[int | None, Option(min=1, help="Passes over the data; by default, enough.")] = None,
     checkpoint_every: Annotated[float, Option(min=0, metavar="SECONDS", help="Rerun a killed command to resume.")] = 60,
     exclude: Exclude = None,
-    size: Size = None,
+    max_side: MaxSide = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
 ) -> None:
@@ -40,7 +40,9 @@ def command(
         raise ValueError("--components takes whole numbers above 0, such as 128 or 200,10.")
     lesson = Lesson(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
-        model = learn_file(Source(data, None, exclude or (), size), lesson, output, checkpoint_every, scheduler, print)
+        model = learn_file(
+            Source(data, None, exclude or (), max_side), lesson, output, checkpoint_every, scheduler, print
+        )
     if hasattr(model, "dead_units_"):
         print(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
     print(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")

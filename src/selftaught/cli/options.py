@@ -15,7 +15,7 @@ Labels = Annotated[
     Option(help="An id,label table, or an IDX or .npy vector. Otherwise sub-folders or a label column."),
 ]
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out these files or folders; repeatable.")]
-Size = Annotated[
+MaxSide = Annotated[
     int | None,
     Option(
         min=1,

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, Seed, Size, typed
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, typed
 
 
 def command(
@@ -12,10 +12,12 @@ def command(
     output: Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")] = Path(
         "labels.csv"
     ),
-    model: Annotated[Path | None, Option(metavar="RUN", help="Suggest what would teach this run most.")] = None,
+    model: Annotated[
+        Path | None, Option(metavar="RUN", help="A run from fit: suggest what would teach it most.")
+    ] = None,
     labels: Labels = None,
     exclude: Exclude = None,
-    size: Size = None,
+    max_side: MaxSide = None,
     seed: Seed = 0,
     download: Download = False,
 ) -> None:
@@ -26,12 +28,11 @@ def command(
     from selftaught.workflow.source import Source
 
     run = None if model is None else Run.open(model, download=download)
-    source = Source(data, labels, exclude or (run.notes.exclude if run else ()), size)
+    source = Source(data, labels, exclude or (run.notes.exclude if run else ()), max_side)
     with showing_progress():
         n_waiting = suggest_labels(source, n, output, run, seed)
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
-    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude) + f" --size {size}" * bool(
-        size
-    )
+    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude)
+    options += f" --max-side {max_side}" if max_side else ""
     first_fit = f"selftaught fit {typed(data)} --labels {typed(output)}{options} -o run"
     print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {typed(output)}")

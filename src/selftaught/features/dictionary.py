@@ -20,6 +20,7 @@ from selftaught.base.rows import (
     is_dask,
     map_rows,
     read_rows,
+    reshape_rows,
     unit_rows,
     whole_rows,
 )
@@ -106,7 +107,8 @@ class SparseCoder(DictionaryEncoder):
         """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
         if hasattr(self, "sample_shape_"):
             return super().transform(X)
-        X, dictionary = check_problem(X, self.dictionary)
+        X = check_rows(X)
+        X, dictionary = check_problem(reshape_rows(X, (math.prod(X.shape[1:]),)), self.dictionary)
         return encode(X, Lasso(dictionary, self._objective()), n_jobs=self.n_jobs)
 
     @property
@@ -250,7 +252,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
                 f"Every code is zero, so nothing was learned: alpha={self.alpha} is too large for these "
                 "samples. Lower it, or set normalize.",
                 ConvergenceWarning,
-                stacklevel=4,
+                stacklevel=5,
             )
 
     def _schedule(self, X: Samples) -> tuple[Iterator[Any], int, int]:

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
 from sklearn.exceptions import NotFittedError
+from sklearn.frozen import FrozenEstimator
+from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
@@ -63,6 +65,8 @@ class Encoder(Transformer):
 
 
 def is_fitted(model: Any) -> bool:
+    if isinstance(model, Pipeline):  # it asks only its last step, which may need no fitting
+        return all(is_fitted(step) for _, step in model.steps if step not in (None, "passthrough"))
     try:
         check_is_fitted(model)
     except NotFittedError:
@@ -70,12 +74,18 @@ def is_fitted(model: Any) -> bool:
     return True
 
 
-def fresh_copy(model: Any, seed: int, n_jobs: int | None) -> Any:
-    """An unfitted copy that takes its owner's seed and threads, unless it has its own."""
-    model = clone(model)
+def adopt(model: Any, seed: int, n_jobs: int | None) -> Any:
+    """A fitted model as it is, or else a copy that takes its owner's seed and threads unless it has its own."""
+    if is_fitted(model):
+        return model.estimator if isinstance(model, FrozenEstimator) else model
     own = model.get_params(deep=False)
     offered = {"random_state": seed, "n_jobs": n_jobs}
-    return model.set_params(**{name: value for name, value in offered.items() if own.get(name, 0) is None})
+    return clone(model).set_params(**{name: value for name, value in offered.items() if own.get(name, 0) is None})
+
+
+def use_or_fit(model: Any, X: Samples, y: Any = None, *, seed: int, n_jobs: int | None) -> Any:
+    model = adopt(model, seed, n_jobs)
+    return model if is_fitted(model) else fit_any(model, X, y)
 
 
 def fit_any(model: Any, X: Samples, y: Any = None) -> Any:

@@ -14,7 +14,7 @@ from selftaught.base.rows import Array, Samples, draw_rows, flat, read_rows, uni
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_number, check_samples, draw_seed
 from selftaught.features.dictionary import DictionaryEncoder, DictionaryLearner
-from selftaught.features.encoder import Transformer, fit_in_steps, fresh_copy, is_fitted, transform_any
+from selftaught.features.encoder import Transformer, adopt, fit_in_steps, is_fitted, transform_any
 
 FLAT_VARIANCE = 0.1  # patches that vary less than this share of their image's variance are played down
 
@@ -95,10 +95,11 @@ class PatchFeatures(Transformer):
         )
         if not resume:
             self.seed_ = draw_seed(self.random_state)
-            self.encoder_ = self._starting_encoder()
+            default = DictionaryLearner(128, 0.3, positive=True, max_steps=60)
+            self.encoder_ = adopt(default if self.encoder is None else self.encoder, self.seed_, self.n_jobs)
         self.whitening_: Array | None = None
         patches = self._draw_patches(X, self.seed_)
-        given = self.encoder_ is self.encoder
+        given = self.encoder is not None and is_fitted(self.encoder)
         if (not given and math.prod(self.sample_shape_[2:]) > 1) if self.whiten is None else self.whiten:
             self.whitening_ = _whitening(patches)
             patches = patches @ self.whitening_
@@ -113,12 +114,6 @@ class PatchFeatures(Transformer):
         other = copy(self)
         other.sample_shape_, other.n_features_in_ = shape, math.prod(shape)
         return other
-
-    def _starting_encoder(self) -> Any:
-        if self.encoder is not None and is_fitted(self.encoder):
-            return self.encoder
-        default = DictionaryLearner(128, 0.3, positive=True, max_steps=60)
-        return fresh_copy(default if self.encoder is None else self.encoder, self.seed_, self.n_jobs)
 
     def _draw_patches(self, X: Samples, seed: int) -> Array:
         """Normalised patches from random places, less the flat ones."""

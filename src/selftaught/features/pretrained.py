@@ -1,6 +1,9 @@
 """Features from a Hugging Face image model."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
@@ -16,10 +19,11 @@ class PretrainedFeatures(Transformer):
 
     It needs the `pretrained` extra. Images, `(n, h, w)` or `(n, h, w, 3)` with values in 0-1 or
     0-255, become rows of the model's width. Only safetensors weights are read, and no code from
-    the model's repository runs. A saved model holds the name, not the weights.
+    the model's repository runs. A saved model holds the name and the revision, not the weights.
 
     Args:
         model: A name on huggingface.co, or a folder.
+        revision: A branch, tag or commit of a named model. `fit` notes the commit, and keeps to it.
         download: Allow a download. Otherwise the model must be in the folder or the local cache.
         image_size: The side that images are resized to. None takes the model's own, or for a
             model that takes any size, 3.5 times the images' side, between 112 and 224.
@@ -37,12 +41,14 @@ class PretrainedFeatures(Transformer):
         self,
         model: str = "facebook/dinov2-small",
         *,
+        revision: str | None = None,
         download: bool = False,
         image_size: int | None = None,
         device: str | None = None,
         image_shape: tuple[int, ...] | None = None,
     ) -> None:
         self.model = model
+        self.revision = revision
         self.download = download
         self.image_size = image_size
         self.device = device
@@ -53,7 +59,9 @@ class PretrainedFeatures(Transformer):
         check_count("image_size", self.image_size, optional=True)
         X = check_samples(self, X, reset=True)
         check_image_shape(self.sample_shape_, "PretrainedFeatures")
-        config = _load(str(self.model), self.download, self.device)[0].config
+        self.source_ = str(Path(self.model).resolve() if Path(self.model).is_dir() else self.model)
+        self.revision_ = _commit(self.source_, self.revision, self.download)
+        config = _load(self.source_, self.revision_, self.download, self.device)[0].config
         fitting = max(size_within(tuple(round(3.5 * side) for side in self.sample_shape_[:2]), 112, 224))
         any_size = config.model_type.startswith("dinov2") or not hasattr(config, "image_size")
         self.image_size_ = int(self.image_size or (fitting if any_size else config.image_size))
@@ -66,7 +74,7 @@ class PretrainedFeatures(Transformer):
         return map_rows(self._map_block, X, 1, block_rows=32, description="Encoding")
 
     def _map(self, X: Array) -> Array:
-        network, mean, deviation = _load(str(self.model), self.download, self.device)
+        network, mean, deviation = _load(self.source_, self.revision_, self.download, self.device)
         import torch
 
         if X.min() < 0 or X.max() > 255:
@@ -87,24 +95,40 @@ class PretrainedFeatures(Transformer):
         return self.n_components_
 
 
-@lru_cache(maxsize=1)
-def _load(name: str, download: bool, device: str | None) -> tuple[Any, Array, Array]:
-    """The network, and the mean and deviation by which it wants pixels normalised."""
+@contextmanager
+def _explained(name: str, download: bool) -> Iterator[None]:
     try:
-        import torch
-        from transformers import AutoModel, ImageProcessingMixin
+        yield
     except ImportError as error:
         raise ImportError(
             "Pretrained features need PyTorch and Transformers: install selftaught with its 'pretrained' "
             "extra, such as by pip install '.[pretrained]' in its folder."
         ) from error
-    try:
-        options = {"local_files_only": not download}
-        network = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
-        settings, _ = ImageProcessingMixin.get_image_processor_dict(name, **options)
     except OSError as error:
         mend = "Check the name and the connection" if download else "Allow a download (download=True or --download)"
         raise ValueError(f"Cannot load the model {name!r}. {mend}, or give a folder that holds it.") from error
+
+
+def _commit(name: str, revision: str | None, download: bool) -> str | None:
+    """What the revision stands for today. A folder has none."""
+    with _explained(name, download):
+        import torch  # noqa: F401
+        from transformers.utils import cached_file
+
+        config = cached_file(name, "config.json", revision=revision, local_files_only=not download)
+    return None if Path(name).is_dir() else Path(config).parent.name
+
+
+@lru_cache(maxsize=1)
+def _load(name: str, revision: str | None, download: bool, device: str | None) -> tuple[Any, Array, Array]:
+    """The network, and the mean and deviation by which it wants pixels normalised."""
+    with _explained(name, download):
+        import torch
+        from transformers import AutoModel, ImageProcessingMixin
+
+        options = {"revision": revision, "local_files_only": not download}
+        network = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
+        settings, _ = ImageProcessingMixin.get_image_processor_dict(name, **options)
     if device is None:
         device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
     mean, deviation = (np.array(settings.get(key, 0.5), np.float32) for key in ("image_mean", "image_std"))

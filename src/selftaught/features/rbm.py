@@ -27,7 +27,7 @@ class RBM(OnlineEncoder):
         weight_decay: An L2 penalty on `W`.
         learning_rate: The step size of stochastic gradient ascent.
         batch_size: Samples in a step.
-        max_iter: Passes over the data. None takes as many as make 7,000 steps.
+        max_iter: Passes over the data. None takes as many as make 10,000 steps.
         max_steps: Stop after this many steps.
         shuffle: Take the samples in a new order in each pass.
         random_state: The seed.
@@ -48,7 +48,7 @@ class RBM(OnlineEncoder):
         True
     """
 
-    _enough_steps = 7000
+    _enough_steps = 10_000
     _has_logistic_units = True
 
     def __init__(

@@ -196,5 +196,5 @@ class SESM(OnlineEncoder):
             warnings.warn(
                 f"{len(self.dead_units_)} of {self.n_components} units are dead (see dead_units_). "
                 "Lower sparsity or filter_penalty, or use fewer units.",
-                stacklevel=4,
+                stacklevel=5,
             )

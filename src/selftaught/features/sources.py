@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.images import cut_patches, match_channels, resize
-from selftaught.base.rows import Array, Samples, map_rows, read_rows, reshape_rows
+from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, reshape_rows, take_rows
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_rows
 
-MOST_PATCHES, MOST_PATCH_VALUES = 50_000, 10**8
+MOST_SAMPLES, MOST_VALUES = 50_000, 10**8
 
 
 def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Samples:
@@ -27,7 +27,9 @@ def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Gen
                 f"X_unlabeled has samples of shape {own} and X of {shape}. Only images can be made to fit: "
                 "pass both as image stacks, or set image_shape."
             )
-    n_each = math.ceil(min(MOST_PATCHES, MOST_PATCH_VALUES / math.prod(shape)) / sum(map(len, stacks)))
+    most = math.ceil(min(MOST_SAMPLES, MOST_VALUES / math.prod(shape)))
+    stacks = [take_rows(stack, draw_rows(len(stack), most, rng)) if len(stack) > most else stack for stack in stacks]
+    n_each = math.ceil(most / sum(map(len, stacks)))
     return np.concatenate([_fit_stack(stack, shape, how, n_each, rng) for stack in stacks])
 
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows, Samples, flat, is_dask, is_lazy, map_rows, read_rows
 from selftaught.base.validation import check_samples, draw_seed
-from selftaught.features.encoder import Encoder, fit_in_steps, fresh_copy, is_fitted, transform_any
+from selftaught.features.encoder import Encoder, adopt, fit_in_steps, is_fitted, transform_any
 
 
 class Stack(Encoder):
@@ -57,10 +57,7 @@ class Stack(Encoder):
         if not resume:
             seed = draw_seed(self.random_state)
             self.trained_ = [is_fitted(layer) for layer in self.layers]
-            self.layers_ = [
-                layer if trained else fresh_copy(layer, seed + depth, self.n_jobs)
-                for depth, (layer, trained) in enumerate(zip(self.layers, self.trained_))
-            ]
+            self.layers_ = [adopt(layer, seed + depth, self.n_jobs) for depth, layer in enumerate(self.layers)]
         for depth, layer in enumerate(self.layers_):
             if not self.trained_[depth]:
                 yield from fit_in_steps(layer, codes, resume=resume)

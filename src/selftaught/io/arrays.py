@@ -17,6 +17,7 @@ from selftaught.base.rows import Array
 from selftaught.io.limits import MOST_ARRAY_BYTES, MOST_DEFLATION, check_size
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+LABEL_ARRAYS = ("y", "label", "labels")
 TOO_LARGE = "Save it as .npy, which is read in chunks."
 
 
@@ -32,11 +33,21 @@ def read_array(path: Path) -> tuple[Array, Array | None]:
     if path.suffix.lower() != ".npz":
         return _read_idx(path), None
     arrays = read_archive(path)
-    labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in ("y", "label", "labels")), None)
+    labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in LABEL_ARRAYS), None)
     names = [name for name in arrays if name.lower() in ("x", "samples", "images")] or list(arrays)
     if len(names) != 1:
         raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
     return arrays[names[0]], labels
+
+
+def read_label_array(path: Path) -> Array:
+    if path.suffix.lower() != ".npz":
+        return read_array(path)[0]
+    arrays = read_archive(path)
+    names = [name for name in arrays if name.lower() in LABEL_ARRAYS] or list(arrays)
+    if len(names) != 1:
+        raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the labels y.")
+    return arrays[names[0]]
 
 
 def read_archive(path: Path) -> dict[str, Array]:

@@ -13,13 +13,13 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.images import match_channels, resize
-from selftaught.base.rows import Array, LazyRows, Samples, float_type
+from selftaught.base.rows import Array, LazyRows, Samples, float_type, row_digests
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_count
 from selftaught.io.arrays import is_array_file, read_array
 from selftaught.io.cells import TABLE_ENDINGS
 from selftaught.io.folders import ImageFolder
-from selftaught.io.images import read_images
+from selftaught.io.images import Cache, read_images
 from selftaught.io.labels import check_label_vector, check_twins, read_labels
 from selftaught.io.limits import MOST_ARRAY_BYTES, check_size
 from selftaught.io.tables import read_table
@@ -36,9 +36,17 @@ class Data:
     unreadable: dict[str, str] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     odd_sized: list[str] = field(default_factory=list)
+    _file_digests: list[int] | None = field(default=None, repr=False)
 
     def __iter__(self) -> Iterator[Any]:
         return iter((self.samples, self.labels, self.ids))
+
+    def _digests(self) -> Array:
+        """A number for each sample as it is stored, which no decoder or resizing can change."""
+        if self._file_digests is not None:
+            return np.array(self._file_digests, np.uint64)
+        stored = self.samples.stored if isinstance(self.samples, StoredRows) else self.samples
+        return np.concatenate([row_digests(np.ascontiguousarray(stored[rows])) for rows in blocks(len(stored), 256)])
 
 
 class StoredRows(LazyRows):
@@ -102,7 +110,7 @@ def open_data(
     exclude: Sequence[str],
     shape: tuple[int, ...] | None,
     max_side: int,
-    cache: Path | None = None,
+    cache: Cache | None = None,
 ) -> Data:
     for given in path, labels or path:
         if not given.exists():
@@ -129,18 +137,20 @@ def _open_images(
     exclude: Sequence[str],
     shape: tuple[int, ...] | None,
     max_side: int,
-    cache: Path | None,
+    cache: Cache | None,
 ) -> Data:
     with closing(ImageFolder(path, exclude)) as folder:
         # Labels first: a slip in them should not wait for the images.
         found = np.array(folder.classes(), dtype=object) if labels is None else read_labels(labels, folder.ids)
         if labels is None:
             check_twins(path, [("a folder", name) for name in dict.fromkeys(found) if name])
-        pixels, unreadable, odd_sized = read_images(folder, shape, max_side, cache)
+        pixels, unreadable, odd_sized, digests = read_images(folder, shape, max_side, cache)
     _warn("cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
     _warn("differ in size from the rest, and were resized", odd_sized)
     readable = [row for row, name in enumerate(folder.ids) if name not in unreadable]
     ids = [folder.ids[row] for row in readable]
+    if found.dtype == object and (lost := set(found) - {None, *found[readable]}):
+        warnings.warn(f"Classes left out, since none of their images can be read: {sorted(lost)}.", stacklevel=4)
     return Data(
         StoredRows(pixels, pixels.shape[1:]),
         found[readable],
@@ -149,6 +159,7 @@ def _open_images(
         unreadable,
         folder.ignored,
         odd_sized,
+        digests,
     )
 
 
@@ -165,7 +176,8 @@ def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
     labels = (
         np.full(len(stored), None, dtype=object) if labels is None else check_label_vector(path, labels, len(stored))
     )
-    shape = image_shape if image_shape and stored.ndim > 2 else stored.shape[1:]
+    own = (*stored.shape[1:3], 3) if stored.shape[3:] == (4,) and stored.dtype == np.uint8 else stored.shape[1:]  # RGBA
+    shape = image_shape if image_shape and stored.ndim > 2 else own
     return Data(StoredRows(stored, shape), labels, _row_numbers(stored))
 
 

@@ -1,6 +1,5 @@
 """Many image files as one stack, decoded once, on all cores."""
 
-import hashlib
 import json
 import math
 import shutil
@@ -12,6 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
+from xxhash import xxh3_64
 
 from selftaught.base.images import size_within
 from selftaught.base.progress import track
@@ -28,33 +28,46 @@ class ImageStack(NamedTuple):
     pixels: Array  # uint16; one row for each readable file, in the order of the ids
     unreadable: dict[str, str]
     odd_sized: list[str]
+    digests: list[int]  # of each readable file's bytes
 
 
-def read_images(folder: ImageFolder, shape: tuple[int, ...] | None, max_side: int, cache: Path | None) -> ImageStack:
+class Cache(NamedTuple):
+    """A folder that keeps one set of decoded images."""
+
+    folder: Path
+    writable: bool
+
+
+def read_images(folder: ImageFolder, shape: tuple[int, ...] | None, max_side: int, cache: Cache | None) -> ImageStack:
     """With `cache`, the pixels are kept in that folder, and are read back until any file changes."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", Image.DecompressionBombWarning)  # Pillow still refuses twice as many pixels
+        shape = shape or _usual_shape(folder, max_side)
         if cache is None:
-            return _decode_all(folder, shape or _usual_shape(folder, max_side), None)
-        key = hashlib.sha256(repr((sorted(folder.files.items()), shape, max_side)).encode()).hexdigest()[:24]
-        pixels, notes = cache / f"pixels-{key}.npy", cache / f"pixels-{key}.json"
+            return _decode_all(folder, shape, None)
+        key = xxh3_64(repr((folder.ids, [folder.files[name][1] for name in folder.ids], shape)).encode()).hexdigest()
+        pixels, notes = cache.folder / f"pixels-{key}.npy", cache.folder / f"pixels-{key}.json"
         if not (pixels.exists() and notes.exists()):
-            for stale in cache.glob("*pixels-*"):
+            if not cache.writable:
+                return _decode_all(folder, shape, None)
+            for stale in cache.folder.glob("*pixels-*"):
                 stale.unlink()
             with replacing(pixels, notes) as drafts:
-                stack = _decode_all(folder, shape or _usual_shape(folder, max_side), drafts[0])
+                stack = _decode_all(folder, shape, drafts[0])
                 drafts[1].write_text(json.dumps(stack[1:]))
                 del stack  # Windows renames no file that is mapped
-    unreadable, odd_sized = json.loads(notes.read_text())
-    return ImageStack(np.load(pixels, mmap_mode="r")[: len(folder.ids) - len(unreadable)], unreadable, odd_sized)
+    unreadable, odd_sized, digests = json.loads(notes.read_text())
+    return ImageStack(np.load(pixels, mmap_mode="r")[: len(digests)], unreadable, odd_sized, digests)
 
 
 def _try_decode(folder: ImageFolder, name: str, shape: tuple[int, ...]) -> Any:
     try:
         with folder.open(name) as file:
-            return decode(file, shape)
+            pixels, size = decode(file, shape)
+            file.seek(0)
+            return pixels, size, xxh3_64(file.read()).intdigest()
     except Unreadable as reason:
-        return str(reason), None
+        return str(reason), None, None
 
 
 def _usual_shape(folder: ImageFolder, max_side: int) -> tuple[int, ...]:
@@ -67,29 +80,31 @@ def _usual_shape(folder: ImageFolder, max_side: int) -> tuple[int, ...]:
         raise ValueError(
             f"No image in {folder.path} can be read: {spread[0]}: {_try_decode(folder, spread[0], (1, 1))[0]}."
         )
-    size, n_alike = Counter(size for _, size in previews).most_common(1)[0]
+    size, n_alike = Counter(size for _, size, _ in previews).most_common(1)[0]
     if 4 * n_alike < len(previews):  # no size is usual
-        size = np.median([size for _, size in previews], axis=0).astype(int).tolist()
-    colour = any(np.ptp(pixels, axis=2).max() > 4 * 257 for pixels, _ in previews)
+        size = np.median([size for _, size, _ in previews], axis=0).astype(int).tolist()
+    colour = any(np.ptp(pixels, axis=2).max() > 4 * 257 for pixels, _, _ in previews)
     return (*size_within(size, 1, max_side), *[3] * colour)
 
 
 def _decode_all(folder: ImageFolder, shape: tuple[int, ...], file: Path | None) -> ImageStack:
     pixels, n_read = _storage((len(folder.ids), *shape), file), 0
     unreadable, sizes = {}, {}
+    digests: list[Any] = []
     parts = [folder.ids[rows] for rows in blocks(len(folder.ids), 32)]
     results = thread_map(lambda names: [(name, *_try_decode(folder, name, shape)) for name in names], parts, None)
     for found in track(results, "Reading images", len(parts)):
-        for name, image, size in found:
+        for name, image, size, digest in found:
             if size is None:
                 unreadable[name] = image
             else:
                 pixels[n_read], sizes[name], n_read = image, size, n_read + 1
+                digests.append(digest)
     if not sizes:
         raise ValueError(f"No image in {folder.path} can be read: {': '.join(next(iter(unreadable.items())))}.")
     usual, n_usual = Counter(sizes.values()).most_common(1)[0]
     odd_sized = [name for name, size in sizes.items() if size != usual] if n_usual >= 0.75 * n_read else []
-    return ImageStack(pixels[:n_read], unreadable, odd_sized)
+    return ImageStack(pixels[:n_read], unreadable, odd_sized, digests)
 
 
 def _storage(shape: tuple[int, ...], file: Path | None) -> Array:
@@ -99,7 +114,7 @@ def _storage(shape: tuple[int, ...], file: Path | None) -> Array:
     place = tempfile.gettempdir() if file is None else file.parent
     if n_bytes > shutil.disk_usage(place).free:  # a full disk under a memory map would be a crash, not an error
         raise ValueError(
-            f"The decoded images need {n_bytes / 2**20:,.0f} MiB in {place}. Free some, or use a smaller size."
+            f"The decoded images need {n_bytes / 2**20:,.0f} MiB in {place}. Free some, or reduce them further."
         )
     if file is not None:
         return np.lib.format.open_memmap(file, "w+", np.uint16, shape)

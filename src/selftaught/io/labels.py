@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.io.arrays import is_array_file, read_array
+from selftaught.io.arrays import is_array_file, read_label_array
 from selftaught.io.cells import read_cells
 
 ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
@@ -20,7 +20,7 @@ LABEL_NAMES = ("label", "labels", "class", "target")
 def read_labels(path: Path, ids: Sequence[str]) -> Array:
     """One label for each id: text or None from a table, and as stored from a vector."""
     if is_array_file(path):
-        return check_label_vector(path, read_array(path)[0], len(ids))
+        return check_label_vector(path, read_label_array(path), len(ids))
     entries = read_label_rows(path)
     check_twins(path, [(f"line {line}", label) for line, _, label in entries])
     finder, labels = IdFinder(ids), np.full(len(ids), None, dtype=object)
@@ -110,7 +110,8 @@ class IdFinder:
             for row, known in self.by_file_name.get(typed[0], [])
             if all(a == b for a, b in zip(typed, known))
         }
-        return [row for row, n_parts in shared.items() if n_parts == max(shared.values())]
+        most = max(shared.values(), default=0)
+        return [row for row, n_parts in shared.items() if n_parts == most]
 
 
 def _parts(name: str) -> list[str]:

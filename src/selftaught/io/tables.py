@@ -58,6 +58,11 @@ def read_table(path: Path) -> Table:
         raise ValueError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
     titles = [repr(header.cells[place]) if header and names[place] else str(place + 1) for place in features]
     values = _parse_numbers(path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter)
+    if header is None and _looks_like_a_scale(values[0]) and not any(map(_looks_like_a_scale, values[1:50])):
+        raise ValueError(
+            f"{path}, line {rows[0].line}: these numbers could be a sample or the columns' names. "
+            "Start the table with a row of names that are not numbers, such as nm400."
+        )
     named = [names[place] for place in features]
     return Table(values, named if all(named) else None, [label or None for label in labels or []], ids)
 
@@ -65,6 +70,14 @@ def read_table(path: Path) -> Table:
 def column_name(title: str) -> str:
     name = " ".join(title.casefold().split())
     return "label" if name in LABEL_NAMES else name
+
+
+def _looks_like_a_scale(numbers: Array) -> bool:
+    """Like the wavelengths, times or years that head some tables."""
+    steps = np.diff(numbers)
+    if len(steps) < 3 or not ((steps > 0).all() or (steps < 0).all()):
+        return False
+    return len(steps) >= 9 or np.allclose(steps, steps[0])
 
 
 def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:
@@ -109,7 +122,7 @@ def _parse_numbers(path: Path, rows: list[Row], titles: list[str], delimiter: st
         except ValueError:
             return np.nan
 
-    values = np.array([[parse(cell) for cell in row.cells] for row in rows])
+    values = np.fromiter((parse(cell) for row in rows for cell in row.cells), float).reshape(len(rows), -1)
     for place, column in np.argwhere(~np.isfinite(values))[:1]:
         line, cells = rows[place]
         found = f"{cells[column]!r} is not a number" if cells[column] else "the cell is empty"

@@ -49,7 +49,7 @@ def write_model(model: Any, notes: dict[str, Any], path: Path) -> None:
     check_is_fitted(model)
     packer = Packer()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
-    text = json.dumps(header | {"model": packer.pack(model), "notes": packer.pack(notes)})
+    text = json.dumps(header | {"model": packer.pack(model), "notes": packer.pack(notes)}, allow_nan=False)
     with path.open("wb") as file:  # the packer leaves no object array, so nothing is pickled
         np.savez(file, header=np.frombuffer(text.encode(), np.uint8), allow_pickle=False, **packer.arrays)
 

@@ -1,5 +1,6 @@
 """A model as a JSON tree and plain arrays, and back. Only the types named here can be built."""
 
+import math
 import os
 from dataclasses import is_dataclass
 from importlib import import_module
@@ -15,13 +16,14 @@ from selftaught.base.rows import Array
 # Files name a type by its key, so modules may move; a key and its attributes are part of the format.
 HOMES = {
     "Additions": "classifiers.bootstrap",
+    "Blend": "classifiers.blend",
     "BootstrappedSRC": "classifiers.bootstrap",
     "Candidate": "classifiers.choice",
     "CombinedEmbedding": "features.embedding",
     "Details": "classifiers.semi_supervised",
     "DictionaryLearner": "features.dictionary",
     "Embedding": "features.embedding",
-    "Evidence": "classifiers.evidence",
+    "Evidence": "classifiers.blend",
     "FewLabelClassifier": "classifiers.few_label",
     "GraphClassifier": "classifiers.graph",
     "Linear": "classifiers.linear",
@@ -37,7 +39,6 @@ HOMES = {
     "SparseCoder": "features.dictionary",
     "SparseRepresentationClassifier": "classifiers.src",
     "Stack": "features.stack",
-    "Verdict": "classifiers.evidence",
 }
 PCA_SETTINGS = ("n_components", "whiten")
 PCA_STATE = {"components_", "mean_", "explained_variance_", "explained_variance_ratio_", "singular_values_"}
@@ -50,7 +51,9 @@ class Packer:
 
     def pack(self, value: Any) -> Any:
         if isinstance(value, np.generic):
-            return value.item()
+            value = value.item()
+        if isinstance(value, float) and not math.isfinite(value):  # JSON has no such numbers
+            return {"float": str(value)}
         if value is None or isinstance(value, bool | int | float | str):
             return value
         if isinstance(value, np.random.RandomState):  # it has served: a fitted model keeps the seed that it drew
@@ -63,11 +66,13 @@ class Packer:
             return {"objects": self.pack(value.tolist())} if value.dtype == object else {"array": self._store(value)}
         if sparse.issparse(value):
             return {"sparse": self.pack([value.data, value.indices, value.indptr, value.shape])}
+        if type(value) is list and set(map(type, value)) == {str}:
+            return {"texts": value}
         if type(value) is list:
             return [self.pack(item) for item in value]
         if type(value) is tuple:
             return {"tuple": self.pack(list(value))}
-        if isinstance(value, dict):
+        if hasattr(value, "keys"):  # a dict, or a pandas Series
             return {"dict": [[self.pack(key), self.pack(item)] for key, item in value.items()]}
         return self._pack_object(value)
 
@@ -96,6 +101,8 @@ class Packer:
             state = {key: item for key, item in state.items() if key in PCA_STATE}
         if name == "PretrainedFeatures":  # whoever opens the file has not asked for a download
             settings |= {"download": False, "device": None}
+        if "rewind_" in state:  # the rows that `partial_fit` last saw stay with their owner
+            state["rewind_"] = None
         packed = [{key: self.pack(item) for key, item in part.items()} for part in (settings, state)]
         return {"type": name, "settings": packed[0], "state": packed[1]}
 
@@ -104,6 +111,10 @@ def unpack(tree: Any, arrays: dict[str, Array]) -> Any:
     match tree:
         case list():
             return [unpack(item, arrays) for item in tree]
+        case {"float": text}:
+            return float(text)
+        case {"texts": texts}:
+            return list(texts)
         case {"array": name}:
             return arrays[name]
         case {"objects": items}:

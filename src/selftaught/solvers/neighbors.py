@@ -1,6 +1,8 @@
 """Nearest neighbours among unit vectors."""
 
 import math
+import threading
+import weakref
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -13,6 +15,8 @@ from selftaught.base.threads import blocks, thread_map
 
 MOST_EXACT = 10_000  # exact search is quadratic, so above this many points it is approximate
 CELL_SIZE, CELLS_SEARCHED = 128, 16
+_indexes: dict[int, Any] = {}
+_building = threading.Lock()
 
 
 def find_cells(points: Array, seed: int) -> Array | None:
@@ -26,46 +30,50 @@ def find_cells(points: Array, seed: int) -> Array | None:
     return means.centroids
 
 
-class NeighborIndex:
-    """Exact search without `cells`, and Faiss's inverted-file search with them."""
-
-    def __init__(self, points: Array, cells: Array | None) -> None:
-        self.points, self.index = points, None
-        if cells is not None:
-            with _serial_faiss() as faiss:
-                coarse = faiss.IndexFlatIP(points.shape[1])
-                coarse.add(cells)
-                self.index = faiss.IndexIVFFlat(coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT)
-                self.index.nprobe = CELLS_SEARCHED
-                self.index.add(np.ascontiguousarray(points, np.float32))
-
-    def _candidates(self, queries: Array, n_neighbors: int) -> Array:
-        if self.index is None:
-            return np.argpartition(queries @ self.points.T, -n_neighbors, axis=1)[:, -n_neighbors:]
+def find_neighbors(
+    points: Array, cells: Array | None, queries: Array, n_neighbors: int, n_jobs: int | None
+) -> tuple[Array, Array]:
+    """Each query's neighbours, nearest first, and their squared distances. Exact if there are no `cells`."""
+    n_neighbors, order = min(n_neighbors, len(points)), np.arange(len(queries))
+    if cells is not None:  # queries of one cell read the same points, so together they stay in cache
+        index = _inverted_file(points, cells)
         with _serial_faiss():
-            found = self.index.search(queries.astype(np.float32), n_neighbors)[1]
+            order = np.argsort(index.quantizer.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
+    neighbors = np.empty((len(queries), n_neighbors), np.int32)
+    distances = np.empty(neighbors.shape, queries.dtype)
+
+    def candidates(block: Array) -> Array:
+        if cells is None:
+            return np.argpartition(block @ points.T, -n_neighbors, axis=1)[:, -n_neighbors:]
+        with _serial_faiss():
+            found = index.search(block.astype(np.float32), n_neighbors)[1]
         return np.where(found < 0, np.maximum(found[:, :1], 0), found)  # the cells searched held too few
 
-    def search(self, queries: Array, n_neighbors: int, n_jobs: int | None) -> tuple[Array, Array]:
-        """Each query's neighbours, nearest first, and their squared distances."""
-        n_neighbors, order = min(n_neighbors, len(self.points)), np.arange(len(queries))
-        if self.index is not None:  # queries of one cell read the same points, so together they stay in cache
-            with _serial_faiss():
-                order = np.argsort(self.index.quantizer.assign(np.ascontiguousarray(queries, np.float32), 1).ravel())
-        neighbors = np.empty((len(queries), n_neighbors), np.int32)
-        distances = np.empty(neighbors.shape, queries.dtype)
+    def search(part: slice) -> None:
+        rows = order[part]
+        found = candidates(queries[rows])
+        offsets = points[found] - queries[rows, None]  # a product would round by batch size
+        squared = np.einsum("ijk,ijk->ij", offsets, offsets)
+        ranks = np.lexsort((found, squared), axis=1)
+        neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
 
-        def search_block(part: slice) -> None:
-            rows = order[part]
-            found = self._candidates(queries[rows], n_neighbors)
-            offsets = self.points[found] - queries[rows, None]  # a product would round by batch size
-            squared = np.einsum("ijk,ijk->ij", offsets, offsets)
-            ranks = np.lexsort((found, squared), axis=1)
-            neighbors[rows], distances[rows] = (np.take_along_axis(a, ranks, axis=1) for a in (found, squared))
+    parts = blocks(len(queries), 256)
+    exhaust(track(thread_map(search, parts, n_jobs), "Finding neighbours", len(parts)))
+    return neighbors, distances
 
-        parts = blocks(len(queries), 256)
-        exhaust(track(thread_map(search_block, parts, n_jobs), "Finding neighbours", len(parts)))
-        return neighbors, distances
+
+def _inverted_file(points: Array, cells: Array) -> Any:
+    """Faiss's index, kept for as long as its points live, so that predicting one sample does not rebuild it."""
+    with _building, _serial_faiss() as faiss:
+        if id(points) not in _indexes:
+            coarse = faiss.IndexFlatIP(points.shape[1])
+            coarse.add(cells)
+            index = faiss.IndexIVFFlat(coarse, points.shape[1], len(cells), faiss.METRIC_INNER_PRODUCT)
+            index.nprobe = CELLS_SEARCHED
+            index.add(np.ascontiguousarray(points, np.float32))
+            _indexes[id(points)] = index
+            weakref.finalize(points, _indexes.pop, id(points))
+        return _indexes[id(points)]
 
 
 @contextmanager

@@ -65,8 +65,9 @@ class Diffusion:
             before, guesses = guesses, np.where(self.degrees > 1e-12, spread.argmax(axis=1), guesses)
             guesses[nodes] = classes
             moved = np.flatnonzero(guesses != before)  # few, so only their change is diffused
-            places = np.r_[guesses[moved], before[moved]].astype(np.int32), np.tile(moved, 2).astype(np.int32)
-            change = sparse.csr_array((np.repeat(np.float32([1, -1]), len(moved)), places), spread.T.shape)
+            places = np.array([np.r_[guesses[moved], before[moved]], np.tile(moved, 2)], np.int32)
+            signs = np.repeat(np.array([1, -1], np.float32), len(moved))
+            change = sparse.csr_array((signs, places), spread.T.shape)
             for _ in range(MBO_STEPS):
                 change = change @ self.graph
                 change.data /= self.degrees[change.indices]

@@ -6,9 +6,11 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import flat, map_rows, take_rows
+from selftaught.io.arrays import is_array_file
+from selftaught.io.labels import read_label_rows
 from selftaught.metrics.accuracy import accuracy_interval
 from selftaught.workflow.run import Run
-from selftaught.workflow.source import Source, digests
+from selftaught.workflow.source import Source, pixel_digests
 
 
 def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
@@ -18,8 +20,9 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
     if not len(rows):
         mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught audit makes one."
         raise ValueError(f"{source.labels or source.path} gives no labels to measure against. {mend}")
-    contents = digests(take_rows(data.samples, rows))
+    contents = data._digests()[rows]
     seen = np.isin(contents, notes.digests[notes.labeled])
+    seen |= np.isin(pixel_digests(take_rows(data.samples, rows)), notes.labeled_pixel_digests)
     if seen.all():
         raise ValueError(
             "The model was trained on every one of these labels. Label a new sample from selftaught audit."
@@ -49,6 +52,7 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
         "n_correct": int(right.sum()),
         "n_evaluated": len(right),
         "n_left_out": int(seen.sum()),
+        "n_blank": _count_blanks(source),
         "n_unreadable": len(data.unreadable),
         "labels_only_accuracy": baseline,
         "per_class": {
@@ -58,3 +62,9 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
         "confusions": [{"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()],
         "unknown_classes": np.setdiff1d(truth, classes).tolist(),
     }
+
+
+def _count_blanks(source: Source) -> int:
+    if source.labels is None or is_array_file(source.labels):
+        return 0
+    return sum(not label for _, _, label in read_label_rows(source.labels))

@@ -12,13 +12,15 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selftaught.base.progress import exhaust
-from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows
+from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows, take_rows
 from selftaught.base.threads import thread_map
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.linear import Linear, fit_logistic
 from selftaught.classifiers.splitting import spread_sample
+from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.io.data import Data
+from selftaught.io.images import Cache
 from selftaught.io.predictions import MARK, Predictions, write_predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK, write_model
 from selftaught.report.pages import page_mark
@@ -26,12 +28,12 @@ from selftaught.report.summary import write_report
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.recipe import FEW_LABEL_METHODS, Recipe
 from selftaught.workflow.run import CACHE, Notes, Run, to_predictions
-from selftaught.workflow.source import Source, digests
+from selftaught.workflow.source import DEFAULT_SIDE, Source, pixel_digests
 
 
 class Fitted(NamedTuple):
     predictions: Predictions
-    n_classes: int
+    classes: list[str]
     choice: str
 
 
@@ -50,13 +52,13 @@ def fit_run(
     check_replaceable(folder / "predictions.csv", MARK, "predictions")
     check_replaceable(folder / "report.html", page_mark("report"), "a run's report")
     check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
-    features, columns = recipe.read_features()
+    (features, columns), cache = recipe.read_features(), Cache(folder / CACHE, writable=True)
     if recipe.is_pretrained:
-        source = replace(source, size=source.size or 224)
+        source = replace(source, max_side=source.max_side or 224)
     if hasattr(features, "n_features_in_"):
-        features, data = source.open_for_encoder(features, columns, folder / CACHE)
+        features, data = source.open_for_encoder(features, columns, cache)
     else:
-        data = source.open(cache=folder / CACHE)
+        data = source.open(cache=cache)
     labeled = _check_labels(source, data)
 
     model, earlier = recipe.build(features), None if fresh else _earlier_model(folder, recipe)
@@ -66,18 +68,20 @@ def fit_run(
         )
     with on_cluster(scheduler) as distribute:
         _fit(model, data, recipe, None if more is None else replace(source, path=more, labels=None), distribute)
+    if earlier is not None:
+        model.warm_start = False  # whoever loads the file gets the default
     found = to_predictions(model.pool_details_, model.classes_, data.labels, getattr(model, "suspect_", None))
     choice = _describe(model, refitted=earlier is not None)
 
     notes = Notes(
-        ids=np.array(data.ids),
-        digests=digests(data.samples),
+        ids=data.ids,
+        digests=data._digests(),
         labeled=labeled,
+        labeled_pixel_digests=pixel_digests(take_rows(data.samples, np.flatnonzero(labeled))),
         columns=data.columns,
         baseline=_fit_baseline(data.samples, np.flatnonzero(labeled), np.searchsorted(model.classes_, found.label)),
         data_path=_relative(source.path, folder),
         exclude=list(source.exclude),
-        size=source.size,
         recipe=recipe.signature(),
     )
     with replacing(folder / IN_RUN, folder / "predictions.csv", folder / "report.html") as drafts:
@@ -87,14 +91,14 @@ def fit_run(
             partial(write_report, drafts[2], f"Labels for {source.path.resolve().name}", choice, model, data, found),
         ]
         exhaust(thread_map(operator.call, writers, None))
-    return Fitted(found, len(model.classes_), choice)
+    return Fitted(found, model.classes_.tolist(), choice)
 
 
 def predict_file(run: Run, source: Source, output: Path, scheduler: str | None = None) -> Predictions:
     check_replaceable(output, MARK, "predictions")
     data = run.read(source)
     with on_cluster(scheduler) as distribute:
-        found = to_predictions(run.model.predict_details(distribute(data.samples)), run.model.classes_)
+        found = to_predictions(run.model._predict_details(distribute(data.samples)), run.model.classes_)
     with replacing(output) as (draft,):
         write_predictions(draft, data.ids, found, data.unreadable, run.training_ids())
     return found
@@ -105,6 +109,8 @@ def _check_labels(source: Source, data: Data) -> Array:
     if len(classes) < 2:
         has = f"only the class {classes.pop()!r}" if classes else "no labels"
         mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught suggest makes one."
+        if is_array_file(source.labels or source.path) and "only" in has:
+            mend = "In an array, -1 marks unlabeled rows; if it is a class, give the labels as an id,label table."
         raise ValueError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
     return data.labels != None  # noqa: E711
 
@@ -122,7 +128,10 @@ def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute
     if more is not None and recipe.method == "src":
         raise ValueError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
     if more is not None and recipe.method == "self-taught" and samples.ndim > 2:
-        extra["X_unlabeled"] = replace(more, size=max(256, *samples.shape[1:3])).open().samples
+        # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger ones.
+        side = max(samples.shape[1:3])
+        reduced = side == (more.max_side or DEFAULT_SIDE)
+        extra["X_unlabeled"] = replace(more, max_side=side if reduced else max(256, side)).open().samples
     elif more is not None:
         others = distribute(more.open_like(samples.shape[1:], data.columns).samples)
         samples, labels = join_rows(samples, others), np.concatenate([labels, np.full(len(others), None)])

@@ -15,7 +15,7 @@ from selftaught.io.labels import IdFinder, read_label_rows
 from selftaught.io.pictures import WHITE, Unreadable, decode
 from selftaught.report.pages import Card, make_card, page_mark, write_page
 from selftaught.workflow.run import Run
-from selftaught.workflow.source import Source, digests
+from selftaught.workflow.source import Source
 
 PICTURE_SIDE = 256
 
@@ -28,9 +28,7 @@ def suggest_labels(source: Source, n: int, output: Path, run: Run | None, seed: 
     if run is not None and len(run.notes.digests):
         labeled = np.flatnonzero(run.notes.labeled)
         taught = dict(zip(run.notes.digests[labeled].tolist(), run.model.transduction_[labeled].tolist()))
-        known = np.array(
-            [own or taught.get(content) for content, own in zip(digests(data.samples).tolist(), known)], object
-        )
+        known = np.array([own or taught.get(content) for content, own in zip(data._digests().tolist(), known)], object)
     listed = _rows_of(typed, data, output)
     carried = [(data.ids[row], label) for row, label in enumerate(known) if label is not None and row not in listed]
     known[list(listed)] = "listed"
@@ -47,9 +45,9 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
     path = data_path or run.folder / notes.data_path
     if not path.exists():
         raise ValueError(f"The run's data is no longer at {path}. Say where it is with --data.")
-    source = Source(path, None, notes.exclude, notes.size)
+    source = Source(path, None, notes.exclude)
     data = run.read(source)
-    if data.ids != notes.ids.tolist() or not np.array_equal(digests(data.samples), notes.digests):
+    if data.ids != notes.ids or not np.array_equal(data._digests(), notes.digests):
         raise ValueError(f"{path} has changed since the fit. Run selftaught fit again, then audit.")
     candidates = np.setdiff1d(np.flatnonzero(~notes.labeled), list(_rows_of(typed, data, output)))
     if not len(candidates):

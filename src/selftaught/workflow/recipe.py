@@ -41,6 +41,8 @@ class Recipe:
         for option, methods in METHODS_FOR.items():
             if getattr(self, option) and self.method not in methods:
                 raise ValueError(f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}.")
+        if self.robust and self.features != "auto":
+            raise ValueError("--robust works on the pixels, so leave out --features.")
 
     @property
     def is_pretrained(self) -> bool:

@@ -10,10 +10,11 @@ from sklearn.base import is_classifier
 from selftaught.base.rows import Array
 from selftaught.classifiers.linear import Linear
 from selftaught.io.data import Data
+from selftaught.io.images import Cache
 from selftaught.io.predictions import Predictions
 from selftaught.io.tables import column_name
 from selftaught.persist.model_file import read_model
-from selftaught.workflow.source import Source
+from selftaught.workflow.source import Source, whole_if_so
 
 CACHE = ".selftaught-cache"
 
@@ -22,14 +23,14 @@ CACHE = ".selftaught-cache"
 class Notes:
     """Stored in the model file, so the names of its fields are part of the format."""
 
-    ids: Array = field(default_factory=lambda: np.empty(0, str))
-    digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))
+    ids: list[str] = field(default_factory=list)
+    digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # of each sample as it is stored
     labeled: Array = field(default_factory=lambda: np.empty(0, bool))
+    labeled_pixel_digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))
     columns: list[str] | None = None
     baseline: Linear | None = None
     data_path: str | None = None  # relative to the run's folder
     exclude: list[str] = field(default_factory=list)
-    size: int | None = None
     recipe: str | None = None  # the options that shaped the features and the graph
 
 
@@ -51,14 +52,16 @@ class Run:
         if known.columns is None and hasattr(model, "feature_names_in_"):
             known.columns = list(map(column_name, model.feature_names_in_))
             del model.feature_names_in_  # the columns are put in order here, and reach it as a plain array
+        if model.classes_.dtype.kind == "f":
+            model.classes_, model.transduction_ = whole_if_so(model.classes_), whole_if_so(model.transduction_)
         return cls(model, known, path if path.is_dir() else path.parent)
 
     def read(self, source: Source) -> Data:
-        return source.open_for(self.model, self.notes.columns)
+        return source.open_for(self.model, self.notes.columns, Cache(self.folder / CACHE, writable=False))
 
-    def training_ids(self) -> Any:
+    def training_ids(self) -> list[str]:
         """A model saved from Python knows its training rows only by number."""
-        return self.notes.ids if len(self.notes.ids) else np.arange(len(self.model.transduction_)).astype(str)
+        return self.notes.ids or list(map(str, range(len(self.model.transduction_))))
 
 
 def to_predictions(

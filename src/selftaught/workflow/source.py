@@ -1,5 +1,7 @@
 """DATA as the commands name it: where it is, and how it is read."""
 
+import math
+import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,11 +11,12 @@ import numpy as np
 
 from selftaught.base.images import size_within
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, map_rows, row_digests
+from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, row_digests
 from selftaught.features.patches import PatchFeatures
 from selftaught.io.data import Data, StoredRows, open_data
+from selftaught.io.images import Cache
 
-DEFAULT_SIZE = 64
+DEFAULT_SIDE = 64
 
 
 @dataclass(frozen=True)
@@ -21,21 +24,30 @@ class Source:
     path: Path
     labels: Path | None = None
     exclude: Sequence[str] = ()
-    size: int | None = None  # the longer side of images; None reduces image files to 64, and leaves arrays be
+    max_side: int | None = None  # of images; None reduces image files to 64, and leaves arrays be
 
-    def open(self, shape: tuple[int, ...] | None = None, cache: Path | None = None) -> Data:
+    def open(self, shape: tuple[int, ...] | None = None, cache: Cache | None = None) -> Data:
         """Lazy samples, with labels as text or None."""
-        data = open_data(self.path, self.labels, self.exclude, shape, self.size or DEFAULT_SIZE, cache)
+        data = open_data(self.path, self.labels, self.exclude, shape, self.max_side or DEFAULT_SIDE, cache)
         own = data.samples.shape[1:]
-        if self.size and shape is None and len(own) > 1:
-            data = reshaped(data, (*size_within(own, 1, self.size), *own[2:]))
+        if self.max_side and shape is None and len(own) > 1:
+            data = reshaped(data, (*size_within(own, 1, self.max_side), *own[2:]))
         return replace(data, labels=_as_text(data.labels))
 
-    def open_for(self, model: Any, columns: list[str] | None, cache: Path | None = None) -> Data:
+    def open_for(self, model: Any, columns: list[str] | None, cache: Cache | None = None) -> Data:
         shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
-        return self.open_like(shape, columns, cache)
+        if self.max_side and self.max_side != max(shape[:2]):
+            raise ValueError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
+        data, peak = self.open_like(shape, columns, cache), getattr(model, "pixel_peak_", 0)
+        if peak > 2 and read_rows(data.samples, slice(16)).max() <= 1:
+            warnings.warn(
+                f"The model was fitted on pixels up to {peak:g}, but those of {self.path} are read as 0 to 1. "
+                "If its results depend on that scale, fit it on what read_data gives.",
+                stacklevel=2,
+            )
+        return data
 
-    def open_like(self, shape: tuple[int, ...], columns: list[str] | None, cache: Path | None = None) -> Data:
+    def open_like(self, shape: tuple[int, ...], columns: list[str] | None, cache: Cache | None = None) -> Data:
         """Samples as a model takes them: images at its size, and columns in its order."""
         data = self.open(shape, cache)
         if columns and data.columns and columns != data.columns:
@@ -51,7 +63,7 @@ class Source:
             )
         return data
 
-    def open_for_encoder(self, encoder: Any, columns: list[str] | None, cache: Path | None = None) -> tuple[Any, Data]:
+    def open_for_encoder(self, encoder: Any, columns: list[str] | None, cache: Cache | None = None) -> tuple[Any, Data]:
         """A patch model serves images of any size, so there it is the encoder that is made to fit."""
         if not isinstance(encoder, PatchFeatures):
             return encoder, self.open_for(encoder, columns, cache)
@@ -66,17 +78,25 @@ def reshaped(data: Data, shape: tuple[int, ...]) -> Data:
     return replace(data, samples=StoredRows(data.samples.stored, shape))
 
 
-def digests(samples: Samples) -> Array:
-    """A number for each sample's content, the same whatever file or id it came under."""
+def sample_rows(samples: Samples, at_most: int = 100_000) -> Array:
+    """Few enough rows to hold in memory."""
+    return draw_rows(len(samples), min(at_most, 10**8 // math.prod(samples.shape[1:])), np.random.default_rng(0))
+
+
+def pixel_digests(samples: Samples) -> Array:
+    """A number for each sample as a model sees it, the same whatever kind of file it came in."""
     return map_rows(lambda block: row_digests(block.astype(np.float32, copy=False)), samples, None)
+
+
+def whole_if_so(labels: Array) -> Array:
+    """Floats that only made room for NaN, as the whole numbers that a labels file would have."""
+    return labels.astype(int) if labels.dtype.kind == "f" and (labels == np.rint(labels)).all() else labels
 
 
 def _as_text(labels: Array) -> Array:
     if labels.dtype == object:
         return labels
     labeled, values = split_labels(labels, -1)
-    if values.dtype.kind == "f" and (values == np.rint(values)).all():
-        values = values.astype(int)
     text = np.full(len(labels), None, dtype=object)
-    text[labeled] = values.astype(str).tolist()
+    text[labeled] = whole_if_so(values).astype(str).tolist()
     return text

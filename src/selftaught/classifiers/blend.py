@@ -8,15 +8,15 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 from selftaught.base.rows import Array
-from selftaught.base.threads import thread_map
+from selftaught.base.threads import blocks, thread_map
 from selftaught.classifiers.linear import Linear, fit_logistic
 from selftaught.classifiers.pool import Pool
 from selftaught.classifiers.splitting import held_out_masks
 from selftaught.solvers.graph import modularity
 from selftaught.solvers.poisson import Diffusion
 
-WITNESSES = ("poisson", "neighbors", "pool_linear", "labels_linear", "labels_smooth")
-ADMITTED = {"auto": [1, 1, 1, 1, 1], "graph": [1, 1, 0, 0, 0], "linear": [0, 0, 0, 1, 1]}
+SOURCES = ("poisson", "neighbors", "pool_linear", "labels_linear", "labels_smooth")
+USED = {"auto": [1, 1, 1, 1, 1], "graph": [1, 1, 0, 0, 0], "linear": [0, 0, 0, 1, 1]}
 PRIOR_SPREAD = np.array([0.7, 0.3, 1.0, 0.4, 1.0])
 
 
@@ -28,22 +28,22 @@ class Evidence(NamedTuple):
     reached: Array
     linear: tuple[Linear, Linear, Linear]
 
-    def testimony(self, points: Array, votes: Any) -> Array:
-        """Each witness's scores, `(n_witnesses, n_samples, n_classes)`."""
+    def scores(self, points: Array, votes: Any) -> Array:
+        """Each source's scores, `(n_sources, n_samples, n_classes)`."""
         by_class = (votes.data, self.guesses[votes.indices], votes.indptr)
         shares = sparse.csr_array(by_class, (len(points), self.poisson.shape[1])).toarray()
         return np.stack([votes @ self.poisson, np.log(shares + 0.02), *(model.scores(points) for model in self.linear)])
 
 
-class Verdict(NamedTuple):
-    """The witnesses, weighted into probabilities."""
+class Blend(NamedTuple):
+    """The sources, weighted into probabilities."""
 
     evidence: Evidence
     weights: Array
     offsets: Array
 
     def probabilities(self, points: Array, votes: Any) -> Array:
-        scores = np.tensordot(self.weights, self.evidence.testimony(points, votes), 1)
+        scores = np.tensordot(self.weights, self.evidence.scores(points, votes), 1)
         return softmax(scores + self.offsets, axis=1)
 
 
@@ -67,16 +67,16 @@ def clarity(graph: Any, guesses: Array) -> float:
     return found / max(most, 1e-3)
 
 
-class Court:
-    """Hears the evidence on one pool, for any labels."""
+class Blender:
+    """Gathers and weighs the evidence on one pool, for any labels."""
 
     def __init__(self, pool: Pool, n_classes: int) -> None:
         self.pool, self.n_classes, self.diffusion = pool, n_classes, pool.diffusion()
         self.votes = pool.graph.copy()
         self.votes.data /= np.repeat(self.diffusion.degrees, np.diff(pool.graph.indptr))
         self.mean = pool.points.mean(axis=0)
-        self.centred = pool.points - self.mean
-        scatter = (self.centred.T @ self.centred).astype(np.float64)
+        centred = (pool.points[rows] - self.mean for rows in blocks(len(pool.points), 1024))
+        scatter: Any = sum((block.T @ block).astype(np.float64) for block in centred)
         self.precision = np.linalg.inv(
             scatter + (0.02 * np.trace(scatter) / len(scatter) + 1e-12) * np.eye(len(scatter))
         )
@@ -89,42 +89,43 @@ class Court:
         if clarity(self.pool.graph, guesses) > 0.85:  # where classes overlap, refinement lets one swallow the rest
             guesses = self.diffusion.refine(guesses, nodes, classes, self.n_classes)
         guesses[nodes] = classes
-        members = np.eye(self.n_classes, dtype=points.dtype)[guesses]
-        weights = self.precision @ (self.centred.T @ members)
-        from_pool = Linear(weights, members.mean(axis=0) - self.mean @ weights)
+        members = np.eye(self.n_classes, dtype=points.dtype).take(guesses, axis=0)
+        sizes = np.bincount(guesses, minlength=self.n_classes)
+        weights = self.precision @ (points.T @ members - np.outer(self.mean, sizes))
+        from_pool = Linear(weights, sizes / len(points) - self.mean @ weights)
         return Evidence(poisson, guesses, reached, (from_pool, sharp, smooth))
 
-    def decide(
+    def fit(
         self, nodes: Array, classes: Array, prior: Array | None, method: str, n_jobs: int | None
-    ) -> tuple[Verdict, Array]:
-        """The verdict, and each label's probabilities when it was held out (NaN if it never was)."""
-        masks = held_out_masks(classes, 3 if len(nodes) > 60 or len(self.centred) > 5000 else 8)
+    ) -> tuple[Blend, Array]:
+        """The blend, and each label's probabilities when it was held out (NaN if it never was)."""
+        masks = held_out_masks(classes, 3 if len(nodes) > 60 or len(self.pool.points) > 5000 else 8)
 
-        def hear(mask: Array | None) -> Any:
+        def gather_without(mask: Array | None) -> Any:
             if mask is None:
                 return self.gather(nodes, classes)
             tested = nodes[mask]
-            return self.gather(nodes[~mask], classes[~mask]).testimony(self.pool.points[tested], self.votes[tested])
+            return self.gather(nodes[~mask], classes[~mask]).scores(self.pool.points[tested], self.votes[tested])
 
-        evidence, *heard = thread_map(hear, [None, *masks], n_jobs)
-        testimony = np.full((len(WITNESSES), len(nodes), self.n_classes), np.nan)
-        for mask, said in zip(masks, heard):
-            testimony[:, mask] = said
-        tested = ~np.isnan(testimony[0, :, 0])
+        evidence, *by_fold = thread_map(gather_without, [None, *masks], n_jobs)
+        held_out = np.full((len(SOURCES), len(nodes), self.n_classes), np.nan)
+        for mask, found in zip(masks, by_fold):
+            held_out[:, mask] = found
+        tested = ~np.isnan(held_out[0, :, 0])
         clear = max(0.0, clarity(self.pool.graph, evidence.poisson.argmax(axis=1)))
-        some = slice(None, None, 1 + len(self.centred) // 10_000)
-        on_pool = evidence.testimony(self.pool.points[some], self.votes[some])
-        bent = np.mean(on_pool[WITNESSES.index("pool_linear")].argmax(axis=1) != evidence.guesses[some])
+        some = slice(None, None, 1 + len(self.pool.points) // 10_000)
+        on_pool = evidence.scores(self.pool.points[some], self.votes[some])
+        bent = np.mean(on_pool[SOURCES.index("pool_linear")].argmax(axis=1) != evidence.guesses[some])
         expected = _expected_weights(clear, bent, len(nodes) / self.n_classes)
-        weights = _weigh(testimony[:, tested], classes[tested], expected, np.array(ADMITTED[method], bool))
+        weights = _weigh(held_out[:, tested], classes[tested], expected, np.array(USED[method], bool))
         scores = np.tensordot(weights, on_pool, 1)
         offsets = _estimated_offsets(scores, classes, clear) if prior is None else _offsets_for(scores, prior)
-        return Verdict(evidence, weights, offsets), softmax(np.tensordot(weights, testimony, 1), axis=1)
+        return Blend(evidence, weights, offsets), softmax(np.tensordot(weights, held_out, 1), axis=1)
 
-    def contradicted(self, verdict: Verdict, held_out: Array, nodes: Array, classes: Array) -> Array:
+    def contradicted(self, blend: Blend, held_out: Array, nodes: Array, classes: Array) -> Array:
         """Labels that were unlikely when held out, and that most of their neighbours still do not share."""
         rows = np.arange(len(nodes))
-        neighbors = self.votes[nodes] @ np.eye(self.n_classes)[verdict.evidence.guesses]
+        neighbors = self.votes[nodes] @ np.eye(self.n_classes)[blend.evidence.guesses]
         return (held_out[rows, classes] < 0.15) & (held_out.max(axis=1) > 0.5) & (neighbors[rows, classes] < 0.5)
 
 
@@ -139,21 +140,21 @@ def _expected_weights(clear: float, bent: float, labels_per_class: float) -> Arr
     return np.array([0.8 + 1.2 * clear**16, 0.7 * clear**24, 3.5 * straight * clear**4, supervised, supervised])
 
 
-def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -> Array:
+def _weigh(held_out: Array, classes: Array, expected: Array, in_use: Array) -> Array:
     """Non-negative weights that best predict held-out labels, drawn toward `expected` while labels are few."""
     if not len(classes):
-        return expected * admitted
+        return expected * in_use
     counts = np.bincount(classes)
     importance = counts[classes] ** -0.5  # between equal rows and equal classes
     importance *= len(classes) / importance.sum()
-    rows, truth = np.arange(len(classes)), np.eye(testimony.shape[2])[classes]
+    rows, truth = np.arange(len(classes)), np.eye(held_out.shape[2])[classes]
 
     def loss(weights: Array) -> tuple[float, Array]:
         logs, distance = (
-            log_softmax(np.tensordot(weights, testimony, 1), axis=1),
+            log_softmax(np.tensordot(weights, held_out, 1), axis=1),
             (weights - expected) / PRIOR_SPREAD,
         )
-        gradient = np.tensordot(testimony, importance[:, None] * (np.exp(logs) - truth), 2)
+        gradient = np.tensordot(held_out, importance[:, None] * (np.exp(logs) - truth), 2)
         return distance @ distance / 2 - importance @ logs[rows, classes], gradient + distance / PRIOR_SPREAD
 
     return minimize(
@@ -161,7 +162,7 @@ def _weigh(testimony: Array, classes: Array, expected: Array, admitted: Array) -
         expected,
         jac=True,
         method="L-BFGS-B",
-        bounds=[(0.01, None) if heard else (0, 0) for heard in admitted],
+        bounds=[(0.01, None) if used else (0, 0) for used in in_use],
     ).x
 
 
