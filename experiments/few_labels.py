@@ -60,7 +60,7 @@ def labels_for(name, n_labels, seed):
     return only(y, np.union1d(draw(y, 10, seed), rng.choice(len(y), n_labels - 10, replace=False)))
 
 
-@functools.lru_cache(maxsize=1)
+@functools.cache
 def first_fit(name, n_labels):
     return FewLabelClassifier(warm_start=True, random_state=0).fit(data(name)[0], labels_for(name, n_labels, 0))
 
@@ -211,6 +211,26 @@ def suggestions():
 
 
 @run.cell
+def second_round(name, n_labels, seed):
+    """Accuracy from random labels, and after 20 more: suggested by that model, or random again."""
+    X, y, X_test, y_test = data(name)
+    model, labels = fitted(name, n_labels, seed), labels_for(name, n_labels, seed)
+    rounds = (
+        [],
+        suggest(X, 20, model=model, y=labels, random_state=seed),
+        np.random.default_rng(seed).choice(np.flatnonzero(labels < 0), 20, False),
+    )
+    taught = (only(y, np.r_[np.flatnonzero(labels >= 0), more].astype(int)) for more in rounds)
+    return [model.set_params(warm_start=True).fit(X, labels).score(X_test, y_test) for labels in taught]
+
+
+def second_rounds():
+    cases = run.size([(name, counts[0]) for name, counts in LABEL_COUNTS.items()], [("wine", 3)])
+    rows = [[*case, *map(spread, np.transpose([second_round(*case, seed) for seed in SEEDS[:5]]))] for case in cases]
+    run.table("rounds", ["Data", "Labels", "Before", "20 suggested", "20 random"], rows)
+
+
+@run.cell
 def dino():
     X, y, X_test, y_test = data("CIFAR")
     features = PretrainedFeatures(download=True).fit(X)
@@ -235,4 +255,4 @@ def pretrained():
         run.table("pretrained", ["Labels", "selftaught", "Logistic regression"], rows)
 
 
-run.do(against_peers, full_mnist, outliers, suggestions, stages, pretrained)
+run.do(against_peers, full_mnist, outliers, suggestions, second_rounds, stages, pretrained)

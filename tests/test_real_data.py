@@ -44,7 +44,7 @@ def test_yale_from_103_labels(real_data, model, target):
         ("experiments.faces", "bootstrapping projections robustness rejection thresholds"),
         ("experiments.self_taught", "linear rbf compatibility sweep mappings tumours"),
         ("experiments.sesm", "codes trade stacks patches"),
-        ("experiments.few_labels", "peers mnist outliers suggestions stages"),
+        ("experiments.few_labels", "peers mnist outliers suggestions rounds stages"),
         ("benchmarks.solver", "solvers profile scaling"),
     ],
 )

@@ -3,6 +3,7 @@ import warnings
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.spatial.distance import cdist
 from sklearn.datasets import load_wine, make_moons
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
@@ -11,6 +12,7 @@ from sklearn.preprocessing import Normalizer
 
 from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
 from selftaught.classifiers.linear import quiet_sklearn
+from selftaught.classifiers.suggestion import _most_covering
 
 
 @pytest.fixture(scope="module")
@@ -87,8 +89,8 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
 
 
 def test_muddled_images_get_combined_features_which_can_be_saved(rng, tmp_path):
-    images = rng.random((1000, 10, 10, 3))
-    model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 997])
+    images = rng.random((120, 10, 10, 3))
+    model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 117])
     assert "'combined'" in model.choice_ and "pretrained" in model.choice_
     save(model, tmp_path / "model.npz")
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(images), model.predict_proba(images))
@@ -117,9 +119,9 @@ def test_suggestions_cover_the_classes_and_then_teach_more_than_chance(digits, r
     def taught(rows):
         return GraphClassifier().fit(digits.X, np.where(np.isin(np.arange(600), [*range(10), *rows]), digits.y, -1))
 
-    second = suggest(digits.X, 15, model=taught([]), y=digits.few, random_state=0)
+    second = suggest(digits.X, 15, model=taught([]), y=np.where(np.arange(600) < 10, digits.y, -1), random_state=0)
     by_chance = [taught(rng.choice(600, 15)).score(digits.X, digits.y) for _ in range(10)]
-    assert second.min() >= 30 and taught(second).score(digits.X, digits.y) > np.mean(by_chance)
+    assert second.min() >= 10 and taught(second).score(digits.X, digits.y) > np.mean(by_chance)
     assert sorted(suggest(np.ones((5, 3)), 4)) == [0, 1, 2, 3]
     with pytest.raises(ValueError, match="only 570 have no label"):
         suggest(digits.X, 571, y=digits.few)
@@ -158,3 +160,16 @@ def test_warning_filters_outlive_overlapping_fits():
     assert warnings.filters != before
     quiet_sklearn.__exit__()
     assert warnings.filters == before
+
+
+def test_a_model_asks_about_a_class_that_it_has_never_seen(digits):
+    model = FewLabelClassifier(random_state=0).fit(digits.X, np.where(digits.y == 4, -1, digits.few))
+    assert 4 in digits.y[suggest(digits.X, 3, model=model, random_state=0)]
+
+
+def test_covering_matches_a_plain_greedy_search(rng):
+    points, weights, chosen = rng.random((60, 3)), rng.random(60), []
+    for _ in range(8):
+        costs = [weights @ cdist(points, points[[0, *chosen, row]], "sqeuclidean").min(axis=1) for row in range(60)]
+        chosen.append(np.argmin(costs))
+    assert _most_covering(points, points[:1], weights, 8).tolist() == chosen

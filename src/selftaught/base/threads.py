@@ -41,7 +41,16 @@ class Shared:
                 self.stack.close()
 
 
-serial_blas = Shared(partial(ThreadpoolController().select(user_api="blas").limit, limits=1))
+@contextmanager
+def _limiting(libraries: ThreadpoolController) -> Iterator[None]:
+    limiter = libraries.limit(limits=1)  # not by `with`, which must end in the thread that began it
+    try:
+        yield
+    finally:
+        limiter.restore_original_limits()
+
+
+serial_blas = Shared(partial(_limiting, ThreadpoolController().select(user_api="blas")))
 _this_thread = threading.local()
 
 

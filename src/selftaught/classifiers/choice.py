@@ -17,6 +17,7 @@ from selftaught.features.encoder import Transformer
 from selftaught.solvers.graph import modularity
 
 MUDDLED = 0.75  # a modularity below this means that the classes overlap
+LEAST_LIKENESS = 0.2  # at a lower cosine between neighbours, a sparse graph is a near tree, which any labels split well
 
 
 class Candidate(NamedTuple):
@@ -42,8 +43,12 @@ def choose(
         if len(features) == len(graphs) == 1:
             return embedding, [Candidate(kind, graphs[0], np.nan, np.nan, np.nan)]
         pools, nodes = build_pools(np.asarray(embedding.transform(X)), graphs, seed=seed, n_jobs=n_jobs)
-        marks = [_mark(pool, nodes[labeled], targets[labeled]) for pool in pools]
-        return embedding, [Candidate(kind, graph, *mark) for graph, mark in zip(graphs, marks)]
+        too_unlike = len(graphs) > 1 and 1 - np.median(pools[0].isolation) ** 2 / 2 < LEAST_LIKENESS
+        return embedding, [
+            Candidate(kind, graph, *_mark(pool, nodes[labeled], targets[labeled]))
+            for graph, pool in zip(graphs, pools)
+            if not (graph == "sparse" and too_unlike)
+        ]
 
     embeddings, found = zip(*track(thread_map(examine, features, n_jobs), "Choosing features", len(features)))
     candidates = sorted((candidate for some in found for candidate in some), key=lambda candidate: -candidate.score)
@@ -59,7 +64,7 @@ def explain(candidates: list[Candidate]) -> str:
     best = candidates[0]
     choice = f"'{best.features}' features with the '{best.graph}' graph"
     if len(candidates) == 1:
-        return f"Used {choice}, as asked."
+        return f"Used {choice}, the only pairing in question."
     if best.features == "combined" and candidates[1].features != "combined":
         return f"Chose {choice}, since no features set the classes apart. For photos, pretrained ones do far better."
     rival = next((other for other in candidates if other.features != best.features), candidates[1])

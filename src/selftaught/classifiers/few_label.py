@@ -119,7 +119,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             same_input = self.warm_start and getattr(self, "signature_", None) == signature
             self.reused_graph_ = same_input and self._has_same_features(X)
             if not self.reused_graph_:
-                self._build_graph(X, targets)
+                self._build_graph(X, targets, digests)
                 self.blank_, self.signature_ = np.asarray(map_rows(self._is_blank, X, self.n_jobs)), signature
             self._learn_labels(X, targets, prior)
         return self
@@ -173,14 +173,15 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _embed(self, X: Array) -> Array:
         return transform_any(self.embedding_, self._extract(X))
 
-    def _build_graph(self, X: Samples, targets: Array) -> None:
+    def _build_graph(self, X: Samples, targets: Array, digests: Array) -> None:
         seed = draw_seed(self.random_state)
         rng, labeled = np.random.default_rng(seed), np.flatnonzero(targets >= 0)
         self.graph_rows_ = np.union1d(draw_rows(len(X), self.max_graph_size, rng), labeled)
         X, targets = take_rows(X, self.graph_rows_), targets[self.graph_rows_]
         labeled = np.flatnonzero(targets >= 0)
         labeled = labeled[spread_sample(targets[labeled], CHOOSING_LABELS, rng)]
-        some = np.union1d(draw_rows(len(X), CHOOSING_ROWS, rng), labeled)
+        distinct = np.sort(np.unique(digests[self.graph_rows_], return_index=True)[1])  # copies get no extra say
+        some = np.union1d(distinct[draw_rows(len(distinct), CHOOSING_ROWS, rng)], labeled)
 
         self.extractor_ = None
         embed: Callable[[Array], Array] = self._embed

@@ -6,11 +6,14 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, reshape_rows, take_rows
+from selftaught.base.rows import Array, Samples, draw_rows, map_rows, reshape_rows, take_rows
 from selftaught.base.validation import check_count, check_rows, draw_seed
 from selftaught.classifiers.choice import choose
+from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.pool import build_pools
+from selftaught.classifiers.semi_supervised import nearest_rows
 from selftaught.features.embedding import suitable_features
+from selftaught.solvers.objective import dots
 
 SAMPLE_ROWS = 4000
 
@@ -29,8 +32,9 @@ def suggest(
     """The `n` rows of `X` most worth labelling.
 
     With no model, they are the most typical members of `n` clusters, which tend to cover the
-    classes. With a model, they are a varied choice among the rows that it is least sure of,
-    outliers aside. Their labels say nothing of accuracy: for that, label a random sample.
+    classes. With a model, they are chosen one by one to lower the sum, over samples other than
+    outliers, of `(1 - confidence) * (distance to the nearest label)^2`. So they go to doubtful regions
+    and to those that no label is near. Their labels say nothing of accuracy: for that, label a random sample.
 
     Args:
         X: Vectors `(n_samples, d)` or images `(n_samples, h, w[, c])`.
@@ -61,27 +65,52 @@ def suggest(
     if n > len(rows):
         raise ValueError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
     rng = np.random.default_rng(seed)
+    rows = rows[draw_rows(len(rows), max(SAMPLE_ROWS, 3 * n), rng)]
+    if len(rows) == n:
+        return rows
     if model is None:
-        rows = rows[draw_rows(len(rows), max(SAMPLE_ROWS, 3 * n), rng)]
-        points = _unsupervised_points(take_rows(X, rows), rng, seed, n_jobs) if len(rows) > n else np.eye(n, 1)
+        points = _best_features(take_rows(X, rows), rng, seed, n_jobs)
+        return rows[_representatives(_smoothed(points, 3, seed, n_jobs), n, seed)]
+
+    details = model._predict_details(take_rows(X, rows))
+    both = np.union1d(rows, np.flatnonzero(labeled)[draw_rows(labeled.sum(), SAMPLE_ROWS, rng)])
+    if isinstance(model, FewLabelClassifier):  # it also knows where its own labels lie
+        taught = model.labeled_nodes_[draw_rows(len(model.labeled_nodes_), SAMPLE_ROWS, rng)]
+        points = np.concatenate([map_rows(model._embed, take_rows(X, both), n_jobs), model.pool_.points[taught]])
     else:
-        rows = rows[draw_rows(len(rows), max(20_000, 5 * n), rng)]
-        details = model._predict_details(take_rows(X, rows))
-        doubtful = np.sort(np.lexsort((details.confidence, ~details.unsure, details.outlier))[: 3 * n])
-        rows, points = rows[doubtful], np.sqrt(details.probabilities[doubtful])
-        if hasattr(model, "embedding_"):
-            points = np.column_stack([points, map_rows(model._embed, read_rows(X, rows), n_jobs)])
-    return rows[_representatives(points, n, seed)]
+        points = _best_features(take_rows(X, both), rng, seed, n_jobs)
+    points, places = _smoothed(points, 2, seed, n_jobs), np.searchsorted(both, rows)
+    doubt = (1 - details.confidence + 1e-6) * ~details.outlier
+    return rows[_most_covering(points[places], np.delete(points, places, axis=0), doubt, n)]
 
 
-def _unsupervised_points(X: Samples, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
-    """Points in the features that cluster best, drawn toward their neighbours on the graph."""
+def _best_features(X: Samples, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
+    """The samples in the features that cluster best."""
     targets = np.full(len(X), -1)  # random rows stand in for labels, each its own class
     seeds = draw_rows(len(X), int(np.clip(len(X) // 20, 2, 16)), rng)
     targets[seeds] = np.arange(len(seeds))
-    embedding, _ = choose(X, targets, suitable_features(X), ["knn"], seed, n_jobs)
-    (pool,), nodes = build_pools(np.asarray(embedding.transform(X)), ["knn"], seed=seed, n_jobs=n_jobs)
-    return pool.diffusion().average(pool.points, 3 if len(pool.points) > 200 else 0)[nodes]
+    return np.asarray(choose(X, targets, suitable_features(X), ["knn"], seed, n_jobs)[0].transform(X))
+
+
+def _smoothed(points: Array, n_steps: int, seed: int, n_jobs: int | None) -> Array:
+    """Points drawn toward their neighbours, which tightens clusters. In a small pool it would blur them."""
+    (pool,), nodes = build_pools(points, ["knn"], seed=seed, n_jobs=n_jobs)
+    return pool.diffusion().average(pool.points, n_steps if len(pool.points) > 200 else 0)[nodes]
+
+
+def _most_covering(points: Array, labeled: Array, weights: Array, n: int) -> Array:
+    """Greedy facility location. A point's gain only ever falls, so an old one is a bound, and few need renewing."""
+    lengths = dots(points, points)
+    gaps = ((points - labeled[nearest_rows(points, labeled)]) ** 2).sum(axis=1) if len(labeled) else 4.0
+    gains, chosen = np.full(len(points), np.inf), list[int]()
+    while len(chosen) < n:
+        best = int(gains.argmax())
+        nearer = np.minimum(gaps, lengths + lengths[best] - 2 * (points @ points[best]))
+        gains[best] = weights @ (gaps - nearer)
+        if gains[best] >= gains.max():
+            chosen.append(best)
+            gaps, gains[best] = nearer, -np.inf
+    return np.array(chosen)
 
 
 def _representatives(points: Array, n: int, seed: int) -> Array:
