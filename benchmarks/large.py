@@ -2,6 +2,7 @@
 
 import resource
 import tempfile
+from contextlib import ExitStack
 from functools import partial
 from importlib.metadata import PackageNotFoundError, distribution
 from pathlib import Path
@@ -41,33 +42,57 @@ def capped():
 
 
 def cluster():
+    import dask
     import dask.array as da
-    from distributed import Client, LocalCluster, wait
+    from distributed import Client, LocalCluster
 
     train, held_out = (part[: run.size(None, 400)] for part in signals("digits"))
     learner = DictionaryLearner(run.size(512, 16), 0.05, random_state=0)
-    D, found = learner.fit(train).components_, {}
+    D = learner.fit(train).components_
+    expected = sparse_encode(train, D, alpha=0.05)
 
     def score(atoms):
         return objective(held_out, atoms, sparse_encode(held_out, atoms, alpha=0.05), 0.05)
 
-    for n_workers in 1, 2:
-        with (
-            LocalCluster(n_workers=n_workers, threads_per_worker=1, dashboard_address=None) as workers,
-            Client(workers),
-        ):
-            X = da.from_array(train, chunks=(len(train) // 4, -1)).persist()
-            codes = sparse_encode(X, D, alpha=0.05)
-            assert np.array_equal(codes.compute(), sparse_encode(train, D, alpha=0.05))
-            wait(X)
-            checksum = sparse_encode(da.concatenate([X] * 4), D, alpha=0.05).sum()
-            encoding = race({"encode": checksum.compute}, 3)["encode"][0]
-            learner.set_params(max_steps=1).fit(X)
-            learning, _ = timed(learner.set_params(max_steps=None).fit, X)
-            found[n_workers] = encoding, learning, score(learner.components_) / score(D) - 1
-    rows = [[n, f"{e:.1f} s", f"{seconds:.1f} s", f"{excess:+.2%}"] for n, (e, seconds, excess) in found.items()]
-    rows.append(["Speed-up", *(f"{found[1][job] / found[2][job]:.2f}x" for job in (0, 1)), ""])
-    run.table("cluster", ["Workers", "Encoding", "Learning", "Objective, against local"], rows)
+    def in_threads(n_jobs):
+        return sparse_encode(train, D, alpha=0.05, n_jobs=n_jobs).shape
+
+    def on(client, X, job):
+        with client.as_current():
+            return job(X)
+
+    def encode(X):
+        return sparse_encode(da.concatenate([X] * 4), D, alpha=0.05).sum().compute()
+
+    def learn(X):
+        return learner.set_params(max_steps=run.size(5, 1)).fit(X)
+
+    with ExitStack() as stack:
+        stack.enter_context(dask.config.set({"distributed.worker.profile.enabled": False}))
+        places = {}
+        for n_workers in 1, 2:
+            workers = LocalCluster(n_workers=n_workers, threads_per_worker=1, dashboard_address="127.0.0.1:0")
+            client = stack.enter_context(Client(stack.enter_context(workers)))
+            pieces = client.scatter(np.split(train, 4), broadcast=True)
+            X = da.concatenate([da.from_delayed(piece, (len(train) // 4, 196), float) for piece in pieces])
+            codes = on(client, X, lambda X: sparse_encode(X, D, alpha=0.05).compute())
+            assert np.array_equal(codes, expected)
+            places[n_workers] = partial(on, client, X)
+        jobs = {(n, job): partial(places[n], job) for job in (encode, learn) for n in places}
+        found = race(jobs | {(n, in_threads): partial(in_threads, n) for n in places}, run.size(4, 1))
+        atoms = places[2](learner.set_params(max_steps=run.size(None, 2)).fit).components_
+    rows = [[n, *(f"{found[n, job][0]:.1f} s" for job in (encode, learn, in_threads)), ""] for n in places]
+    rows[1][-1] = f"{score(atoms) / score(D) - 1:+.2%}"
+    rows.append(
+        ["Speed-up", *(f"{found[1, job][0] / found[2, job][0]:.2f}x" for job in (encode, learn, in_threads)), ""]
+    )
+    titles = [
+        "Encoding 160,000",
+        "5 learning steps",
+        "No Dask: encoding 40,000 on threads",
+        "Final objective, against local",
+    ]
+    run.table("cluster", ["Workers", *titles], rows)
 
 
 def by_faiss(kind, X):

@@ -294,4 +294,8 @@ def _normalized(how: str | None, mean: Array, scale: Array, X: Array) -> Array:
 
 def _collect_from_block(atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice) -> Statistics:
     with as_worker():
-        return collect_statistics(Lasso(atoms, objective), signals(read_rows(check_rows(block[rows]))))
+        X = signals(read_rows(check_rows(block[rows])))
+        found = collect_statistics(Lasso(atoms, objective), X)
+    # Workers wait while these travel, so they go at half the size unless float32 lacks the range.
+    kind = np.float32 if 1e-20 < found.code_products.max() < 1e20 else np.float64
+    return Statistics(*found[:2], *(sums.astype(kind) for sums in found[2:]))
