@@ -20,13 +20,17 @@ from selftaught import FewLabelClassifier, plot, sparse_encode
 PAGE, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "pictures"
 
 
-def replay(folder):
-    """The tutorial's text, with what each command prints when run in `folder`."""
+def replay(folder, photograph=None):
+    """The tutorial's text, with what each command prints when run in `folder`. Pages are shown as they then are."""
     text = PAGE.read_text("utf-8")
     (folder / "answer.py").write_text(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1])
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
 
     def run(block):
+        if block[2]:
+            if photograph:
+                photograph(folder, block[2])
+            return block[0]
         commands = re.findall(r"^\$ (.*)$", block[1], re.MULTILINE)
         options = {"shell": True, "cwd": folder, "env": environment, "text": True}
         return (
@@ -35,18 +39,16 @@ def replay(folder):
             + "```"
         )
 
-    return re.sub(r"```console\n(.*?)```", run, text, flags=re.DOTALL)
+    return re.sub(r"```console\n(.*?)```|pictures/(\w+)\.png", run, text, flags=re.DOTALL)
 
 
-def photograph_pages(folder):
+def photograph(folder, name):
+    file, height = {"labelling": ("labels.html", 560), "report": ("run/report.html", 1080)}[name]
     with sync_playwright() as playwright:
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=["--disable-background-networking"]
-        )
-        for name, file, height in ("labelling", "labels.html", 560), ("report", "run/report.html", 1080):
-            page = browser.new_page(viewport={"width": 1120, "height": height})
-            page.goto((folder / file).as_uri())
-            page.screenshot(path=PICTURES / f"{name}.png")
+        options = {"executable_path": shutil.which("chromium"), "args": ["--disable-background-networking"]}
+        page = playwright.chromium.launch(**options).new_page(viewport={"width": 1120, "height": height})
+        page.goto((folder / file).as_uri())
+        page.screenshot(path=PICTURES / f"{name}.png")
 
 
 def draw_overview():
@@ -78,6 +80,5 @@ def draw_overview():
 
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as temporary:
-        PAGE.write_text(replay(Path(temporary)), "utf-8")
-        photograph_pages(Path(temporary))
+        PAGE.write_text(replay(Path(temporary), photograph), "utf-8")
     draw_overview()
