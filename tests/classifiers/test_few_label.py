@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
+from scipy.special import softmax
 from sklearn.datasets import load_wine, make_moons
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
@@ -11,7 +12,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
 from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
-from selftaught.classifiers.linear import quiet_sklearn
+from selftaught.classifiers.linear import fit_logistic, quiet_sklearn
 from selftaught.classifiers.suggestion import _most_covering
 
 
@@ -173,3 +174,11 @@ def test_covering_matches_a_plain_greedy_search(rng):
         costs = [weights @ cdist(points, points[[0, *chosen, row]], "sqeuclidean").min(axis=1) for row in range(60)]
         chosen.append(np.argmin(costs))
     assert _most_covering(points, points[:1], weights, 8).tolist() == chosen
+
+
+def test_the_logistic_model_is_at_its_objectives_minimum(rng):
+    X, classes = rng.standard_normal((60, 5)), np.repeat([0, 1, 2], [40, 15, 5])
+    model = fit_logistic(X, classes, 30)
+    errors = (softmax(model.scores(X), axis=1) - np.eye(3)[classes]) * (20 / np.bincount(classes))[classes, None]
+    penalty = model.weights * X.var(axis=0).sum() / 30
+    np.testing.assert_allclose(X.T @ errors, -penalty, atol=0.1 * np.abs(penalty).max())

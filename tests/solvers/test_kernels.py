@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import sparse
+from scipy.linalg import block_diag
 from sklearn.preprocessing import normalize
 
 from selftaught import sparse_encode
@@ -40,7 +41,7 @@ def test_adam(rng):
 
 def test_poisson_solves_each_component_exactly(rng):
     parts = [np.triu(rng.random((n, n)), 1) for n in (60, 10, 10)]
-    W = sparse.block_diag([part + part.T for part in parts]).toarray()
+    W = block_diag(*(part + part.T for part in parts))
     nodes, classes = np.r_[:22, 60], np.r_[:20, 0, 0, 5]  # more classes than lanes, and one with three labels
     diffusion = Diffusion(sparse.csr_array(W), find_groups(sparse.csr_array(W)))
     scores, present = diffusion.poisson(nodes, classes, 20)

@@ -42,7 +42,9 @@ def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
     """Logistic regression with every class weighted alike. `C` is for features of unit total variance."""
     mean = X.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
+    counts = np.bincount(classes)  # C goes into the rows' weights, since scikit-learn's versions name it differently
+    importance = C * len(classes) / len(counts) / counts[classes]
     with quiet_sklearn, serial_blas:  # NumPy's and SciPy's BLAS threads would fight over cores
-        model = LogisticRegression(C=C, class_weight="balanced").fit((X - mean) / spread, classes)
+        model = LogisticRegression().fit((X - mean) / spread, classes, importance)
     weights, offsets = from_coefficients(model.coef_ / spread, model.intercept_)
     return Linear(weights, offsets - mean @ weights)
