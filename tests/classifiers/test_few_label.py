@@ -181,4 +181,5 @@ def test_the_logistic_model_is_at_its_objectives_minimum(rng):
     model = fit_logistic(X, classes, 30)
     errors = (softmax(model.scores(X), axis=1) - np.eye(3)[classes]) * (20 / np.bincount(classes))[classes, None]
     penalty = model.weights * X.var(axis=0).sum() / 30
-    np.testing.assert_allclose(X.T @ errors, -penalty, atol=0.1 * np.abs(penalty).max())
+    stopping = 1e-4 * len(X) * np.sqrt(X.var(axis=0).sum())  # scikit-learn's tolerance, in these units
+    assert np.abs(X.T @ errors + penalty).max() <= stopping < np.abs(penalty).max() / 5
