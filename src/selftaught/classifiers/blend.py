@@ -150,20 +150,13 @@ def _weigh(held_out: Array, classes: Array, expected: Array, in_use: Array) -> A
     rows, truth = np.arange(len(classes)), np.eye(held_out.shape[2])[classes]
 
     def loss(weights: Array) -> tuple[float, Array]:
-        logs, distance = (
-            log_softmax(np.tensordot(weights, held_out, 1), axis=1),
-            (weights - expected) / PRIOR_SPREAD,
-        )
+        logs = log_softmax(np.tensordot(weights, held_out, 1), axis=1)
+        distance = (weights - expected) / PRIOR_SPREAD
         gradient = np.tensordot(held_out, importance[:, None] * (np.exp(logs) - truth), 2)
         return distance @ distance / 2 - importance @ logs[rows, classes], gradient + distance / PRIOR_SPREAD
 
-    return minimize(
-        loss,
-        expected,
-        jac=True,
-        method="L-BFGS-B",
-        bounds=[(0.01, None) if used else (0, 0) for used in in_use],
-    ).x
+    bounds = [(0.01, None) if used else (0, 0) for used in in_use]
+    return minimize(loss, expected, jac=True, method="L-BFGS-B", bounds=bounds).x
 
 
 def _estimated_offsets(scores: Array, classes: Array, clear: float) -> Array:

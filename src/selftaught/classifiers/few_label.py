@@ -119,6 +119,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             same_input = self.warm_start and getattr(self, "signature_", None) == signature
             self.reused_graph_ = same_input and self._has_same_features(X)
             if not self.reused_graph_:
+                self.signature_: list[Any] | None = None  # a graph left half built is never reused
                 self._build_graph(X, targets, digests)
                 self.blank_, self.signature_ = np.asarray(map_rows(self._is_blank, X, self.n_jobs)), signature
             self._learn_labels(X, targets, prior)

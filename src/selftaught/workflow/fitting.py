@@ -107,9 +107,9 @@ def predict_file(run: Run, source: Source, output: Path, scheduler: str | None =
 def _check_labels(source: Source, data: Data) -> Array:
     classes = set(data.labels.tolist()) - {None}
     if len(classes) < 2:
-        has = f"only the class {classes.pop()!r}" if classes else "no labels"
+        has = f"only the class {next(iter(classes))!r}" if classes else "no labels"
         mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught suggest makes one."
-        if is_array_file(source.labels or source.path) and "only" in has:
+        if is_array_file(source.labels or source.path) and len(classes) == 1:
             mend = "In an array, -1 marks unlabeled rows; if it is a class, give the labels as an id,label table."
         raise ValueError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
     return data.labels != None  # noqa: E711
