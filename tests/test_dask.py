@@ -90,3 +90,10 @@ def test_a_worker_that_dies_midway_changes_nothing(client, digits, tmp_path):
 def test_without_the_extra_the_option_says_what_to_install(cli, folder, monkeypatch):
     monkeypatch.setitem(sys.modules, "distributed", None)
     assert "'dask' extra" in cli("learn", "pile", "--scheduler", "tcp://127.0.0.1:1", status=2)
+
+
+def test_suggestions_from_a_dask_array(client, digits):
+    X, model = da.from_array(digits.X, chunks=(250, -1)), st.FewLabelClassifier("raw").fit(digits.X, digits.few)
+    for options in {}, {"model": model, "y": digits.few}:
+        remote, local = (st.suggest(data, 5, random_state=0, **options) for data in (X, digits.X))
+        np.testing.assert_array_equal(remote, local)

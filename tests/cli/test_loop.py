@@ -204,6 +204,9 @@ def test_training_samples_are_recognised_in_another_kind_of_file(cli, folder):
     cli(*FIT)
     np.savez("same.npz", X=[np.asarray(Image.open(f"pile/{name}")) for name in folder], y=list(folder.values()))
     assert json.loads(cli("evaluate", "run", "same.npz", "--json"))["n_left_out"] == 9
+    np.save("same.npy", np.load("same.npz")["X"])
+    cli("suggest", "same.npy", "--model", "run", "-n", 2, "-o", "next.csv", "--max-side", 32)
+    assert [row["label"] for row in rows("next.csv")] == [*list(folder.values())[:9], "", ""]
 
 
 def test_audit_rows_left_blank_are_counted(cli, folder):

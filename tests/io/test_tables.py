@@ -122,3 +122,8 @@ def test_text_survives_the_round_trip_and_is_never_a_formula(tmp_path_factory, t
     assert read_cells(path)[0][1].cells == [text, text]
     written = list(csv.reader(path.read_text("utf-8-sig").splitlines()))[1][0]
     assert written[0] not in "=+-@" or text.strip("1") == "-"
+
+
+@pytest.mark.parametrize("text", ["1,2,3,4\n5,1,2,2\n3,3,1,5\n", "400,410,420,430\n"])
+def test_a_sample_that_happens_to_rise_is_a_sample(file, text):
+    assert len(read_data(file(text)).samples) == text.count("\n")

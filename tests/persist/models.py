@@ -75,7 +75,7 @@ def record():
     write_network(Path("network"))
     features = st.PretrainedFeatures("network", image_size=8)
     on_network = st.FewLabelClassifier(features, random_state=0).fit(IMAGES, LABELS)
-    on_network.extractor_.source_ = "network"  # so that the record can move
+    on_network.extractor_.source_ = "/moved/network"  # as if the record had been made elsewhere
     models = {name: fitted(name) for name in MODELS} | {"pretrained": on_network}
     for name, model in models.items():
         st.save(model, f"{name}.npz")

@@ -37,7 +37,7 @@ def test_every_released_format_predicts_as_recorded(folder, name):
 @pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
 def test_a_released_model_on_pretrained_features(folder, monkeypatch):
     model = load(folder / "pretrained.npz")
-    assert (model.extractor_.source_, model.extractor_.n_components_, len(model.classes_)) == ("network", 8, 3)
+    assert (model.extractor_.model, model.extractor_.n_components_, len(model.classes_)) == ("network", 8, 3)
     if find_spec("transformers"):
         monkeypatch.chdir(folder)
         np.testing.assert_allclose(output(model), np.load("expected.npz")["pretrained"], atol=2e-3)

@@ -1,6 +1,7 @@
 """The front door."""
 
 from collections.abc import Callable
+from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
@@ -138,7 +139,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         features = self.features
         if isinstance(features, PretrainedFeatures):
             features = str(features.model), features.revision, features.image_size
-        seed = self.random_state if isinstance(self.random_state, int) else None
+        seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
         return repr((features, self.graph, self.max_graph_size, self.sample_shape_, seed))
 
     def _has_same_features(self, X: Samples) -> bool:

@@ -34,7 +34,8 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
 
     Args:
         features: The encoder: any transformer. A fitted one is used as it is.
-        classifier: "linear" (also None), "rbf", "sparse-kernel", or any scikit-learn classifier.
+        classifier: "linear" (also None), "rbf", "sparse-kernel", or any scikit-learn classifier,
+            which gets the labels as they are given.
             The sparse-coding kernel is `(z.z')(r.r')`, with unit-length codes `z` and residuals `r`.
         rectify: Split signed codes into their two signs and take square roots. None does so for
             sparse codes only, and never for the sparse-coding kernel.

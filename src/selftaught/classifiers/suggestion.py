@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.cluster import KMeans
 
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, draw_rows, map_rows, reshape_rows, take_rows
+from selftaught.base.rows import Array, Samples, draw_rows, is_dask, map_rows, reshape_rows, take_rows
 from selftaught.base.validation import check_count, check_rows, draw_seed
 from selftaught.classifiers.choice import choose
 from selftaught.classifiers.few_label import FewLabelClassifier
@@ -76,7 +76,8 @@ def suggest(
     both = np.union1d(rows, np.flatnonzero(labeled)[draw_rows(labeled.sum(), SAMPLE_ROWS, rng)])
     if isinstance(model, FewLabelClassifier):  # it also knows where its own labels lie
         taught = model.labeled_nodes_[draw_rows(len(model.labeled_nodes_), SAMPLE_ROWS, rng)]
-        points = np.concatenate([map_rows(model._embed, take_rows(X, both), n_jobs), model.pool_.points[taught]])
+        points = np.asarray(map_rows(model._embed, take_rows(X, both), n_jobs))
+        points = np.concatenate([points, model.pool_.points[taught]])
     else:
         points = _best_features(take_rows(X, both), rng, seed, n_jobs)
     points, places = _smoothed(points, 2, seed, n_jobs), np.searchsorted(both, rows)
@@ -86,6 +87,7 @@ def suggest(
 
 def _best_features(X: Samples, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
     """The samples in the features that cluster best."""
+    X = np.asarray(X) if is_dask(X) else X
     targets = np.full(len(X), -1)  # random rows stand in for labels, each its own class
     seeds = draw_rows(len(X), int(np.clip(len(X) // 20, 2, 16)), rng)
     targets[seeds] = np.arange(len(seeds))

@@ -11,17 +11,12 @@ DATA_HELP = "A folder or zip of images, .npy, .npz, IDX, or a table of numbers."
 DataPath = Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote, or its model file.")]
 Labels = Annotated[
-    Path | None,
-    Option(help="An id,label table, or an IDX or .npy vector. Otherwise sub-folders or a label column."),
+    Path | None, Option(help="An id,label table, or an IDX or .npy vector. Otherwise sub-folders or a label column.")
 ]
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out these files or folders; repeatable.")]
 MaxSide = Annotated[
     int | None,
-    Option(
-        min=1,
-        max=1024,
-        help="Reduce images to this longer side. Image files default to 64, or 224 if pretrained.",
-    ),
+    Option(min=1, max=1024, help="Reduce images to this longer side. Image files default to 64, or 224 if pretrained."),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]

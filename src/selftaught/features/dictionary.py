@@ -222,10 +222,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             found = add_statistics(list(thread_map(partial(collect_statistics, lasso), parts, self.n_jobs)))
         # Codes made with early atoms mislead, so the sums keep only about the last tenth of the steps.
         memory = (1 - 1 / self.n_steps_) ** (10 * max(1, found.n_rows / 512))
-        for kept, new in (
-            (self.code_products_, found.code_products),
-            (self.signal_products_, found.signal_products),
-        ):
+        for kept, new in ((self.code_products_, found.code_products), (self.signal_products_, found.signal_products)):
             kept *= memory
             kept += new
         for _ in range(1 + 2 * (found.n_rows > 2048)):

@@ -40,7 +40,11 @@ class OnlineEncoder(Encoder):
         return self
 
     def partial_fit(self, X: Any, y: Any = None) -> Self:
-        """Learn from one more chunk. Chunks of any sizes give what one unshuffled pass of `fit` gives."""
+        """Learn from one more chunk. Chunks of any sizes give what one unshuffled pass of `fit` gives.
+
+        For that, rows short of a batch are held back until the next call. `save` does not keep them: in
+        a loaded model they have counted as a batch of their own.
+        """
         self._check_settings()
         first = not hasattr(self, "n_steps_")
         rows = flat(read_rows(check_samples(self, X, reset=first)))

@@ -89,10 +89,7 @@ class PatchFeatures(Transformer):
         check_number("threshold", self.threshold or 0)
         X = check_samples(self, X, reset=True)
         check_image_shape(self.sample_shape_, "PatchFeatures")
-        self.patch_shape_ = (
-            *(min(self.patch_size, side) for side in self.sample_shape_[:2]),
-            *self.sample_shape_[2:],
-        )
+        self.patch_shape_ = (*(min(self.patch_size, side) for side in self.sample_shape_[:2]), *self.sample_shape_[2:])
         if not resume:
             self.seed_ = draw_seed(self.random_state)
             default = DictionaryLearner(128, 0.3, positive=True, max_steps=60)

@@ -74,7 +74,8 @@ class PretrainedFeatures(Transformer):
         return map_rows(self._map_block, X, 1, block_rows=32, description="Encoding")
 
     def _map(self, X: Array) -> Array:
-        network, mean, deviation = _load(self.source_, self.revision_, self.download, self.device)
+        source = self.source_ if Path(self.source_).exists() else str(self.model)  # a folder may have moved
+        network, mean, deviation = _load(source, self.revision_, self.download, self.device)
         import torch
 
         if X.min() < 0 or X.max() > 255:

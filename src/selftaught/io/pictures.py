@@ -9,27 +9,10 @@ from selftaught.base.images import match_channels
 from selftaught.base.rows import Array
 
 WHITE = 65535  # pixels are kept in 16 bits, which hold 8-bit and 16-bit files exactly
-FORMATS = (
-    "JPEG",
-    "PNG",
-    "PPM",
-    "BMP",
-    "GIF",
-    "TIFF",
-    "WEBP",
-    "JPEG2000",
-)  # none of which runs another program
+FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000")  # none of which runs another program
 IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".webp", ".jp2"}
-IMAGE_ENDINGS |= {
-    ".heic",
-    ".heif",
-    ".avif",
-    ".dng",
-    ".cr2",
-    ".nef",
-    ".arw",
-}  # unreadable, but users must be told
+IMAGE_ENDINGS |= {".heic", ".heif", ".avif", ".dng", ".cr2", ".nef", ".arw"}  # unreadable, but users must be told
 
 
 class Unreadable(Exception):

@@ -10,17 +10,7 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.io.cells import write_csv
 
-COLUMNS = (
-    "id",
-    "label",
-    "confidence",
-    "status",
-    "unsure",
-    "outlier",
-    "suspect",
-    "runner_up",
-    "nearest_labeled",
-)
+COLUMNS = ("id", "label", "confidence", "status", "unsure", "outlier", "suspect", "runner_up", "nearest_labeled")
 MARK = b"nearest_labeled"
 
 

@@ -58,7 +58,7 @@ def read_table(path: Path) -> Table:
         raise ValueError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
     titles = [repr(header.cells[place]) if header and names[place] else str(place + 1) for place in features]
     values = _parse_numbers(path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter)
-    if header is None and _looks_like_a_scale(values[0]) and not any(map(_looks_like_a_scale, values[1:50])):
+    if header is None and _starts_with_a_scale(values):
         raise ValueError(
             f"{path}, line {rows[0].line}: these numbers could be a sample or the columns' names. "
             "Start the table with a row of names that are not numbers, such as nm400."
@@ -72,12 +72,14 @@ def column_name(title: str) -> str:
     return "label" if name in LABEL_NAMES else name
 
 
-def _looks_like_a_scale(numbers: Array) -> bool:
-    """Like the wavelengths, times or years that head some tables."""
-    steps = np.diff(numbers)
-    if len(steps) < 3 or not ((steps > 0).all() or (steps < 0).all()):
+def _starts_with_a_scale(values: Array) -> bool:
+    """Whether the first row, alone, runs like the wavelengths, times or years that head some tables."""
+    steps, rest = np.diff(values[:50]), values[1:]
+    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    if len(values) < 3 or values.shape[1] < 4 or not ordered[0] or ordered[1:].any():
         return False
-    return len(steps) >= 9 or np.allclose(steps, steps[0])
+    apart = (values[0] < rest.min()) | (values[0] > rest.max())
+    return values.shape[1] >= 10 or bool(apart.all())
 
 
 def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:

@@ -1,6 +1,7 @@
 """Nearest neighbours among unit vectors."""
 
 import math
+import os
 import threading
 import weakref
 from collections.abc import Iterator
@@ -17,6 +18,8 @@ MOST_EXACT = 10_000  # exact search is quadratic, so above this many points it i
 CELL_SIZE, CELLS_SEARCHED = 128, 16
 _indexes: dict[int, Any] = {}
 _building = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_building.acquire, after_in_parent=_building.release, after_in_child=_building.release)
 
 
 def find_cells(points: Array, seed: int) -> Array | None:

@@ -53,10 +53,7 @@ def _penalised_gap(X: Array, dictionary: Array, codes: Array, objective: Objecti
     primal, residuals = objective.penalised_value(X, dictionary, codes), X - codes @ dictionary
     pull = objective.pull(residuals @ dictionary.T)
     if objective.l2:  # every point is feasible; what passes alpha is paid for instead
-        scale, price = (
-            np.ones(len(X)),
-            (np.maximum(pull - objective.alpha, 0) ** 2).sum(axis=1) / objective.l2,
-        )
+        scale, price = np.ones(len(X)), (np.maximum(pull - objective.alpha, 0) ** 2).sum(axis=1) / objective.l2
     else:
         rounding = 1e-13 * np.linalg.norm(X, axis=1) * np.linalg.norm(dictionary, axis=1).max()
         allowed, price = np.maximum(objective.alpha + rounding, 1e-300), 0.0

@@ -35,11 +35,7 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
     guesses = run.model.transduction_[places]
     if (places < 0).any():
         guesses[places < 0] = run.model.predict(take_rows(data.samples, rows[places < 0]))
-    truth, guesses, classes = (
-        data.labels[rows].astype(str),
-        guesses.astype(str),
-        run.model.classes_.astype(str),
-    )
+    truth, guesses, classes = data.labels[rows].astype(str), guesses.astype(str), run.model.classes_.astype(str)
 
     right, baseline = truth == guesses, None
     if (linear := notes.baseline) is not None:

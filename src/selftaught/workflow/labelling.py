@@ -15,7 +15,7 @@ from selftaught.io.labels import IdFinder, read_label_rows
 from selftaught.io.pictures import WHITE, Unreadable, decode
 from selftaught.report.pages import Card, make_card, page_mark, write_page
 from selftaught.workflow.run import Run
-from selftaught.workflow.source import Source
+from selftaught.workflow.source import Source, pixel_digests
 
 PICTURE_SIDE = 256
 
@@ -26,9 +26,11 @@ def suggest_labels(source: Source, n: int, output: Path, run: Run | None, seed: 
     data = source.open() if run is None else run.read(source)
     known = data.labels.copy()
     if run is not None and len(run.notes.digests):
-        labeled = np.flatnonzero(run.notes.labeled)
-        taught = dict(zip(run.notes.digests[labeled].tolist(), run.model.transduction_[labeled].tolist()))
-        known = np.array([own or taught.get(content) for content, own in zip(data._digests().tolist(), known)], object)
+        notes, taught = run.notes, run.model.transduction_[np.flatnonzero(run.notes.labeled)].tolist()
+        by_file = dict(zip(notes.digests[notes.labeled].tolist(), taught))
+        by_pixels = dict(zip(notes.labeled_pixel_digests.tolist(), taught))
+        contents = zip(known, data._digests().tolist(), pixel_digests(data.samples).tolist())
+        known = np.array([own or by_file.get(file) or by_pixels.get(pixels) for own, file, pixels in contents], object)
     listed = _rows_of(typed, data, output)
     carried = [(data.ids[row], label) for row, label in enumerate(known) if label is not None and row not in listed]
     known[list(listed)] = "listed"

@@ -36,7 +36,7 @@ class Source:
 
     def open_for(self, model: Any, columns: list[str] | None, cache: Cache | None = None) -> Data:
         shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
-        if self.max_side and self.max_side != max(shape[:2]):
+        if self.max_side and self.max_side < max(shape[:2]):
             raise ValueError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
         data, peak = self.open_like(shape, columns, cache), getattr(model, "pixel_peak_", 0)
         if peak > 2 and read_rows(data.samples, slice(16)).max() <= 1:
