@@ -127,3 +127,7 @@ def test_text_survives_the_round_trip_and_is_never_a_formula(tmp_path_factory, t
 @pytest.mark.parametrize("text", ["1,2,3,4\n5,1,2,2\n3,3,1,5\n", "400,410,420,430\n"])
 def test_a_sample_that_happens_to_rise_is_a_sample(file, text):
     assert len(read_data(file(text)).samples) == text.count("\n")
+
+
+def test_two_encodings_of_one_accent_are_one_class(file):
+    assert read_data(file("a,label\n1,caf\u00e9\n2,cafe\u0301\n")).labels.tolist() == ["caf\u00e9"] * 2

@@ -1,6 +1,7 @@
 """Tables of numbers, with optional `id` and `label` columns."""
 
 import re
+import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -39,6 +40,7 @@ def read_table(path: Path) -> Table:
 
     labels, ids = (columns[names.index(name)] if name in names else None for name in ("label", "id"))
     if labels is not None:
+        labels = [unicodedata.normalize("NFC", label) for label in labels]
         check_twins(path, [(f"line {row.line}", label) for row, label in zip(rows, labels)])
     if any(texts and texts[-1].casefold() in ("total", "totals", "sum") for texts in (labels, ids)):
         raise ValueError(f"{path}, line {rows[-1].line}: this looks like a row of totals. Remove it.")
