@@ -77,7 +77,7 @@ def column_name(title: str) -> str:
 def _starts_with_a_scale(values: Array) -> bool:
     """Whether the first row, alone, runs like the wavelengths, times or years that head some tables."""
     steps, rest = np.diff(values[:50]), values[1:]
-    ordered = (steps > 0).all(axis=1) | (steps < 0).all(axis=1)
+    ordered = np.abs(np.sign(steps).sum(axis=1)) == steps.shape[1]
     if len(values) < 3 or values.shape[1] < 4 or not ordered[0] or ordered[1:].any():
         return False
     apart = (values[0] < rest.min()) | (values[0] > rest.max())
