@@ -9,7 +9,6 @@ import numpy as np
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from PIL import Image
 
-from selftaught.base.images import with_channels
 from selftaught.base.rows import Array
 
 
@@ -40,7 +39,7 @@ def make_card(name: str, sample: Array, columns: list[str] | None, side: int, n_
 
 def data_url(pixels: Array, side: int, *, lossless: bool = False) -> str:
     """An image of any range, no larger than `side`, as a URL that holds it."""
-    pixels = with_channels(pixels)
+    pixels = np.atleast_3d(pixels)
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     low, high = min(pixels.min(), 0), pixels.max()
     white = 1 if low == 0 and high <= 1 else high
