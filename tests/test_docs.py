@@ -50,6 +50,10 @@ def public_api():
         parameters = [p.replace(annotation=p.empty) for p in inspect.signature(thing).parameters.values()]
         return f"{name}{inspect.Signature(parameters)}"
 
+    def flag(parameter):
+        default = getattr(parameter.default, "value", parameter.default)
+        return "/".join(parameter.opts) + ("" if default is None else f"={default}")
+
     for name in selftaught.__all__:
         if name != "plot":
             yield line(name, thing := getattr(selftaught, name))
@@ -58,7 +62,7 @@ def public_api():
                     yield line(f"{name}.{method}", function)
     yield from (line(f"plot.{name}", getattr(plot, name)) for name in plot.__all__)
     for name, command in typer.main.get_command(app).commands.items():
-        yield f"selftaught {name} " + " ".join("/".join(parameter.opts) for parameter in command.params)
+        yield f"selftaught {name} " + " ".join(map(flag, command.params))
 
 
 def test_public_names_and_signatures_are_pinned():

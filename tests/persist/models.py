@@ -4,7 +4,9 @@ from contextlib import chdir
 from pathlib import Path
 
 import numpy as np
-from sklearn.datasets import load_digits
+from PIL import Image
+from scipy import sparse
+from sklearn.datasets import load_digits, make_blobs
 from sklearn.decomposition import PCA
 
 import selftaught as st
@@ -15,6 +17,8 @@ DIGITS = load_digits()
 ROWS = np.flatnonzero(DIGITS.target < 3)
 IMAGES, PROBE = DIGITS.images[ROWS[:24]].astype(np.float32), DIGITS.images[ROWS[24:30]].astype(np.float32)
 LABELS = [["zero", "one", "two"][digit] for digit in DIGITS.target[ROWS[:9]]] + [None] * 15
+BLOBS, BLOB_CLASSES = make_blobs(10_606, n_features=3, cluster_std=2.0, random_state=0)  # enough to need Faiss
+BLOBS = BLOBS.astype(np.float32)
 
 
 def atoms():
@@ -39,12 +43,28 @@ MODELS = {
     "few-label-combined": st.FewLabelClassifier("combined"),
     "few-label-table": st.FewLabelClassifier("standardized"),
     "few-label-own": st.FewLabelClassifier(patches(), class_prior={"zero": 1, "one": 1, "two": 2}),
+    "few-label-patches": st.FewLabelClassifier("patches", graph="sparse"),
+    "few-label-pixels": st.FewLabelClassifier("pixels", method="graph"),
+    "few-label-raw": st.FewLabelClassifier("raw", method="linear"),
+    "few-label-whitened": st.FewLabelClassifier("whitened", max_graph_size=12),
+    "few-label-faiss": st.FewLabelClassifier(graph="knn"),
     "self-taught": st.SelfTaughtClassifier(atoms()),
     "self-taught-rbf": st.SelfTaughtClassifier(PCA(4), "rbf"),
     "self-taught-kernel": st.SelfTaughtClassifier(atoms(), "sparse-kernel"),
     "src": st.SparseRepresentationClassifier(n_components=20),
     "src-robust": st.SparseRepresentationClassifier(robust=True),
+    "src-eigenfaces": st.SparseRepresentationClassifier("eigenfaces", n_components=5),
+    "src-fisherfaces": st.SparseRepresentationClassifier("fisherfaces", n_components=5),
+    "src-laplacianfaces": st.SparseRepresentationClassifier("laplacianfaces", n_components=5),
     "bootstrap": st.BootstrappedSRC("downsample", n_components=36),
+}
+RUNS = {
+    "run": "fit images.npy --labels labels.csv --features pixels",
+    "photos-run": "fit photos --labels photos.csv --features contrast",
+    "photos-src-run": "fit photos --labels photos.csv --method src --features downsample",
+    "photos-more-run": "fit photos --labels photos.csv --features pixels --unlabeled images.npy",
+    "photos-network-run": "fit photos --labels photos.csv --features pretrained:network",
+    "table-run": "fit table.csv",
 }
 
 
@@ -52,11 +72,28 @@ def fitted(name):
     model = MODELS[name]
     if "random_state" in model.get_params():
         model.set_params(random_state=0)
-    return model.fit(IMAGES.reshape(24, 64) if name in ("pca", "few-label-table") else IMAGES, LABELS)
+    if name == "few-label-faiss":
+        return model.fit(BLOBS[6:], np.where(np.arange(10_600) < 12, BLOB_CLASSES[6:], -1))
+    takes_rows = name in ("pca", "few-label-table", "few-label-raw", "few-label-whitened")
+    return model.fit(IMAGES.reshape(24, 64) if takes_rows else IMAGES, LABELS)
+
+
+def probe_for(model):
+    return BLOBS[:6] if model.n_features_in_ == 3 else PROBE.reshape(6, 64)
 
 
 def output(model):
-    return getattr(model, "predict_proba" if hasattr(model, "predict") else "transform")(PROBE.reshape(6, 64))
+    return getattr(model, "predict_proba" if hasattr(model, "predict") else "transform")(probe_for(model))
+
+
+def answers(model):
+    """Every field of a classifier's details: for new samples, and for its first training rows."""
+    found = {"transduction": model.transduction_[:24]}
+    for part, details in ("new", model.predict_details(probe_for(model))), ("pool", model.pool_details_):
+        for field, values in vars(details).items():
+            if values is not None:
+                found[f"{part} {field}"] = (values.toarray() if sparse.issparse(values) else values)[:24]
+    return found
 
 
 def write_network(folder):
@@ -70,25 +107,43 @@ def write_network(folder):
     return network
 
 
-def record():
-    """Into the current folder. It needs the `pretrained` extra."""
-    write_network(Path("network"))
-    features = st.PretrainedFeatures("network", image_size=8)
-    on_network = st.FewLabelClassifier(features, random_state=0).fit(IMAGES, LABELS)
-    on_network.extractor_.source_ = "/moved/network"  # as if the record had been made elsewhere
-    models = {name: fitted(name) for name in MODELS} | {"pretrained": on_network}
+def write_data():
+    given = list(enumerate(LABELS[:9]))
+    np.save("images.npy", IMAGES)
+    Path("labels.csv").write_text("id,label\n" + "".join(f"{row},{label}\n" for row, label in given))
+    Path("photos").mkdir()
+    for row, image in enumerate(IMAGES):
+        Image.fromarray((15 * image).astype(np.uint8)).resize((12, 16)).save(f"photos/{row:02}.png")
+    Path("photos/broken.png").write_text("not an image")
+    Path("photos.csv").write_text("id,label\n" + "".join(f"{row:02}.png,{label}\n" for row, label in given))
+    rows = [f"{image[2].sum()},{image[3, 3]},{image[6, 6]},{label or ''}\n" for image, label in zip(IMAGES, LABELS)]
+    Path("table.csv").write_text("top,middle,corner,label\n" + "".join(rows))
+
+
+def record_models():
+    def on_network(**settings):
+        return st.FewLabelClassifier(st.PretrainedFeatures("network", **settings), random_state=0).fit(IMAGES, LABELS)
+
+    models = {name: fitted(name) for name in MODELS}
+    models |= {"pretrained": on_network(image_size=8), "pretrained-default": on_network()}
+    Path("answers").mkdir()
     for name, model in models.items():
         st.save(model, f"{name}.npz")
-    np.savez("expected.npz", **{name: output(model) for name, model in models.items()})
-
-    np.save("images.npy", IMAGES)
-    Path("labels.csv").write_text("id,label\n" + "".join(f"{row},{label}\n" for row, label in enumerate(LABELS[:9])))
-    main(["fit", "images.npy", "--labels", "labels.csv", "--features", "pixels"])
-    Path("run/report.html").unlink()
+        np.savez(f"answers/{name}.npz", output=output(model), **(answers(model) if hasattr(model, "predict") else {}))
 
 
-if __name__ == "__main__":
+def record_runs():
+    for name, command in RUNS.items():
+        main([*command.split(), "-o", name])
+        main(["predict", name, command.split()[1], "-o", f"answers/{name}.csv"])
+        Path(name, "report.html").unlink()
+
+
+if __name__ == "__main__":  # it needs the `pretrained` extra
     folder = Path(__file__).parent / f"format-{VERSION}"
     folder.mkdir()  # a recorded format is never written again
     with chdir(folder):
-        record()
+        write_network(Path("network"))
+        write_data()
+        record_models()
+        record_runs()

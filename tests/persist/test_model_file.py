@@ -1,8 +1,4 @@
 import json
-import re
-import shutil
-from importlib.util import find_spec
-from pathlib import Path
 
 import joblib
 import numpy as np
@@ -14,11 +10,7 @@ from sklearn.frozen import FrozenEstimator
 from sklearn.neighbors import KNeighborsClassifier
 
 from selftaught import SESM, FewLabelClassifier, PatchFeatures, SelfTaughtClassifier, load, save
-from selftaught.persist.model_file import VERSION
-from selftaught.persist.state import HOMES
 from tests.persist.models import IMAGES, LABELS, MODELS, fitted, output
-
-RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
 
 
 @pytest.mark.parametrize("name", MODELS)
@@ -26,30 +18,6 @@ def test_a_reloaded_model_gives_exactly_the_same(name, tmp_path):
     model = fitted(name)
     save(model, tmp_path / "model")
     np.testing.assert_array_equal(output(load(tmp_path / "model")), output(model))
-
-
-@pytest.mark.parametrize("name", MODELS)
-@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
-def test_every_released_format_predicts_as_recorded(folder, name):
-    np.testing.assert_allclose(output(load(folder / f"{name}.npz")), np.load(folder / "expected.npz")[name], atol=2e-3)
-
-
-@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
-def test_a_released_model_on_pretrained_features(folder, monkeypatch):
-    model = load(folder / "pretrained.npz")
-    assert (model.extractor_.model, model.extractor_.n_components_, len(model.classes_)) == ("network", 8, 3)
-    if find_spec("transformers"):
-        monkeypatch.chdir(folder)
-        np.testing.assert_allclose(output(model), np.load("expected.npz")["pretrained"], atol=2e-3)
-
-
-def test_the_records_hold_every_type_in_strict_json():
-    def refuse(constant):
-        raise ValueError(constant)
-
-    files = [file for file in RECORDED[-1].glob("*.npz") if file.name != "expected.npz"]
-    headers = [json.loads(np.load(file)["header"].tobytes(), parse_constant=refuse) for file in files]
-    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == {*HOMES, "PCA"}
 
 
 def test_a_frozen_patch_model_and_a_series_of_priors_reload_alike(tmp_path):
@@ -63,19 +31,6 @@ def test_an_encoders_file_holds_no_training_rows(tmp_path):
     save(SESM(4).partial_fit(IMAGES), tmp_path / "model.npz")
     assert (24, 64) not in [array.shape for array in np.load(tmp_path / "model.npz").values()]
     assert load(tmp_path / "model.npz").partial_fit(IMAGES).n_steps_ == 2
-
-
-@pytest.mark.parametrize("folder", RECORDED, ids=lambda folder: folder.name)
-def test_every_released_run_folder_still_serves(folder, cli):
-    shutil.copytree(folder, "old")
-    assert "5 samples await" in cli("audit", "old/run", "-n", 5)
-    assert "Kept the last fit's" in cli(
-        "fit", "old/images.npy", "--labels", "old/labels.csv", "--features", "pixels", "-o", "old/run"
-    )
-    before, after = (
-        [line.split(",")[:2] for line in (f / "run/predictions.csv").read_text().split()] for f in (folder, Path("old"))
-    )
-    assert before == after
 
 
 def test_a_foreign_estimator_is_refused_by_name_but_works_with_joblib(tmp_path):

@@ -1,0 +1,86 @@
+"""Files that earlier releases wrote still open, and answer as they did."""
+
+import csv
+import json
+import re
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from selftaught import load
+from selftaught.persist.model_file import VERSION
+from selftaught.persist.state import HOMES
+from tests.persist.models import RUNS, answers, output
+
+RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
+MODEL_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.npz"))]
+RUN_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.csv"))]
+TOLERANCE = 2e-3  # float32 products round differently from one processor to the next
+
+
+def name_of(record):
+    return f"{record.parent.parent.name}-{record.stem}"
+
+
+def table(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def assert_same_predictions(path, recorded):
+    for row, expected in zip(table(path), table(recorded), strict=True):
+        assert float(row.pop("confidence") or 0) == pytest.approx(float(expected.pop("confidence") or 0), abs=TOLERANCE)
+        assert row == expected
+
+
+@pytest.mark.parametrize("record", MODEL_RECORDS, ids=name_of)
+def test_a_released_model_answers_as_recorded(record, monkeypatch):
+    monkeypatch.chdir(record.parent.parent)
+    model = load(record.name)
+    if record.stem.startswith("pretrained"):
+        pytest.importorskip("transformers")
+    found = {"output": output(model), **(answers(model) if hasattr(model, "predict") else {})}
+    for field, expected in np.load(record).items():
+        if expected.dtype.kind == "f":
+            np.testing.assert_allclose(found[field], expected, rtol=0, atol=TOLERANCE, err_msg=field)
+        else:
+            np.testing.assert_array_equal(found[field], expected, err_msg=field)
+
+
+@pytest.mark.parametrize("record", RUN_RECORDS, ids=name_of)
+def test_a_released_run_serves_every_command(record, cli):
+    run, fit = record.stem, RUNS[record.stem].split()
+    if "network" in run:
+        pytest.importorskip("transformers")
+    shutil.copytree(record.parent.parent, ".", dirs_exist_ok=True)
+    cli("predict", run, fit[1])
+    assert_same_predictions("predictions.csv", record)
+
+    assert "5 samples await" in cli("audit", run, "-n", 5)
+    guesses = {row["id"]: row["label"] for row in table(f"{run}/predictions.csv")}
+    audited = [row["id"] for row in table("audit.csv")]
+    Path("audit.csv").write_text("id,label\n" + "".join(f"{name},{guesses[name]}\n" for name in audited))
+    result = json.loads(cli("evaluate", run, fit[1], "--labels", "audit.csv", "--json"))
+    assert result["accuracy"] == 1 and result["labels_only_accuracy"] is not None
+
+    assert "2 samples await" in cli("suggest", fit[1], "--model", run, "-n", 2, "-o", "next.csv")
+    assert ("Kept the last fit's" in cli(*fit, "-o", run)) == ("src" not in fit)
+    assert {row["id"]: row["label"] for row in table(f"{run}/predictions.csv")} == guesses
+
+
+def test_the_records_hold_every_type_in_strict_json():
+    def refuse(constant):
+        raise ValueError(constant)
+
+    files = [file for file in RECORDED[-1].glob("*.npz") if file.name != "expected.npz"]
+    headers = [json.loads(np.load(file)["header"].tobytes(), parse_constant=refuse) for file in files]
+    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == {*HOMES, "PCA"}
+
+
+@pytest.mark.parametrize("name", np.load(RECORDED[0] / "expected.npz").files)
+def test_format_1_outputs_from_the_machine_that_fitted_them(name, monkeypatch):
+    monkeypatch.chdir(RECORDED[0])
+    if name == "pretrained":
+        pytest.importorskip("transformers")
+    np.testing.assert_allclose(output(load(f"{name}.npz")), np.load("expected.npz")[name], atol=TOLERANCE)
