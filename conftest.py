@@ -5,5 +5,6 @@ import os
 from pathlib import Path
 
 ROOT = Path(__file__).parent
-sources = b"".join(file.read_bytes() for file in sorted((ROOT / "src" / "selftaught" / "solvers").glob("*.py")))
+SHARED_BY_KERNELS = "kernels/jit.py", "kernels/lanes.py", "coding/active_set.py"
+sources = b"".join((ROOT / "src" / "selftaught" / name).read_bytes() for name in SHARED_BY_KERNELS)
 os.environ.setdefault("NUMBA_CACHE_DIR", str(ROOT / ".cache" / "numba" / hashlib.sha256(sources).hexdigest()[:12]))

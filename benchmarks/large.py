@@ -104,7 +104,7 @@ def by_faiss(kind, X):
 
 
 def by_ours(approximate, X):
-    from selftaught.solvers import neighbors
+    from selftaught.graphs import neighbors
 
     neighbors.MOST_EXACT = 0 if approximate else len(X)
     return neighbors.find_neighbors(X, neighbors.find_cells(X, 0), X, 11, 2)[0]

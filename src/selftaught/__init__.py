@@ -14,6 +14,8 @@ if TYPE_CHECKING:
     from selftaught.classifiers.splitting import LabeledKFold as LabeledKFold
     from selftaught.classifiers.src import SparseRepresentationClassifier as SparseRepresentationClassifier
     from selftaught.classifiers.suggestion import suggest as suggest
+    from selftaught.coding.encode import sparse_encode as sparse_encode
+    from selftaught.coding.optimality import duality_gap as duality_gap
     from selftaught.features.contrast import LocalContrast as LocalContrast
     from selftaught.features.dictionary import DictionaryLearner as DictionaryLearner
     from selftaught.features.dictionary import SparseCoder as SparseCoder
@@ -29,8 +31,6 @@ if TYPE_CHECKING:
     from selftaught.metrics.coding import rate_distortion as rate_distortion
     from selftaught.persist.model_file import load as load
     from selftaught.persist.model_file import save as save
-    from selftaught.solvers.encode import sparse_encode as sparse_encode
-    from selftaught.solvers.optimality import duality_gap as duality_gap
 
 # Names load on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
@@ -56,8 +56,8 @@ _HOMES = {
     "rate_distortion": "metrics.coding",
     "load": "persist.model_file",
     "save": "persist.model_file",
-    "sparse_encode": "solvers.encode",
-    "duality_gap": "solvers.optimality",
+    "sparse_encode": "coding.encode",
+    "duality_gap": "coding.optimality",
 }
 __all__ = [*_HOMES, "plot"]
 

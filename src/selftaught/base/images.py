@@ -3,6 +3,7 @@
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, flat
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
@@ -10,7 +11,7 @@ LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 def check_image_shape(shape: tuple[int, ...], who: str) -> None:
     if len(shape) not in (2, 3):
-        raise ValueError(
+        raise InputError(
             f"{who} needs images, (n, h, w) or (n, h, w, c), or flat rows with image_shape=; "
             f"got samples of shape {shape}."
         )

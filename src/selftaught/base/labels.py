@@ -6,18 +6,19 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 
 
 def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     """Which rows have a label, and those labels. None, NaN and blank text never count as labels."""
     if y is None:
-        raise ValueError("This estimator requires y to be passed, but the target y is None.")
+        raise InputError("This estimator requires y to be passed, but the target y is None.")
     # As objects, so that the -1 in ["a", "b", -1] is not turned into text.
     y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     y = column_or_1d(y, warn=True) if y.ndim != 1 else y
     if y.dtype.kind == "u" and marker == -1 and (top := np.iinfo(y.dtype).max) in y and top - 1 not in y:
-        raise ValueError(
+        raise InputError(
             f"y is {y.dtype}, in which the marker -1 turns into {top}. Make y signed before you mark rows, "
             f"or pass unlabeled_marker={top}; if {top} is a real class, pass unlabeled_marker=None."
         )
@@ -27,9 +28,9 @@ def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     labeled = np.array([not _is_missing(label, marker) for label in y.tolist()], dtype=bool)
     labels = y[labeled].tolist()
     if len({isinstance(label, str) for label in labels}) > 1:
-        raise ValueError(f"y mixes text and numbers other than the unlabeled marker {marker!r}.")
+        raise InputError(f"y mixes text and numbers other than the unlabeled marker {marker!r}.")
     if marker is not None and not isinstance(marker, str) and str(marker) in labels:
-        raise ValueError(
+        raise InputError(
             f"y holds the text '{marker}', which looks like the unlabeled marker {marker}. Pass "
             f"unlabeled_marker='{marker}' if it marks unlabeled rows, or unlabeled_marker=None if it is a class."
         )
@@ -40,13 +41,13 @@ def encode_labels(y: Any, marker: Any, n_rows: int) -> tuple[Array, Array]:
     """The classes, and each row's class number, which is -1 where the row is unlabeled."""
     labeled, labels = split_labels(y, marker)
     if len(labeled) != n_rows:
-        raise ValueError(f"X has {n_rows} rows but y has {len(labeled)} labels.")
+        raise InputError(f"X has {n_rows} rows but y has {len(labeled)} labels.")
     if labels.dtype.kind == "f" and not np.isfinite(labels).all():
-        raise ValueError("Input y contains infinity.")
+        raise InputError("Input y contains infinity.")
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
         hint = f" Rows marked {marker!r} count as unlabeled; pass unlabeled_marker=None if that is a real class."
-        raise ValueError(
+        raise InputError(
             f"Labels of at least 2 classes are needed, but there is {len(classes)} class."
             + hint * (marker is not None and not labeled.all())
         )

@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.threads import as_worker, blocks, thread_map
 
 Array = NDArray[Any]
-Samples = Any  # an array, a memory map, `LazyRows` or a Dask array; rows are samples
+Rows = Any  # an array, a memory map, `LazyRows` or a Dask array; rows are samples
 
 
 class LazyRows:
@@ -50,21 +51,26 @@ def is_lazy(X: object) -> bool:
     return isinstance(X, np.memmap | LazyRows) or is_dask(X)
 
 
-def float_type(X: Samples) -> np.dtype[Any]:
+def float_type(X: Rows) -> np.dtype[Any]:
     """float32 stays float32; so do bytes, which it holds exactly. All else is float64."""
     return np.dtype(np.float32 if X.dtype in (np.float32, np.float16, np.uint8) else np.float64)
 
 
-def read_rows(X: Samples, rows: Any = slice(None)) -> Array:
+def read_rows(X: Rows, rows: Any = slice(None)) -> Array:
     """Some rows as floats in memory. Lazy input is checked here, as it could not be earlier."""
     block = np.ascontiguousarray(X[rows], dtype=float_type(X))
     if is_lazy(X) and not np.isfinite(block).all():
-        raise ValueError("Input X contains NaN or infinity.")
+        raise InputError("Input X contains NaN or infinity.")
     return block
 
 
 def flat(X: Array) -> Array:
     return X.reshape(len(X), math.prod(X.shape[1:]))
+
+
+def dots(a: Array, b: Array) -> Array:
+    """Each row of `a` times the same row of `b`."""
+    return np.einsum("ij,ij->i", a, b, dtype=np.float64)
 
 
 def unit_rows(X: Array) -> Array:
@@ -82,21 +88,21 @@ def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:
     return np.sort(rng.choice(n_rows, min(n_rows, at_most), replace=False))
 
 
-def take_rows(X: Samples, rows: Array) -> Samples:
+def take_rows(X: Rows, rows: Array) -> Rows:
     """Some rows, in rising order, without reading them yet."""
     if len(rows) == len(X):
         return X
     return X[rows] if is_dask(X) else LazyRows(lambda some: X[rows[some]], (len(rows), *X.shape[1:]), X.dtype)
 
 
-def reshape_rows(X: Samples, shape: tuple[int, ...]) -> Samples:
+def reshape_rows(X: Rows, shape: tuple[int, ...]) -> Rows:
     """Samples in another shape of the same size, without reading them yet."""
     if isinstance(X, LazyRows):
         return LazyRows(lambda rows: X[rows].reshape(-1, *shape), (len(X), *shape), X.dtype)
     return X.reshape(len(X), *shape)
 
 
-def join_rows(first: Samples, second: Samples) -> Samples:
+def join_rows(first: Rows, second: Rows) -> Rows:
     """One set of samples after another, copying neither."""
     second = reshape_rows(second, first.shape[1:])
     if is_dask(first) and is_dask(second):
@@ -113,12 +119,12 @@ def join_rows(first: Samples, second: Samples) -> Samples:
 
 def map_rows(
     function: Callable[[Array], Array],
-    X: Samples,
+    X: Rows,
     n_jobs: int | None,
     *,
     block_rows: int = 256,
     description: str | None = None,
-) -> Samples:
+) -> Rows:
     """Apply a row-wise function block by block: on threads, or lazily for a Dask array."""
     if is_dask(X):
         probe = function(np.zeros((1, *X.shape[1:]), float_type(X)))
@@ -133,7 +139,7 @@ def map_rows(
     return out
 
 
-def map_dask_rows(function: Callable[..., Any], X: Samples, like: Any, *aligned: Samples) -> Samples:
+def map_dask_rows(function: Callable[..., Any], X: Rows, like: Any, *aligned: Rows) -> Rows:
     """A lazy array of `function(block, *aligned_blocks)`, with rows shaped and typed as in `like`."""
     import dask.array as da
     from dask import delayed
@@ -150,13 +156,13 @@ def map_dask_rows(function: Callable[..., Any], X: Samples, like: Any, *aligned:
     return da.concatenate(results)
 
 
-def whole_rows(X: Samples) -> Samples:
+def whole_rows(X: Rows) -> Rows:
     """A Dask array rechunked so that no sample is split between blocks."""
     return X.rechunk(dict.fromkeys(range(1, X.ndim), -1))
 
 
 def _on_worker(function: Callable[..., Any], block: Array, *others: Array) -> Any:
     if not np.isfinite(block).all():
-        raise ValueError("Input X contains NaN or infinity.")
+        raise InputError("Input X contains NaN or infinity.")
     with as_worker():  # Dask owns the cores
         return function(block, *others)

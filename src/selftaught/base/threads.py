@@ -14,6 +14,7 @@ import scipy.linalg  # noqa: F401  (loads SciPy's own BLAS before the controller
 from joblib import cpu_count
 from threadpoolctl import ThreadpoolController
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import hiding_progress
 
 T = TypeVar("T")
@@ -68,7 +69,7 @@ def as_worker() -> Iterator[None]:
 
 def count_threads(n_jobs: int | None) -> int:
     if n_jobs is not None and (not isinstance(n_jobs, Integral) or n_jobs == 0):
-        raise ValueError(f"n_jobs must be None or a whole number other than 0, got {n_jobs!r}.")
+        raise InputError(f"n_jobs must be None or a whole number other than 0, got {n_jobs!r}.")
     if getattr(_this_thread, "is_worker", False):
         return 1
     if n_jobs is None:

@@ -9,32 +9,33 @@ import numpy as np
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from selftaught.base.rows import Samples, float_type, is_lazy
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Rows, float_type, is_lazy
 
 
-def check_rows(X: Any, name: str = "X") -> Samples:
+def check_rows(X: Any, name: str = "X") -> Rows:
     """At least one finite row of numbers. Lazy input stays lazy, and is checked as it is read."""
     if is_lazy(X) and X.ndim >= 2 and X.dtype.kind in "biuf":
         if math.isnan(X.shape[0]):
-            raise ValueError(f"{name} has blocks of unknown size: call {name}.compute_chunk_sizes() first.")
+            raise InputError(f"{name} has blocks of unknown size: call {name}.compute_chunk_sizes() first.")
     else:
         try:
             X = check_array(X, allow_nd=True, input_name=name)
         except ValueError as error:
-            raise ValueError(f"{name} is not usable: {error}") from None
+            raise InputError(f"{name} is not usable: {error}") from None
     if 0 in X.shape:
-        raise ValueError(f"{name} is empty: its shape is {X.shape}.")
+        raise InputError(f"{name} is empty: its shape is {X.shape}.")
     return X
 
 
-def check_matrix(X: Any, name: str) -> Samples:
+def check_matrix(X: Any, name: str) -> Rows:
     X = check_rows(X, name)
     if X.ndim != 2:
-        raise ValueError(f"{name} must have 2 dimensions, got shape {X.shape}.")
+        raise InputError(f"{name} must have 2 dimensions, got shape {X.shape}.")
     return X
 
 
-def check_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
+def check_samples(estimator: Any, X: Any, *, reset: bool) -> Rows:
     """Vectors or an image stack for an estimator, shaped as at `fit`. Sets `sample_shape_` on reset."""
     if not reset:
         check_is_fitted(estimator)
@@ -44,14 +45,14 @@ def check_samples(estimator: Any, X: Any, *, reset: bool) -> Samples:
     if reset:
         image_shape = getattr(estimator, "image_shape", None)
         if image_shape is not None and math.prod(image_shape) != width:
-            raise ValueError(f"image_shape={image_shape} does not fit samples of shape {samples.shape[1:]}.")
+            raise InputError(f"image_shape={image_shape} does not fit samples of shape {samples.shape[1:]}.")
         estimator.sample_shape_ = tuple(map(int, image_shape or samples.shape[1:]))
         if samples.ndim > 2 and isinstance(samples, np.ndarray):  # so that a command can tell if a file's range differs
             estimator.pixel_peak_ = float(samples[:16].max())
     elif samples.ndim > 2 and len(estimator.sample_shape_) > 1:
         expected = estimator.sample_shape_
         if samples.shape[1:3] != expected[:2] or width != math.prod(expected):
-            raise ValueError(
+            raise InputError(
                 f"X holds images of shape {samples.shape[1:]}, but {type(estimator).__name__} was fitted on "
                 f"{expected}. Read them with read_data(path, image_shape=model.sample_shape_)."
             )
@@ -65,17 +66,17 @@ def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, 
         above and value == low
     ):
         limits = f"{'above' if above else 'at least'} {low}" + (f" and at most {high}" * (high < math.inf))
-        raise ValueError(f"{name} must be a finite number, {limits}, got {value!r}.")
+        raise InputError(f"{name} must be a finite number, {limits}, got {value!r}.")
 
 
 def check_count(name: str, value: Any, low: int = 1, *, optional: bool = False) -> None:
     if not ((optional and value is None) or (isinstance(value, Integral) and int(value) >= low)):
-        raise ValueError(f"{name} must be a whole number, at least {low}, got {value!r}.")
+        raise InputError(f"{name} must be a whole number, at least {low}, got {value!r}.")
 
 
 def check_choice(name: str, value: Any, choices: Collection[str]) -> None:
     if not (isinstance(value, str) and value in choices):
-        raise ValueError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
+        raise InputError(f"{name} must be one of {', '.join(map(repr, choices))}; got {value!r}.")
 
 
 def draw_seed(random_state: Any) -> int:

@@ -12,8 +12,8 @@ from selftaught.base.threads import blocks, thread_map
 from selftaught.classifiers.linear import Linear, fit_logistic
 from selftaught.classifiers.pool import Pool
 from selftaught.classifiers.splitting import held_out_masks
-from selftaught.solvers.graph import modularity
-from selftaught.solvers.poisson import Diffusion
+from selftaught.graphs.poisson import Diffusion
+from selftaught.graphs.weights import modularity
 
 SOURCES = ("poisson", "neighbors", "pool_linear", "labels_linear", "labels_smooth")
 USED = {"auto": [1, 1, 1, 1, 1], "graph": [1, 1, 0, 0, 0], "linear": [0, 0, 0, 1, 1]}

@@ -9,8 +9,8 @@ from selftaught.base.rows import Array, draw_rows, map_rows, take_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
 from selftaught.classifiers.src import SparseRepresentationClassifier
+from selftaught.coding.encode import encode
 from selftaught.metrics.concentration import residual_ratio
-from selftaught.solvers.encode import encode
 
 MOST_CANDIDATES, MOST_ADDED = 20_000, 4000  # or the cost would be quadratic in the pool
 GROWTH = 0.1  # best first, a class grows by this share in a round, and by at least one

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from selftaught.base.progress import track
-from selftaught.base.rows import Array, Samples
+from selftaught.base.rows import Array, Rows
 from selftaught.base.threads import thread_map
 from selftaught.classifiers.blend import propagate
 from selftaught.classifiers.linear import fit_logistic
@@ -14,7 +14,7 @@ from selftaught.classifiers.pool import Pool, build_pools
 from selftaught.classifiers.splitting import held_out_masks
 from selftaught.features.embedding import make_embedding
 from selftaught.features.encoder import Transformer
-from selftaught.solvers.graph import modularity
+from selftaught.graphs.weights import modularity
 
 MUDDLED = 0.75  # a modularity below this means that the classes overlap
 LEAST_LIKENESS = 0.2  # at a lower cosine between neighbours, a sparse graph is a near tree, which any labels split well
@@ -29,7 +29,7 @@ class Candidate(NamedTuple):
 
 
 def choose(
-    X: Samples, targets: Array, features: Sequence[str], graphs: list[str], seed: int, n_jobs: int | None
+    X: Rows, targets: Array, features: Sequence[str], graphs: list[str], seed: int, n_jobs: int | None
 ) -> tuple[Transformer, list[Candidate]]:
     """The best embedding, fitted, and every candidate, best first.
 

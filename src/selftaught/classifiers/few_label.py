@@ -6,10 +6,11 @@ from typing import Any, Self
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import showing_progress
 from selftaught.base.rows import (
     Array,
-    Samples,
+    Rows,
     draw_rows,
     is_dask,
     map_rows,
@@ -34,8 +35,8 @@ from selftaught.classifiers.splitting import spread_sample
 from selftaught.features.embedding import IMAGE_FEATURES, VECTOR_FEATURES, suitable_features
 from selftaught.features.encoder import is_fitted, transform_any, use_or_fit
 from selftaught.features.pretrained import PretrainedFeatures
-from selftaught.solvers.graph import NEIGHBORS
-from selftaught.solvers.neighbors import find_neighbors
+from selftaught.graphs.neighbors import find_neighbors
+from selftaught.graphs.weights import NEIGHBORS
 
 CHOOSING_ROWS, CHOOSING_LABELS = 4000, 1000
 
@@ -142,7 +143,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
         return repr((features, self.graph, self.max_graph_size, self.sample_shape_, seed))
 
-    def _has_same_features(self, X: Samples) -> bool:
+    def _has_same_features(self, X: Rows) -> bool:
         """Encoders that were fitted elsewhere may share their settings, so they are told apart by their output."""
         if isinstance(self.features, str) or not is_fitted(self.features):
             return True
@@ -160,7 +161,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             given = [given[name] for name in self.classes_] if set(given.keys()) == set(self.classes_) else []
         prior = np.array(given, float)
         if prior.shape != self.classes_.shape or not (np.isfinite(prior) & (prior > 0)).all():
-            raise ValueError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
+            raise InputError(f"class_prior needs one share above 0 for each of {self.classes_.tolist()}.")
         return prior / prior.sum()
 
     def _is_blank(self, X: Array) -> Array:
@@ -175,7 +176,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _embed(self, X: Array) -> Array:
         return transform_any(self.embedding_, self._extract(X))
 
-    def _build_graph(self, X: Samples, targets: Array, digests: Array) -> None:
+    def _build_graph(self, X: Rows, targets: Array, digests: Array) -> None:
         seed = draw_seed(self.random_state)
         rng, labeled = np.random.default_rng(seed), np.flatnonzero(targets >= 0)
         self.graph_rows_ = np.union1d(draw_rows(len(X), self.max_graph_size, rng), labeled)
@@ -207,7 +208,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         points = np.asarray(map_rows(embed, X, self.n_jobs, description="Encoding"))
         (self.pool_,), self.nodes_ = build_pools(points, [self.candidates_[0].graph], seed=seed, n_jobs=self.n_jobs)
 
-    def _learn_labels(self, X: Samples, targets: Array, prior: Array | None) -> None:
+    def _learn_labels(self, X: Rows, targets: Array, prior: Array | None) -> None:
         node_of = np.full(len(X), -1)
         node_of[self.graph_rows_] = self.nodes_
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
@@ -236,7 +237,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
 
         return np.concatenate(list(thread_map(assess, blocks(len(self.pool_.points), 2048), self.n_jobs)))
 
-    def _assess_all(self, X: Samples) -> Array:
+    def _assess_all(self, X: Rows) -> Array:
         block_rows = int(np.clip(2**22 // self.n_features_in_, 16, 2048))
         return np.asarray(map_rows(self._assess_new, X, self.n_jobs, block_rows=block_rows, description="Predicting"))
 

@@ -5,7 +5,7 @@ from typing import Any, Self
 import numpy as np
 from scipy.special import softmax
 
-from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, unit_rows
+from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows, unit_rows
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
 from selftaught.classifiers.blend import propagate
@@ -19,7 +19,7 @@ from selftaught.classifiers.semi_supervised import (
     rank_classes,
 )
 from selftaught.features.embedding import lift
-from selftaught.solvers.graph import NEIGHBORS
+from selftaught.graphs.weights import NEIGHBORS
 
 SHARPNESS = 6.0  # turns Poisson scores, which have about unit length, into probabilities
 
@@ -105,7 +105,7 @@ class GraphClassifier(SemiSupervisedClassifier):
     def _embed(self, X: Array) -> Array:
         return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.centre_, self.radius_)
 
-    def _assess_all(self, X: Samples) -> Array:
+    def _assess_all(self, X: Rows) -> Array:
         return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
 
     def _assess(self, X: Array) -> Array:

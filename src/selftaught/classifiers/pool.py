@@ -6,7 +6,9 @@ import numpy as np
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from selftaught.base.rows import Array
-from selftaught.solvers.graph import (
+from selftaught.graphs.neighbors import find_cells, find_neighbors
+from selftaught.graphs.poisson import Diffusion
+from selftaught.graphs.weights import (
     NEIGHBORS,
     find_groups,
     gaussian_weights,
@@ -14,8 +16,6 @@ from selftaught.solvers.graph import (
     sparse_weights,
     symmetric_graph,
 )
-from selftaught.solvers.neighbors import find_cells, find_neighbors
-from selftaught.solvers.poisson import Diffusion
 
 VOTERS = 6
 

@@ -8,7 +8,8 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
-from selftaught.base.rows import Array, Samples, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array, Rows, dots, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.validation import check_choice, draw_seed
 from selftaught.classifiers.semi_supervised import (
     OUTLIER_RATE,
@@ -18,10 +19,9 @@ from selftaught.classifiers.semi_supervised import (
     rank_classes,
 )
 from selftaught.classifiers.svm import SETTINGS, tune_svm
+from selftaught.features.adapting import adapt_samples
 from selftaught.features.dictionary import DictionaryLearner
 from selftaught.features.encoder import is_fitted, transform_any, use_or_fit
-from selftaught.features.sources import fit_source
-from selftaught.solvers.objective import dots
 
 
 class SelfTaughtClassifier(SemiSupervisedClassifier):
@@ -98,7 +98,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         self.labeled_rows_, pool = np.flatnonzero(targets >= 0), np.flatnonzero(targets < 0)
         self.features_ = self._fit_features(X, pool, X_unlabeled, seed)
         if self.kind_ == "sparse-kernel" and not hasattr(self.features_, "inverse_transform"):
-            raise ValueError("The sparse-coding kernel needs an encoder with inverse_transform.")
+            raise InputError("The sparse-coding kernel needs an encoder with inverse_transform.")
 
         labeled, classes = take_rows(X, self.labeled_rows_), targets[self.labeled_rows_]
         codes = transform_any(self.features_, np.asarray(labeled[:256]))
@@ -116,12 +116,12 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         self._conclude(targets, self._details(table))
         return self
 
-    def _fit_features(self, X: Samples, pool: Array, X_unlabeled: Any, seed: int) -> Any:
+    def _fit_features(self, X: Rows, pool: Array, X_unlabeled: Any, seed: int) -> Any:
         encoder = self.features
         if X_unlabeled is not None and encoder is not None and is_fitted(encoder):
             warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
         elif X_unlabeled is not None:
-            source = fit_source(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
+            source = adapt_samples(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
             X = join_rows(source, take_rows(X, pool)) if len(pool) else source
         if encoder is None:
             # The paper's 512 atoms for 196 pixels, but never so many that each just copies a sample.
@@ -145,7 +145,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
             return np.column_stack([unit_rows(codes), unit_rows(residuals)])
         return np.sqrt(np.maximum(np.column_stack([codes, -codes]), 0)) if self.rectified_ else codes
 
-    def _assess_all(self, X: Samples) -> Array:
+    def _assess_all(self, X: Rows) -> Array:
         return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
 
     def _assess(self, X: Array) -> Array:

@@ -7,9 +7,10 @@ import numpy as np
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils import Tags
 
+from selftaught.base.errors import InputError
 from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.progress import showing_progress
-from selftaught.base.rows import Array, Samples
+from selftaught.base.rows import Array, Rows
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_samples
 
@@ -68,7 +69,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         labeled, labels = split_labels(y, self.unlabeled_marker)
         predicted = self.predict(X)
         if len(predicted) != len(labeled) or not labeled.any():
-            raise ValueError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
+            raise InputError(f"y must have one entry for each of X's {len(predicted)} rows, and at least one label.")
         weights = None if sample_weight is None else np.asarray(sample_weight)[labeled]
         return float(np.average(predicted[labeled] == labels, weights=weights))
 
@@ -78,13 +79,13 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         with showing_progress(getattr(self, "verbose", False)):
             return self._details(self._assess_all(X))
 
-    def _assess_all(self, X: Samples) -> Array:
+    def _assess_all(self, X: Rows) -> Array:
         raise NotImplementedError
 
     def _details(self, table: Array) -> Details:
         raise NotImplementedError
 
-    def _check_training_data(self, X: Any, y: Any) -> tuple[Samples, Array]:
+    def _check_training_data(self, X: Any, y: Any) -> tuple[Rows, Array]:
         """The samples, and each row's class number, or -1. Sets `classes_`."""
         X = check_samples(self, X, reset=True)
         self.classes_, targets = encode_labels(y, self.unlabeled_marker, len(X))

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from sklearn.model_selection import BaseCrossValidator
 
+from selftaught.base.errors import InputError
 from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array
 from selftaught.base.validation import check_count, draw_seed
@@ -42,7 +43,7 @@ class LabeledKFold(BaseCrossValidator):
         check_count("n_splits", self.n_splits, 2)
         labeled, labels = split_labels(y, self.unlabeled_marker)
         if len(labels) < self.n_splits:
-            raise ValueError(f"n_splits={self.n_splits} is more than the {len(labels)} labeled rows.")
+            raise InputError(f"n_splits={self.n_splits} is more than the {len(labels)} labeled rows.")
         rng = np.random.default_rng(draw_seed(self.random_state)) if self.shuffle else None
         folds = deal_folds(np.unique(labels, return_inverse=True)[1], self.n_splits, rng)
         return (np.flatnonzero(labeled)[folds == fold] for fold in range(self.n_splits))

@@ -8,17 +8,17 @@ import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, reshape_rows, take_rows, unit_rows
+from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.threads import blocks, serial_blas, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
 from selftaught.classifiers.semi_supervised import Details, SemiSupervisedClassifier, nearest_rows, rank_classes
+from selftaught.coding.encode import encode
+from selftaught.coding.lasso import Lasso
+from selftaught.coding.objective import Objective
+from selftaught.coding.robust import RobustCoder
 from selftaught.features.encoder import transform_any, use_or_fit
 from selftaught.features.projection import PROJECTIONS, Projection
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
-from selftaught.solvers.encode import encode
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import Objective
-from selftaught.solvers.robust import RobustCoder
 
 BLOCK_ROWS = 64
 SHARPNESS = 10  # probabilities go as this negative power of the residuals
@@ -128,7 +128,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def atom_labels_(self) -> Array:
         return self.classes_[self.atom_classes_]
 
-    def _enrol(self, X: Any, y: Any) -> tuple[Samples, Array]:
+    def _enrol(self, X: Any, y: Any) -> tuple[Rows, Array]:
         if self.projection is not None and not hasattr(self.projection, "transform"):
             check_choice("projection", self.projection, PROJECTIONS)
         check_count("n_components", self.n_components)
@@ -173,7 +173,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def _assess(self, coder: Any, X: Array) -> Array:
         return self._examine(coder, X)[1]
 
-    def _assess_all(self, X: Samples) -> Array:
+    def _assess_all(self, X: Rows) -> Array:
         assess = partial(self._assess, self._coder())
         return np.asarray(map_rows(assess, X, self.n_jobs, block_rows=BLOCK_ROWS, description="Predicting"))
 
@@ -181,7 +181,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         """The table of the training rows, filled in for the labeled: each is its own atom."""
         return np.column_stack([1 - np.eye(len(self.classes_))[targets], np.ones(len(targets)), range(len(targets))])
 
-    def _assess_rest(self, X: Samples, table: Array, unfilled: Array) -> Array:
+    def _assess_rest(self, X: Rows, table: Array, unfilled: Array) -> Array:
         if unfilled.any():
             table[unfilled] = self._assess_all(take_rows(X, np.flatnonzero(unfilled)))
         return table

@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from sklearn.cluster import KMeans
 
+from selftaught.base.errors import InputError
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, draw_rows, is_dask, map_rows, reshape_rows, take_rows
+from selftaught.base.rows import Array, Rows, dots, draw_rows, is_dask, map_rows, reshape_rows, take_rows
 from selftaught.base.validation import check_count, check_rows, draw_seed
 from selftaught.classifiers.choice import choose
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.pool import build_pools
 from selftaught.classifiers.semi_supervised import nearest_rows
 from selftaught.features.embedding import suitable_features
-from selftaught.solvers.objective import dots
 
 SAMPLE_ROWS = 4000
 
@@ -60,10 +60,10 @@ def suggest(
     X = X if image_shape is None else reshape_rows(X, image_shape)
     labeled = np.zeros(len(X), bool) if y is None else split_labels(y, unlabeled_marker)[0]
     if len(labeled) != len(X):
-        raise ValueError(f"X has {len(X)} rows but y has {len(labeled)} labels.")
+        raise InputError(f"X has {len(X)} rows but y has {len(labeled)} labels.")
     rows = np.flatnonzero(~labeled)
     if n > len(rows):
-        raise ValueError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
+        raise InputError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
     rng = np.random.default_rng(seed)
     rows = rows[draw_rows(len(rows), max(SAMPLE_ROWS, 3 * n), rng)]
     if len(rows) == n:
@@ -85,7 +85,7 @@ def suggest(
     return rows[_most_covering(points[places], np.delete(points, places, axis=0), doubt, n)]
 
 
-def _best_features(X: Samples, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
+def _best_features(X: Rows, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
     """The samples in the features that cluster best."""
     X = np.asarray(X) if is_dask(X) else X
     targets = np.full(len(X), -1)  # random rows stand in for labels, each its own class

@@ -10,6 +10,7 @@ from scipy.special import log_softmax, softmax
 from sklearn.metrics.pairwise import rbf_kernel
 from sklearn.svm import SVC, LinearSVC
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
 from selftaught.classifiers.linear import Linear, from_coefficients, quiet_sklearn
@@ -58,7 +59,7 @@ class SVM(NamedTuple):
 def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_jobs: int | None) -> SVM:
     """Pick the setting by 3-fold cross-validation, and scale its scores into probabilities on the same folds."""
     if kind != "linear" and len(X) > MOST_KERNEL_ROWS:
-        raise ValueError(f"The {kind!r} classifier takes at most {MOST_KERNEL_ROWS:,} labels; use 'linear'.")
+        raise InputError(f"The {kind!r} classifier takes at most {MOST_KERNEL_ROWS:,} labels; use 'linear'.")
     some = spread_sample(classes, MOST_TUNING_ROWS, np.random.default_rng(seed))
     masks, settings = held_out_masks(classes[some], 3), SETTINGS[kind]
     if not masks:

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from selftaught.base.errors import InputError
 from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, typed
 
 FEATURES_HELP = (
@@ -73,4 +74,4 @@ def _shares(pairs: list[str]) -> dict[str, float]:
     try:
         return {name: float(share) for name, _, share in (pair.rpartition("=") for pair in pairs)}
     except ValueError:
-        raise ValueError("--class-prior takes a class and its share, such as --class-prior cat=0.3.") from None
+        raise InputError("--class-prior takes a class and its share, such as --class-prior cat=0.3.") from None

@@ -4,6 +4,7 @@ from typing import Annotated
 
 from typer import Option
 
+from selftaught.base.errors import InputError
 from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler, Seed
 
 
@@ -32,16 +33,16 @@ def command(
 ) -> None:
     """Learn an encoder without labels, and draw its atoms."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.learning import Lesson, learn_file
+    from selftaught.workflow.learning import EncoderRecipe, learn_file
     from selftaught.workflow.source import Source
 
     parts = [] if components is None else components.split(",")
     if not all(part.strip().isdecimal() and int(part) for part in parts):
-        raise ValueError("--components takes whole numbers above 0, such as 128 or 200,10.")
-    lesson = Lesson(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
+        raise InputError("--components takes whole numbers above 0, such as 128 or 200,10.")
+    recipe = EncoderRecipe(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
         model = learn_file(
-            Source(data, None, exclude or (), max_side), lesson, output, checkpoint_every, scheduler, print
+            Source(data, None, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, print
         )
     if hasattr(model, "dead_units_"):
         print(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")

@@ -14,7 +14,8 @@ from selftaught.base.images import standardize
 from selftaught.base.rows import (
     Array,
     LazyRows,
-    Samples,
+    Rows,
+    dots,
     flat,
     float_type,
     is_dask,
@@ -26,12 +27,12 @@ from selftaught.base.rows import (
 )
 from selftaught.base.threads import as_worker, blocks, thread_map
 from selftaught.base.validation import check_choice, check_rows, check_samples
+from selftaught.coding.atoms import Statistics, add_statistics, collect_statistics, update_atoms
+from selftaught.coding.encode import check_objective, check_problem, encode
+from selftaught.coding.lasso import Lasso
+from selftaught.coding.objective import Objective
 from selftaught.features.encoder import Encoder
 from selftaught.features.online import OnlineEncoder
-from selftaught.solvers.atoms import Statistics, add_statistics, collect_statistics, update_atoms
-from selftaught.solvers.encode import check_objective, check_problem, encode
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import Objective, dots
 
 BLOCKS_PER_STEP, ROWS_PER_BLOCK = 4, 8192  # a Dask step: enough work to outweigh the trip to the workers
 
@@ -39,7 +40,7 @@ BLOCKS_PER_STEP, ROWS_PER_BLOCK = 4, 8192  # a Dask step: enough work to outweig
 class DictionaryEncoder(Encoder):
     """Codes samples exactly, over `components_`."""
 
-    def transform(self, X: Any) -> Samples:
+    def transform(self, X: Any) -> Rows:
         """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
         if is_dask(X):
@@ -103,7 +104,7 @@ class SparseCoder(DictionaryEncoder):
         check_problem(flat(read_rows(check_samples(self, X, reset=True), slice(1))), self.dictionary)
         return self
 
-    def transform(self, X: Any) -> Samples:
+    def transform(self, X: Any) -> Rows:
         """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
         if hasattr(self, "sample_shape_"):
             return super().transform(X)
@@ -252,7 +253,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
                 stacklevel=5,
             )
 
-    def _schedule(self, X: Samples) -> tuple[Iterator[Any], int, int]:
+    def _schedule(self, X: Rows) -> tuple[Iterator[Any], int, int]:
         """For a Dask array, a batch is a few lazy pieces, which stay on the workers."""
         if not is_dask(X):
             return super()._schedule(X)

@@ -7,7 +7,7 @@ from scipy.linalg import eigh
 from sklearn.utils.extmath import randomized_svd
 
 from selftaught.base.images import check_image_shape, distort, resize, size_within, standardize
-from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows, unit_rows
+from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows, unit_rows
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_samples
 from selftaught.features.contrast import LocalContrast
@@ -18,7 +18,7 @@ IMAGE_FEATURES = ("patches", "contrast", "pixels", "combined")
 VECTOR_FEATURES = ("standardized", "raw", "whitened")
 
 
-def suitable_features(X: Samples) -> tuple[str, ...]:
+def suitable_features(X: Rows) -> tuple[str, ...]:
     """The kinds worth trying on a sample. Columns in different units can only be standardised."""
     if X.ndim > 2:
         return IMAGE_FEATURES[:3]

@@ -11,7 +11,8 @@ from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
 from selftaught.base.validation import check_matrix, check_samples
 
 
@@ -21,7 +22,7 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
     n_jobs: int | None
     sample_shape_: tuple[int, ...]
 
-    def transform(self, X: Any) -> Samples:
+    def transform(self, X: Any) -> Rows:
         """Features, `(n_samples, n_outputs)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
         block_rows = int(np.clip(2**20 // self.n_features_in_, 1, 256))
@@ -45,12 +46,12 @@ class Encoder(Transformer):
 
     components_: Array
 
-    def inverse_transform(self, X: Any) -> Samples:
+    def inverse_transform(self, X: Any) -> Rows:
         """Reconstructions, `(n_samples, n_features)`, from codes `(n_samples, n_components)`."""
         check_is_fitted(self)
         X = check_matrix(X, "X")
         if X.shape[1] != self._n_features_out:
-            raise ValueError(f"X has {X.shape[1]} columns, but codes have {self._n_features_out}.")
+            raise InputError(f"X has {X.shape[1]} columns, but codes have {self._n_features_out}.")
         return map_rows(self._decode_block, X, self.n_jobs)
 
     def _decode_block(self, codes: Array) -> Array:
@@ -83,17 +84,17 @@ def adopt(model: Any, seed: int, n_jobs: int | None) -> Any:
     return clone(model).set_params(**{name: value for name, value in offered.items() if own.get(name, 0) is None})
 
 
-def use_or_fit(model: Any, X: Samples, y: Any = None, *, seed: int, n_jobs: int | None) -> Any:
+def use_or_fit(model: Any, X: Rows, y: Any = None, *, seed: int, n_jobs: int | None) -> Any:
     model = adopt(model, seed, n_jobs)
     return model if is_fitted(model) else fit_any(model, X, y)
 
 
-def fit_any(model: Any, X: Samples, y: Any = None) -> Any:
+def fit_any(model: Any, X: Rows, y: Any = None) -> Any:
     """Fit a transformer: ours take images and lazy samples as they are, others flat rows in memory."""
     return model.fit(X if isinstance(model, Transformer) else flat(read_rows(X)), y)
 
 
-def fit_in_steps(model: Any, X: Samples, *, resume: bool = False) -> Iterator[None]:
+def fit_in_steps(model: Any, X: Rows, *, resume: bool = False) -> Iterator[None]:
     """Fit a transformer, pausing wherever it could be saved and later resumed."""
     if hasattr(model, "_fit_in_steps"):
         yield from model._fit_in_steps(X, resume=resume and is_fitted(model))

@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust, showing_progress, track
-from selftaught.base.rows import Array, Samples, flat, is_dask, read_rows, whole_rows
+from selftaught.base.rows import Array, Rows, flat, is_dask, read_rows, whole_rows
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_samples, draw_seed
 from selftaught.features.encoder import Encoder
@@ -83,7 +84,7 @@ class OnlineEncoder(Encoder):
                 yield
             self._finish()
 
-    def _schedule(self, X: Samples) -> tuple[Iterator[Any], int, int]:
+    def _schedule(self, X: Rows) -> tuple[Iterator[Any], int, int]:
         """The batches still to come, and how many steps and passes training takes in all."""
         sizes = X.chunks[0] if is_dask(X) else [len(X)]
         per_pass = sum(math.ceil(size / self.batch_size) for size in sizes)
@@ -96,7 +97,7 @@ class OnlineEncoder(Encoder):
             n_steps = min(self.max_iter * per_pass, self.max_steps or self.max_iter * per_pass)
         return n_steps, math.ceil(n_steps / per_pass)
 
-    def _pieces(self, X: Samples, size: int, skip: int) -> Iterator[Array]:
+    def _pieces(self, X: Rows, size: int, skip: int) -> Iterator[Array]:
         """Batches without end. A Dask array is fetched a block at a time, and shuffled within blocks."""
         sources = [block for block in whole_rows(X).blocks if len(block)] if is_dask(X) else [X]
         for epoch in count():
@@ -126,7 +127,7 @@ class OnlineEncoder(Encoder):
         with np.errstate(over="ignore", invalid="ignore"):
             loss = float(self._step(batch, self._rng(self.n_steps_)))
         if not math.isfinite(loss):
-            raise ValueError(
+            raise InputError(
                 f"{type(self).__name__} diverged at step {self.n_steps_}. Lower its learning_rate or scale X down."
             )
         self.history_.append(loss)

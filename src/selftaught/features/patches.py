@@ -10,7 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from selftaught.base.images import check_image_shape, cut_patches, standardize, with_channels
 from selftaught.base.progress import exhaust
-from selftaught.base.rows import Array, Samples, draw_rows, flat, read_rows, unit_rows
+from selftaught.base.rows import Array, Rows, draw_rows, flat, read_rows, unit_rows
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_number, check_samples, draw_seed
 from selftaught.features.dictionary import DictionaryEncoder, DictionaryLearner
@@ -112,7 +112,7 @@ class PatchFeatures(Transformer):
         other.sample_shape_, other.n_features_in_ = shape, math.prod(shape)
         return other
 
-    def _draw_patches(self, X: Samples, seed: int) -> Array:
+    def _draw_patches(self, X: Rows, seed: int) -> Array:
         """Normalised patches from random places, less the flat ones."""
         rng, shape = np.random.default_rng(seed), self.sample_shape_
         chosen = draw_rows(len(X), 2000, rng)

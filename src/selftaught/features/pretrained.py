@@ -8,8 +8,9 @@ from typing import Any, Self
 
 import numpy as np
 
+from selftaught.base.errors import InputError, missing_extra
 from selftaught.base.images import check_image_shape, match_channels, resize, size_within
-from selftaught.base.rows import Array, Samples, flat, map_rows, read_rows
+from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
 from selftaught.base.validation import check_count, check_samples
 from selftaught.features.encoder import Transformer
 
@@ -68,7 +69,7 @@ class PretrainedFeatures(Transformer):
         self.n_components_ = self._map_block(read_rows(X, slice(1))).shape[1]
         return self
 
-    def transform(self, X: Any) -> Samples:
+    def transform(self, X: Any) -> Rows:
         """Features, `(n_samples, width)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
         return map_rows(self._map_block, X, 1, block_rows=32, description="Encoding")
@@ -79,7 +80,7 @@ class PretrainedFeatures(Transformer):
         import torch
 
         if X.min() < 0 or X.max() > 255:
-            raise ValueError(f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}.")
+            raise InputError(f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}.")
         full = np.where(flat(X).max(axis=1) > 1.5, 255, 1).astype(np.float32)[:, None, None, None]
         shape = (self.image_size_, self.image_size_, 3)
         pixels = (resize(match_channels(X.astype(np.float32), shape), shape) / full - mean) / deviation
@@ -101,13 +102,10 @@ def _explained(name: str, download: bool) -> Iterator[None]:
     try:
         yield
     except ImportError as error:
-        raise ImportError(
-            "Pretrained features need PyTorch and Transformers: install selftaught with its 'pretrained' "
-            "extra, such as by pip install '.[pretrained]' in its folder."
-        ) from error
+        raise missing_extra("pretrained", "Pretrained features need PyTorch and Transformers") from error
     except OSError as error:
         mend = "Check the name and the connection" if download else "Allow a download (download=True or --download)"
-        raise ValueError(f"Cannot load the model {name!r}. {mend}, or give a folder that holds it.") from error
+        raise InputError(f"Cannot load the model {name!r}. {mend}, or give a folder that holds it.") from error
 
 
 def _commit(name: str, revision: str | None, download: bool) -> str | None:

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from scipy.linalg import get_blas_funcs
 
-from selftaught.base.rows import Array, Samples, flat, map_rows
+from selftaught.base.rows import Array, Rows, flat, map_rows
 from selftaught.base.validation import check_count, check_number, check_samples
 from selftaught.features.encoder import logistic
 from selftaught.features.online import OnlineEncoder
@@ -80,7 +80,7 @@ class RBM(OnlineEncoder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def free_energy(self, X: Any) -> Samples:
+    def free_energy(self, X: Any) -> Rows:
         """`-log(sum over h of exp(-energy))`, `(n_samples,)`: low for likely samples."""
         return map_rows(self._free_energy, check_samples(self, X, reset=False), self.n_jobs)
 

@@ -6,12 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from selftaught.base.rows import Array, Samples, flat, map_rows
+from selftaught.base.rows import Array, Rows, dots, flat, map_rows
 from selftaught.base.validation import check_count, check_number, check_samples
+from selftaught.features.adam import adam_step
 from selftaught.features.encoder import logistic
 from selftaught.features.online import OnlineEncoder
-from selftaught.solvers.adam import adam_step
-from selftaught.solvers.objective import dots
 
 DEVIATION = 0.26  # of the paper's digits about their mean, so that its settings carry over to any input
 DAMPING = 0.3  # the share of a Gauss-Newton step that is taken: units overlap, and all move at once
@@ -100,15 +99,15 @@ class SESM(OnlineEncoder):
         self.n_jobs = n_jobs
         self.verbose = verbose
 
-    def optimal_codes(self, X: Any) -> Samples:
+    def optimal_codes(self, X: Any) -> Rows:
         """`l(z)` for the `z` that minimises the loss, found from the encoder's guess; shaped as `transform`."""
         return map_rows(partial(self._at_optimum, "codes"), check_samples(self, X, reset=False), self.n_jobs)
 
-    def energy(self, X: Any) -> Samples:
+    def energy(self, X: Any) -> Rows:
         """Equation 7 at the optimal code, `(n_samples,)`: the encoder's and the decoder's errors."""
         return map_rows(partial(self._at_optimum, "energy"), check_samples(self, X, reset=False), self.n_jobs)
 
-    def loss(self, X: Any) -> Samples:
+    def loss(self, X: Any) -> Rows:
         """Equation 8 at the optimal code, `(n_samples,)`: the energy and both penalties."""
         return map_rows(partial(self._at_optimum, "loss"), check_samples(self, X, reset=False), self.n_jobs)
 

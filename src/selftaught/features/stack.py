@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust
-from selftaught.base.rows import Array, LazyRows, Samples, flat, is_dask, is_lazy, map_rows, read_rows
+from selftaught.base.rows import Array, LazyRows, Rows, flat, is_dask, is_lazy, map_rows, read_rows
 from selftaught.base.validation import check_samples, draw_seed
 from selftaught.features.encoder import Encoder, adopt, fit_in_steps, is_fitted, transform_any
 
@@ -52,7 +53,7 @@ class Stack(Encoder):
 
     def _fit_in_steps(self, X: Any, *, resume: bool = False) -> Iterator[None]:
         if not isinstance(self.layers, list | tuple) or not self.layers:
-            raise ValueError(f"layers must be a list of one or more encoders, got {self.layers!r}.")
+            raise InputError(f"layers must be a list of one or more encoders, got {self.layers!r}.")
         codes = check_samples(self, X, reset=True)
         if not resume:
             seed = draw_seed(self.random_state)
@@ -65,7 +66,7 @@ class Stack(Encoder):
             codes = self._codes_of(layer, codes if depth + 1 < len(self.layers_) else codes[:1])
         self.n_components_ = codes.shape[1]
 
-    def _codes_of(self, layer: Any, X: Samples) -> Samples:
+    def _codes_of(self, layer: Any, X: Rows) -> Rows:
         if is_dask(X) or not is_lazy(X):
             return map_rows(partial(transform_any, layer), X, self.n_jobs)
         first = transform_any(layer, read_rows(X, slice(1)))  # X may not fit in memory, so neither may its codes

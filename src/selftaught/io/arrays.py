@@ -13,6 +13,7 @@ from tokenize import TokenError
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.limits import MOST_ARRAY_BYTES, MOST_DEFLATION, check_size
 
@@ -36,7 +37,7 @@ def read_array(path: Path) -> tuple[Array, Array | None]:
     labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in LABEL_ARRAYS), None)
     names = [name for name in arrays if name.lower() in ("x", "samples", "images")] or list(arrays)
     if len(names) != 1:
-        raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
+        raise InputError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
     return arrays[names[0]], labels
 
 
@@ -46,7 +47,7 @@ def read_label_array(path: Path) -> Array:
     arrays = read_archive(path)
     names = [name for name in arrays if name.lower() in LABEL_ARRAYS] or list(arrays)
     if len(names) != 1:
-        raise ValueError(f"{path} holds the arrays {list(arrays)}. Name the labels y.")
+        raise InputError(f"{path} holds the arrays {list(arrays)}. Name the labels y.")
     return arrays[names[0]]
 
 
@@ -106,4 +107,4 @@ def _named_damage(path: Path) -> Iterator[None]:
         zipfile.BadZipFile,
         zlib.error,
     ) as error:
-        raise ValueError(f"{path} is damaged, or is not a file of plain arrays ({error}).") from None
+        raise InputError(f"{path} is damaged, or is not a file of plain arrays ({error}).") from None

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from selftaught.base.errors import InputError
+
 
 @contextmanager
 def replacing(*targets: Path) -> Iterator[list[Path]]:
@@ -13,7 +15,7 @@ def replacing(*targets: Path) -> Iterator[list[Path]]:
     drafts = [target.with_name(f".draft-{secrets.token_hex(4)}-{target.name}") for target in targets]
     for target in targets:
         if target.is_dir():
-            raise ValueError(f"{target} is a folder; give the name of a file to write.")
+            raise InputError(f"{target} is a folder; give the name of a file to write.")
         target.parent.mkdir(parents=True, exist_ok=True)
     try:
         yield drafts
@@ -32,4 +34,4 @@ def check_replaceable(path: Path, mark: bytes, what: str) -> None:
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if mark not in file.read(600).replace(b"\0", b""):
-                raise ValueError(f"{path} exists and does not hold {what}. Move it, or give another name with -o.")
+                raise InputError(f"{path} exists and does not hold {what}. Move it, or give another name with -o.")

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple
 from bs4.dammit import UnicodeDammit
 from python_calamine import CalamineError, CalamineWorkbook
 
+from selftaught.base.errors import InputError
 from selftaught.io.limits import MOST_FILE_BYTES, check_size
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
@@ -32,7 +33,7 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     rows = [Row(line, [_unguard(cell.strip().strip("\ufeff\u200b")) for cell in cells]) for line, cells in rows]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
-        raise ValueError(f"{path} is empty.")
+        raise InputError(f"{path} is empty.")
     return rows, delimiter
 
 
@@ -56,7 +57,7 @@ def _unguard(cell: str) -> str:
 def _read_text(path: Path) -> tuple[list[Row], str]:
     text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
-        raise ValueError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
 
     def reader(delimiter: str, strict: bool) -> Any:
         return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
@@ -75,7 +76,7 @@ def _read_text(path: Path) -> tuple[list[Row], str]:
             rows.append(Row(line, cells))
             line = lines.line_num + 1
     except csv.Error as error:
-        raise ValueError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None
+        raise InputError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None
     return rows, delimiter
 
 
@@ -86,10 +87,10 @@ def _read_workbook(path: Path) -> list[Row]:
         book = CalamineWorkbook.from_path(path)
         sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
     except (CalamineError, zipfile.BadZipFile) as error:
-        raise ValueError(f"{path} is not a readable workbook ({error}). Save it again, or as CSV.") from None
+        raise InputError(f"{path} is not a readable workbook ({error}). Save it again, or as CSV.") from None
     tables = [name for name, rows in sheets.items() if sum(sum(cell != "" for cell in row) > 1 for row in rows) > 1]
     if len(tables) > 1:
-        raise ValueError(f"{path} has tables on the sheets {tables}. Keep one, or save that sheet as CSV.")
+        raise InputError(f"{path} has tables on the sheets {tables}. Keep one, or save that sheet as CSV.")
     rows = sheets[tables[0]] if tables else next(iter(sheets.values()), [])
     return [Row(line, [_as_text(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]
 

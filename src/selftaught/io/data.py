@@ -12,8 +12,9 @@ from typing import Any
 
 import numpy as np
 
+from selftaught.base.errors import InputError, MissingFile
 from selftaught.base.images import match_channels, resize
-from selftaught.base.rows import Array, LazyRows, Samples, float_type, row_digests
+from selftaught.base.rows import Array, LazyRows, Rows, float_type, row_digests
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_count
 from selftaught.io.arrays import is_array_file, read_array
@@ -29,7 +30,7 @@ from selftaught.io.tables import read_table
 class Data:
     """Unpacks as `samples, labels, ids`."""
 
-    samples: Samples
+    samples: Rows
     labels: Array
     ids: list[str]
     columns: list[str] | None = None
@@ -114,7 +115,7 @@ def open_data(
 ) -> Data:
     for given in path, labels or path:
         if not given.exists():
-            raise FileNotFoundError(f"{given} does not exist.")
+            raise MissingFile(f"{given} does not exist.")
     image_shape = tuple(shape) if shape is not None and len(shape) > 1 else None
     if path.is_dir() or path.suffix.lower() == ".zip":
         return _open_images(path, labels, exclude, image_shape, max_side, cache)
@@ -125,7 +126,7 @@ def open_data(
     elif is_array_file(path):
         data = _open_array(path, image_shape)
     else:
-        raise ValueError(
+        raise InputError(
             f"Cannot tell what {path} is. Give a folder or zip of images, .npy, .npz, IDX, CSV, TSV or xlsx."
         )
     return data if labels is None else replace(data, labels=read_labels(labels, data.ids))
@@ -166,13 +167,13 @@ def _open_images(
 def _open_array(path: Path, image_shape: tuple[int, ...] | None) -> Data:
     stored, labels = read_array(path)
     if stored.dtype.kind not in "biuf" or not 2 <= stored.ndim <= 4 or not stored.size or stored.shape[3:] > (4,):
-        raise ValueError(
+        raise InputError(
             f"{path} holds {stored.dtype} values of shape {stored.shape}. "
             "Samples must be numbers, of shape (n, d), (n, h, w) or (n, h, w, channels)."
         )
     for rows in blocks(len(stored), 1 + 2**22 // stored[0].size) if stored.dtype.kind == "f" else []:
         for row in np.flatnonzero(~np.isfinite(stored[rows]).reshape(len(stored[rows]), -1).all(axis=1))[:1]:
-            raise ValueError(f"{path}, row {rows.start + row}: NaN or infinity. Remove or fill in such rows.")
+            raise InputError(f"{path}, row {rows.start + row}: NaN or infinity. Remove or fill in such rows.")
     labels = (
         np.full(len(stored), None, dtype=object) if labels is None else check_label_vector(path, labels, len(stored))
     )

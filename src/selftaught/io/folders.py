@@ -10,8 +10,9 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import BinaryIO
 
+from selftaught.base.errors import InputError
+from selftaught.io.decoding import IMAGE_ENDINGS, Unreadable
 from selftaught.io.limits import MOST_FILE_BYTES, MOST_ZIP_BYTES, check_size
-from selftaught.io.pictures import IMAGE_ENDINGS, Unreadable
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 
@@ -33,7 +34,7 @@ class ImageFolder:
                 self.ignored.append(shown)
         self.ids = sorted(self.files)
         if not self.ids:
-            raise ValueError(
+            raise InputError(
                 f"{path} holds no images (such as .png or .jpg files){' that are not excluded' * bool(exclude)}."
             )
 
@@ -95,7 +96,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(path)
     except zipfile.BadZipFile:
-        raise ValueError(f"{path} is damaged, or is not a zip file.") from None
+        raise InputError(f"{path} is damaged, or is not a zip file.") from None
     check_size(path, sum(member.file_size for member in archive.infolist()), MOST_ZIP_BYTES, "Unzip it first.")
     return archive
 

@@ -13,13 +13,14 @@ import numpy as np
 from PIL import Image
 from xxhash import xxh3_64
 
+from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
 from selftaught.base.progress import track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.atomic import replacing
+from selftaught.io.decoding import Unreadable, decode
 from selftaught.io.folders import ImageFolder
-from selftaught.io.pictures import Unreadable, decode
 
 MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 
@@ -77,7 +78,7 @@ def _usual_shape(folder: ImageFolder, max_side: int) -> tuple[int, ...]:
         found for found in thread_map(lambda name: _try_decode(folder, name, (16, 16, 3)), spread, None) if found[1]
     ]
     if not previews:
-        raise ValueError(
+        raise InputError(
             f"No image in {folder.path} can be read: {spread[0]}: {_try_decode(folder, spread[0], (1, 1))[0]}."
         )
     size, n_alike = Counter(size for _, size, _ in previews).most_common(1)[0]
@@ -101,7 +102,7 @@ def _decode_all(folder: ImageFolder, shape: tuple[int, ...], file: Path | None) 
                 pixels[n_read], sizes[name], n_read = image, size, n_read + 1
                 digests.append(digest)
     if not sizes:
-        raise ValueError(f"No image in {folder.path} can be read: {': '.join(next(iter(unreadable.items())))}.")
+        raise InputError(f"No image in {folder.path} can be read: {': '.join(next(iter(unreadable.items())))}.")
     usual, n_usual = Counter(sizes.values()).most_common(1)[0]
     odd_sized = [name for name, size in sizes.items() if size != usual] if n_usual >= 0.75 * n_read else []
     return ImageStack(pixels[:n_read], unreadable, odd_sized, digests)
@@ -113,7 +114,7 @@ def _storage(shape: tuple[int, ...], file: Path | None) -> Array:
         return np.empty(shape, np.uint16)
     place = tempfile.gettempdir() if file is None else file.parent
     if n_bytes > shutil.disk_usage(place).free:  # a full disk under a memory map would be a crash, not an error
-        raise ValueError(
+        raise InputError(
             f"The decoded images need {n_bytes / 2**20:,.0f} MiB in {place}. Free some, or reduce them further."
         )
     if file is not None:

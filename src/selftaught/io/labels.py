@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import is_array_file, read_label_array
 from selftaught.io.cells import read_cells
@@ -38,7 +39,7 @@ def read_labels(path: Path, ids: Sequence[str]) -> Array:
         else:
             labels[rows[0]], lines[rows[0]] = label, line
     if faults:
-        raise ValueError(f"{path}, {_first_few(faults)}. Each id needs one label, and looks like {ids[0]!r}.")
+        raise InputError(f"{path}, {_first_few(faults)}. Each id needs one label, and looks like {ids[0]!r}.")
     return labels
 
 
@@ -52,15 +53,15 @@ def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
             id_column, label_column, body = columns[0], columns[1], rows[place + 1 :]
             break
     else:
-        raise ValueError(f"{path} needs a header row with the columns id and label.")
+        raise InputError(f"{path} needs a header row with the columns id and label.")
     if {"confidence", "status"} <= set(names):
-        raise ValueError(f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file.")
+        raise InputError(f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file.")
     if names.count(names[label_column]) > 1:
-        raise ValueError(f"{path} has more than one column named {names[label_column]!r}. Keep one.")
+        raise InputError(f"{path} has more than one column named {names[label_column]!r}. Keep one.")
     width, entries = max(place for place, name in enumerate(names) if name) + 1, []
     for line, cells in body:
         if any(cells[width:]):
-            raise ValueError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
+            raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
         cells = cells + [""] * width
         entries.append((line, cells[id_column], unicodedata.normalize("NFC", cells[label_column])))
     return entries
@@ -68,7 +69,7 @@ def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
 
 def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
     if labels.shape not in ((n_rows,), (n_rows, 1)):
-        raise ValueError(f"{path} holds labels of shape {labels.shape}, but there are {n_rows} samples.")
+        raise InputError(f"{path} holds labels of shape {labels.shape}, but there are {n_rows} samples.")
     labels = np.array(labels).ravel()
     return labels.astype({"u": np.int64, "S": str}.get(labels.dtype.kind, labels.dtype))
 
@@ -85,7 +86,7 @@ def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
         if len(found) > 1
     ]
     if twins:
-        raise ValueError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
+        raise InputError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
     if "-1" in spellings:
         warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
 

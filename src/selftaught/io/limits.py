@@ -1,5 +1,7 @@
 """Limits on input, far above ordinary data, so that a damaged or hostile file is refused at once."""
 
+from selftaught.base.errors import InputError
+
 GIB = 2**30
 MOST_FILE_BYTES = 1 * GIB  # one image in a zip, or one table, once unzipped
 MOST_ZIP_BYTES = 256 * GIB  # a whole zip, once unzipped
@@ -9,4 +11,4 @@ MOST_DEFLATION = 1100  # no honest gzip or zip stream shrinks further
 
 def check_size(what: object, n_bytes: float, limit: int, mend: str) -> None:
     if n_bytes > limit:
-        raise ValueError(f"{what} would take {n_bytes / GIB:,.1f} GiB, and the limit is {limit // GIB} GiB. {mend}")
+        raise InputError(f"{what} would take {n_bytes / GIB:,.1f} GiB, and the limit is {limit // GIB} GiB. {mend}")

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.cells import Row, read_cells
 from selftaught.io.labels import LABEL_NAMES, check_twins
@@ -30,24 +31,24 @@ def read_table(path: Path) -> Table:
     width = len(header.cells) if header else Counter(len(row.cells) for row in rows).most_common(1)[0][0]
     for line, cells in rows:
         if any(cells[width:]):
-            raise ValueError(f"{path}, line {line}: {len(cells)} cells, where the table has {width} columns.")
+            raise InputError(f"{path}, line {line}: {len(cells)} cells, where the table has {width} columns.")
         cells.extend([""] * (width - len(cells)))
     names = list(map(column_name, header.cells)) if header else [""] * width
     columns = [[row.cells[place] for row in rows] for place in range(width)]
     for name, n_uses in Counter(filter(None, names)).items():
         if n_uses > 1:
-            raise ValueError(f"{path} has {n_uses} columns named {name!r}. Rename or remove all but one.")
+            raise InputError(f"{path} has {n_uses} columns named {name!r}. Rename or remove all but one.")
 
     labels, ids = (columns[names.index(name)] if name in names else None for name in ("label", "id"))
     if labels is not None:
         labels = [unicodedata.normalize("NFC", label) for label in labels]
         check_twins(path, [(f"line {row.line}", label) for row, label in zip(rows, labels)])
     if any(texts and texts[-1].casefold() in ("total", "totals", "sum") for texts in (labels, ids)):
-        raise ValueError(f"{path}, line {rows[-1].line}: this looks like a row of totals. Remove it.")
+        raise InputError(f"{path}, line {rows[-1].line}: this looks like a row of totals. Remove it.")
     if ids is not None and (len(set(ids)) < len(ids) or "" in ids):
         uses = Counter(ids)
         line, name = next((row.line, name) for row, name in zip(rows, ids) if uses[name] > 1 or not name)
-        raise ValueError(f"{path}, line {line}: the id {name!r} is blank or repeated. Give each row its own.")
+        raise InputError(f"{path}, line {line}: the id {name!r} is blank or repeated. Give each row its own.")
 
     def is_feature(place: int) -> bool:
         if names[place] in ("label", "id") or not (names[place] or any(columns[place])):
@@ -57,11 +58,11 @@ def read_table(path: Path) -> Table:
 
     features = list(filter(is_feature, range(width)))
     if not features:
-        raise ValueError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
+        raise InputError(f"{path} has no columns of numbers. If it holds labels, pass it as the labels file.")
     titles = [repr(header.cells[place]) if header and names[place] else str(place + 1) for place in features]
     values = _parse_numbers(path, [Row(line, [cells[p] for p in features]) for line, cells in rows], titles, delimiter)
     if header is None and _starts_with_a_scale(values):
-        raise ValueError(
+        raise InputError(
             f"{path}, line {rows[0].line}: these numbers could be a sample or the columns' names. "
             "Start the table with a row of names that are not numbers, such as nm400."
         )
@@ -100,14 +101,14 @@ def _split_header(path: Path, rows: list[Row]) -> tuple[Row | None, list[Row]]:
     if place is None:
         first = next((place for place, n in enumerate(numbers) if n and 2 * n >= len(filled[place])), None)
         if first is None:
-            raise ValueError(f"{path} has no rows of numbers.")
+            raise InputError(f"{path} has no rows of numbers.")
         if first == 0:
             return None, rows
         full = [place for place in wide if place < first and len(filled[place]) >= usual]
         place = full[0] if full else first - 1
     header, below = rows[place], rows[place + 1 :]
     if not below:
-        raise ValueError(f"{path} has a header and no rows.")
+        raise InputError(f"{path} has a header and no rows.")
     return header, below
 
 
@@ -130,7 +131,7 @@ def _parse_numbers(path: Path, rows: list[Row], titles: list[str], delimiter: st
     for place, column in np.argwhere(~np.isfinite(values))[:1]:
         line, cells = rows[place]
         found = f"{cells[column]!r} is not a number" if cells[column] else "the cell is empty"
-        raise ValueError(
+        raise InputError(
             f"{path}, line {line}, column {titles[column]}: {found}. Every column but 'id' and 'label' "
             "needs a plain number in every row."
         )
@@ -150,7 +151,7 @@ def _decimal_mark(path: Path, rows: list[Row], delimiter: str) -> str:
             if marks == [","] or delimiter == ";":
                 doubt = doubt or (line, cell)
     if doubt:
-        raise ValueError(
+        raise InputError(
             f"{path}, line {doubt[0]}: {doubt[1]!r} could be a fraction or thousands. Save the table as xlsx, "
             "or comma-separated with decimal points."
         )

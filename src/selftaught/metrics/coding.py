@@ -6,10 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy.stats import entropy
 
-from selftaught.base.rows import Array, flat, read_rows
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array, dots, flat, read_rows
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_count, check_rows
-from selftaught.solvers.objective import dots
 
 
 class RateDistortion(NamedTuple):
@@ -37,7 +37,7 @@ def compatibility(model: Any, X: Any) -> float:
     """
     shares = _explained_shares(model, X)
     if np.isnan(shares).all():
-        raise ValueError("Every row of X is zero, so there is nothing to reconstruct.")
+        raise InputError("Every row of X is zero, so there is nothing to reconstruct.")
     return float(np.clip(np.nanmean(shares), 0, 1))
 
 
@@ -87,7 +87,7 @@ def rate_distortion(model: Any, X: Any, bins: int = 256) -> RateDistortion:
     sizes, means, variances = np.array(moments).T
     spread = sizes @ (variances + (means - np.average(means, weights=sizes)) ** 2)
     if not spread:
-        raise ValueError("X is constant, so there is no deviation to measure the error against.")
+        raise InputError("X is constant, so there is no deviation to measure the error against.")
     return RateDistortion(float(np.sqrt(error / spread)), float(entropy(counts, base=2) * counts.sum() / sizes.sum()))
 
 
@@ -102,7 +102,7 @@ def _explained_shares(model: Any, X: Any) -> Array:
 def _coded_blocks(model: Any, X: Any) -> Iterator[tuple[Array, Array]]:
     """What the model sets out to reconstruct, and its codes, block by block."""
     if not hasattr(model, "inverse_transform"):
-        raise ValueError(f"{type(model).__name__} has no decoder: the model needs inverse_transform.")
+        raise InputError(f"{type(model).__name__} has no decoder: the model needs inverse_transform.")
     X = check_rows(X)
     for rows in blocks(len(X), 4096):
         block = flat(read_rows(X, rows))

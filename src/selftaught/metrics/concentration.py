@@ -2,8 +2,7 @@
 
 import numpy as np
 
-from selftaught.base.rows import Array
-from selftaught.solvers.objective import dots
+from selftaught.base.rows import Array, dots
 
 
 def concentration_index(codes: Array, classes: Array, n_classes: int) -> Array:

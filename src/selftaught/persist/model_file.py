@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.utils.validation import check_is_fitted
 
 from selftaught import __version__
+from selftaught.base.errors import InputError, MissingFile
 from selftaught.io.arrays import read_archive
 from selftaught.io.atomic import replacing
 from selftaught.persist.state import Packer, unpack
@@ -57,7 +58,7 @@ def write_model(model: Any, notes: dict[str, Any], path: Path) -> None:
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     path = path / IN_RUN if path.is_dir() else path
     if not path.exists():
-        raise FileNotFoundError(f"{path} does not exist. Give a model file, or the folder that fit wrote.")
+        raise MissingFile(f"{path} does not exist. Give a model file, or the folder that fit wrote.")
     arrays = read_archive(path)
     try:
         header = json.loads(arrays["header"].tobytes())
@@ -65,12 +66,12 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     except (KeyError, ValueError, TypeError, RecursionError):
         version = None
     if version is None:
-        raise ValueError(f"{path} is not a selftaught model file.")
+        raise InputError(f"{path} is not a selftaught model file.")
     if version > VERSION:
-        raise ValueError(f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it.")
+        raise InputError(f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it.")
     try:
         model, notes = unpack(header["model"], arrays), unpack(header["notes"], arrays)
         check_is_fitted(model)
     except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
-        raise ValueError(f"{path} is damaged, or comes from a newer release ({error!r}).") from None
+        raise InputError(f"{path} is damaged, or comes from a newer release ({error!r}).") from None
     return model, notes

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.features.pictures import atom_images, mosaic
+from selftaught.features.atom_images import atom_images, mosaic
 from selftaught.io.data import Data
 from selftaught.io.predictions import Predictions
 from selftaught.report.pages import Card, data_url, make_card, write_page

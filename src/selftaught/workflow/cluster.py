@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 
-from selftaught.base.rows import Array, Samples
+from selftaught.base.errors import InputError, missing_extra
+from selftaught.base.rows import Array, Rows
 from selftaught.base.threads import blocks
 from selftaught.io.data import StoredRows
 
@@ -16,7 +17,7 @@ BLOCK_VALUES = 2**22
 
 
 @contextmanager
-def on_cluster(scheduler: str | None) -> Iterator[Callable[[Samples], Samples]]:
+def on_cluster(scheduler: str | None) -> Iterator[Callable[[Rows], Rows]]:
     """Yield a function that turns samples into a Dask array, or leaves them be if there is no scheduler."""
     if scheduler is None:
         yield lambda samples: samples
@@ -24,19 +25,16 @@ def on_cluster(scheduler: str | None) -> Iterator[Callable[[Samples], Samples]]:
     try:
         from distributed import Client
     except ImportError as error:
-        raise ImportError(
-            "--scheduler needs Dask: install selftaught with its 'dask' extra, such as by "
-            "pip install '.[dask]' in its folder."
-        ) from error
+        raise missing_extra("dask", "--scheduler needs Dask") from error
     try:
         client = Client(scheduler, timeout=10)
     except (OSError, ValueError) as error:
-        raise ValueError(f"No Dask scheduler answers at --scheduler {scheduler} ({error}).") from None
+        raise InputError(f"No Dask scheduler answers at --scheduler {scheduler} ({error}).") from None
     with client:
         yield _as_dask
 
 
-def _as_dask(samples: Samples) -> Samples:
+def _as_dask(samples: Rows) -> Rows:
     """Workers read a `.npy` file themselves, by its path. Anything else is sent to them."""
     import dask.array as da
     from dask import delayed

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selftaught import plot
+from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.rows import flat, read_rows
 from selftaught.features.patches import PatchFeatures
@@ -50,7 +51,7 @@ def _method_of(encoder: Any) -> str:
     if isinstance(encoder, Stack):
         return " + ".join(map(_method_of, encoder.layers_))
     if not hasattr(encoder, "components_"):
-        raise ValueError(f"{type(encoder).__name__} has no decoder, so there is nothing to compare.")
+        raise InputError(f"{type(encoder).__name__} has no decoder, so there is nothing to compare.")
     names = ("alpha", "epsilon", "l2", "positive", "sparsity")
     settings = [f", {name}={value}" for name in names if (value := getattr(encoder, name, None))]
     return f"{type(encoder).__name__}({len(encoder.components_)}{''.join(settings)})"

@@ -6,6 +6,7 @@ import numpy as np
 from PIL import Image
 from sklearn.datasets import load_digits
 
+from selftaught.base.errors import InputError
 from selftaught.classifiers.suggestion import suggest
 from selftaught.io.cells import write_csv
 
@@ -13,7 +14,7 @@ from selftaught.io.cells import write_csv
 def write_demo_data(folder: Path) -> None:
     """`images/`, the true labels of 30 suggested images in `thirty.csv`, and of all in `truth.csv`."""
     if folder.exists() and any(folder.iterdir()) and not (folder / "images" / "digit-0000.png").exists():
-        raise ValueError(f"{folder} already holds other files. Give the demo a new folder with -o.")
+        raise InputError(f"{folder} already holds other files. Give the demo a new folder with -o.")
     digits = load_digits()
     pixels = np.rint(digits.images * 255 / 16).astype(np.uint8)
     (folder / "images").mkdir(parents=True, exist_ok=True)

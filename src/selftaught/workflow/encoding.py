@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 from sklearn.decomposition import PCA
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.rows import is_dask, read_rows
 from selftaught.base.threads import blocks
@@ -24,7 +25,7 @@ def encode_file(model_path: Path, source: Source, output: Path, scheduler: str |
     if output.is_file() and output.stat().st_size:
         existing = read_array(output)[0]
         if existing.ndim != 2 or existing.dtype.kind != "f":
-            raise ValueError(f"{output} exists and does not hold codes. Move it, or give another name with -o.")
+            raise InputError(f"{output} exists and does not hold codes. Move it, or give another name with -o.")
         del existing  # Windows replaces no file that is mapped
     encoder, data = source.open_for_encoder(*read_encoder(model_path))
     first = transform_any(encoder, read_rows(data.samples, slice(1)))

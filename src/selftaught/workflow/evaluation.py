@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import flat, map_rows, take_rows
 from selftaught.io.arrays import is_array_file
 from selftaught.io.labels import read_label_rows
@@ -19,12 +20,12 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
     rows = np.flatnonzero(data.labels != None)  # noqa: E711
     if not len(rows):
         mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught audit makes one."
-        raise ValueError(f"{source.labels or source.path} gives no labels to measure against. {mend}")
+        raise InputError(f"{source.labels or source.path} gives no labels to measure against. {mend}")
     contents = data._digests()[rows]
     seen = np.isin(contents, notes.digests[notes.labeled])
     seen |= np.isin(pixel_digests(take_rows(data.samples, rows)), notes.labeled_pixel_digests)
     if seen.all():
-        raise ValueError(
+        raise InputError(
             "The model was trained on every one of these labels. Label a new sample from selftaught audit."
         )
     rows, contents = rows[~seen], contents[~seen]

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust
-from selftaught.base.rows import Array, Samples, flat, join_rows, read_rows, take_rows
+from selftaught.base.rows import Array, Rows, flat, join_rows, read_rows, take_rows
 from selftaught.base.threads import thread_map
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.linear import Linear, fit_logistic
@@ -48,7 +49,7 @@ def fit_run(
 ) -> Fitted:
     """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
     if folder.is_file():
-        raise ValueError(f"{folder} is a file; give the run a folder with -o.")
+        raise InputError(f"{folder} is a file; give the run a folder with -o.")
     check_replaceable(folder / "predictions.csv", MARK, "predictions")
     check_replaceable(folder / "report.html", page_mark("report"), "a run's report")
     check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
@@ -111,7 +112,7 @@ def _check_labels(source: Source, data: Data) -> Array:
         mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught suggest makes one."
         if is_array_file(source.labels or source.path) and len(classes) == 1:
             mend = "In an array, -1 marks unlabeled rows; if it is a class, give the labels as an id,label table."
-        raise ValueError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
+        raise InputError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
     return data.labels != None  # noqa: E711
 
 
@@ -123,10 +124,10 @@ def _earlier_model(folder: Path, recipe: Recipe) -> Any:
     return None
 
 
-def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Samples], Samples]) -> None:
+def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Rows], Rows]) -> None:
     samples, labels, extra = distribute(data.samples), data.labels, {}
     if more is not None and recipe.method == "src":
-        raise ValueError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
+        raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
     if more is not None and recipe.method == "self-taught" and samples.ndim > 2:
         # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger ones.
         side = max(samples.shape[1:3])
@@ -150,7 +151,7 @@ def _describe(model: Any, refitted: bool) -> str:
     return "Used sparse-representation classification over the labeled samples."
 
 
-def _fit_baseline(samples: Samples, rows: Array, classes: Array) -> Linear:
+def _fit_baseline(samples: Rows, rows: Array, classes: Array) -> Linear:
     """What the labels give without the pool: logistic regression on pixels, or on standardised columns."""
     rows = rows[spread_sample(classes[rows], 2000, np.random.default_rng(0))]
     X = flat(read_rows(samples, rows))

@@ -5,14 +5,15 @@ from pathlib import Path
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
 from selftaught.classifiers.suggestion import suggest
 from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.io.cells import FORMULA, read_cells, write_csv
 from selftaught.io.data import Data
+from selftaught.io.decoding import WHITE, Unreadable, decode
 from selftaught.io.folders import ImageFolder
 from selftaught.io.labels import IdFinder, read_label_rows
-from selftaught.io.pictures import WHITE, Unreadable, decode
 from selftaught.report.pages import Card, make_card, page_mark, write_page
 from selftaught.workflow.run import Run
 from selftaught.workflow.source import Source, pixel_digests
@@ -43,17 +44,17 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
     """Add `n` random rows of the run's unlabeled pool. Returns how many rows await a label, and the data's path."""
     typed, notes = _typed_rows(output), run.notes
     if notes.data_path is None:
-        raise ValueError("This model was not made by selftaught fit, so it has no pool to audit.")
+        raise InputError("This model was not made by selftaught fit, so it has no pool to audit.")
     path = data_path or run.folder / notes.data_path
     if not path.exists():
-        raise ValueError(f"The run's data is no longer at {path}. Say where it is with --data.")
+        raise InputError(f"The run's data is no longer at {path}. Say where it is with --data.")
     source = Source(path, None, notes.exclude)
     data = run.read(source)
     if data.ids != notes.ids or not np.array_equal(data._digests(), notes.digests):
-        raise ValueError(f"{path} has changed since the fit. Run selftaught fit again, then audit.")
+        raise InputError(f"{path} has changed since the fit. Run selftaught fit again, then audit.")
     candidates = np.setdiff1d(np.flatnonzero(~notes.labeled), list(_rows_of(typed, data, output)))
     if not len(candidates):
-        raise ValueError("Every sample already has a label or is being audited, so there is none to draw.")
+        raise InputError("Every sample already has a label or is being audited, so there is none to draw.")
     rows = np.random.default_rng(seed).permutation(candidates)[:n]
     return _ask("Audit: label every one", source, data, typed, rows.tolist(), run.model.classes_.tolist(), output), path
 
@@ -61,13 +62,13 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
 def _typed_rows(output: Path) -> list[tuple[str, str]]:
     """The rows of an existing file, provided that writing them again would lose nothing."""
     if output.suffix.lower() != ".csv":
-        raise ValueError(f"-o {output}: give a name that ends in .csv.")
+        raise InputError(f"-o {output}: give a name that ends in .csv.")
     check_replaceable(output.with_suffix(".html"), page_mark("label"), "a labelling page")
     if not output.exists() or not output.stat().st_size:
         return []
     entries, rows = read_label_rows(output), read_cells(output)[0]
     if len(rows) != len(entries) + 1 or any(any(row.cells[2:]) for row in rows):
-        raise ValueError(f"{output} holds more than ids and labels, which would be lost. Give another name with -o.")
+        raise InputError(f"{output} holds more than ids and labels, which would be lost. Give another name with -o.")
     return [(name, label) for _, name, label in entries]
 
 
@@ -80,7 +81,7 @@ def _rows_of(entries: list[tuple[str, str]], data: Data, file: Path) -> dict[int
         if len(found) == 1:
             rows[found[0]] = label or rows.get(found[0], "")
         elif name not in data.unreadable:
-            raise ValueError(f"{file} lists {name!r}, which is not one sample of this data. Give another name with -o.")
+            raise InputError(f"{file} lists {name!r}, which is not one sample of this data. Give another name with -o.")
     return rows
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 from sklearn.decomposition import PCA
 
 from selftaught import plot
+from selftaught.base.errors import InputError
 from selftaught.base.rows import row_digests, take_rows
 from selftaught.features.dictionary import DictionaryLearner
 from selftaught.features.encoder import fit_in_steps
@@ -25,7 +26,7 @@ from selftaught.workflow.recipe import read_encoder
 from selftaught.workflow.source import Source, sample_rows
 
 
-class Lesson(NamedTuple):
+class EncoderRecipe(NamedTuple):
     """`learn`'s options."""
 
     method: str
@@ -37,9 +38,9 @@ class Lesson(NamedTuple):
 
     def build(self, shape: tuple[int, ...]) -> Any:
         if self.penalty is not None and self.method in ("rbm", "pca"):
-            raise ValueError("--penalty goes with --method dictionary or sesm.")
+            raise InputError("--penalty goes with --method dictionary or sesm.")
         if self.epochs is not None and self.method == "pca":
-            raise ValueError("--epochs goes with --method dictionary, sesm or rbm.")
+            raise InputError("--epochs goes with --method dictionary, sesm or rbm.")
         width = math.prod(shape[1:]) if self.patch_size is None else self.patch_size**2
         sizes = self.sizes or [min(128, width, shape[0]) if self.method == "pca" else 128]
         layers = [self._layer(size, len(shape) > 2 and not depth) for depth, size in enumerate(sizes)]
@@ -64,7 +65,7 @@ class Lesson(NamedTuple):
 
 def learn_file(
     source: Source,
-    lesson: Lesson,
+    recipe: EncoderRecipe,
     output: Path,
     checkpoint_every: float,
     scheduler: str | None,
@@ -78,11 +79,11 @@ def learn_file(
         read_encoder(output)  # refuses a classifier
     data = source.open()
     samples, shape = data.samples, data.samples.shape[1:]
-    model, resume = lesson.build(samples.shape), False
-    if lesson.method == "pca" and lesson.patch_size is None:
+    model, resume = recipe.build(samples.shape), False
+    if recipe.method == "pca" and recipe.patch_size is None:
         samples = take_rows(samples, sample_rows(samples))
     checkpoint = output.with_suffix(".checkpoint.npz")
-    task = repr((lesson, samples.shape, int(row_digests(data._digests()[None])[0]), scheduler is None))
+    task = repr((recipe, samples.shape, int(row_digests(data._digests()[None])[0]), scheduler is None))
     with suppress(OSError, ValueError):  # no checkpoint, or none that can be used
         saved, notes = read_model(checkpoint)
         if notes.get("task") == task:
@@ -90,7 +91,7 @@ def learn_file(
             say(f"Resuming from {checkpoint}.")
     with on_cluster(scheduler) as distribute:
         last_saved = time.monotonic()
-        for _ in fit_in_steps(model, samples if lesson.method == "pca" else distribute(samples), resume=resume):
+        for _ in fit_in_steps(model, samples if recipe.method == "pca" else distribute(samples), resume=resume):
             if time.monotonic() - last_saved >= checkpoint_every:
                 with replacing(checkpoint) as (draft,):
                     write_model(model, {"task": task}, draft)

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from matplotlib.figure import Figure
 
+from selftaught.base.errors import InputError
 from selftaught.workflow.source import Source
 
 FIGURE_MARK = b"selftaught figure"
@@ -11,9 +12,9 @@ FIGURE_MARK = b"selftaught figure"
 
 def check_output(output: Path, ending: str, source: Source) -> None:
     if output.suffix.lower() != ending:
-        raise ValueError(f"-o {output}: give a name that ends in {ending}.")
+        raise InputError(f"-o {output}: give a name that ends in {ending}.")
     if output.resolve() == source.path.resolve():
-        raise ValueError(f"-o {output} would overwrite the data. Give another name.")
+        raise InputError(f"-o {output} would overwrite the data. Give another name.")
 
 
 def write_figure(figure: Figure, path: Path) -> None:

@@ -6,6 +6,7 @@ from typing import Any
 
 from sklearn.base import is_classifier
 
+from selftaught.base.errors import InputError
 from selftaught.classifiers.bootstrap import BootstrappedSRC
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.self_taught import SelfTaughtClassifier
@@ -40,9 +41,9 @@ class Recipe:
     def __post_init__(self) -> None:
         for option, methods in METHODS_FOR.items():
             if getattr(self, option) and self.method not in methods:
-                raise ValueError(f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}.")
+                raise InputError(f"--{option.replace('_', '-')} goes with --method {' or '.join(methods)}.")
         if self.robust and self.features != "auto":
-            raise ValueError("--robust works on the pixels, so leave out --features.")
+            raise InputError("--robust works on the pixels, so leave out --features.")
 
     @property
     def is_pretrained(self) -> bool:
@@ -60,7 +61,7 @@ class Recipe:
             return PretrainedFeatures(*[name] * bool(name), download=self.download), None
         if not Path(self.features).exists():
             choices = ", ".join(["auto", *names, "pretrained", "pretrained:NAME"])
-            raise ValueError(f"--features {self.features}: give a model file from learn, or one of {choices}.")
+            raise InputError(f"--features {self.features}: give a model file from learn, or one of {choices}.")
         return read_encoder(Path(self.features))
 
     def build(self, features: Any) -> Any:
@@ -89,5 +90,5 @@ class Recipe:
 def read_encoder(path: Path) -> tuple[Any, list[str] | None]:
     model, notes = read_model(path)
     if is_classifier(model):
-        raise ValueError(f"{path} holds a classifier, not an encoder from learn. Give another file.")
+        raise InputError(f"{path} holds a classifier, not an encoder from learn. Give another file.")
     return model, notes.get("columns")

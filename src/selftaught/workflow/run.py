@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.base import is_classifier
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.classifiers.linear import Linear
 from selftaught.io.data import Data
@@ -44,7 +45,7 @@ class Run:
     def open(cls, path: Path, *, download: bool = False) -> "Run":
         model, notes = read_model(path)
         if not is_classifier(model):
-            raise ValueError(f"{path} holds an encoder, not a classifier. Use it with encode, or with fit --features.")
+            raise InputError(f"{path} holds an encoder, not a classifier. Use it with encode, or with fit --features.")
         for part in vars(model).values() if download else []:
             if hasattr(part, "download"):
                 part.download = True

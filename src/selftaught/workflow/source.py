@@ -9,9 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, row_digests
+from selftaught.base.rows import Array, Rows, draw_rows, map_rows, read_rows, row_digests
 from selftaught.features.patches import PatchFeatures
 from selftaught.io.data import Data, StoredRows, open_data
 from selftaught.io.images import Cache
@@ -37,7 +38,7 @@ class Source:
     def open_for(self, model: Any, columns: list[str] | None, cache: Cache | None = None) -> Data:
         shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
         if self.max_side and self.max_side < max(shape[:2]):
-            raise ValueError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
+            raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
         data, peak = self.open_like(shape, columns, cache), getattr(model, "pixel_peak_", 0)
         if peak > 2 and read_rows(data.samples, slice(16)).max() <= 1:
             warnings.warn(
@@ -52,12 +53,12 @@ class Source:
         data = self.open(shape, cache)
         if columns and data.columns and columns != data.columns:
             if missing := [name for name in columns if name not in data.columns]:
-                raise ValueError(f"{self.path} lacks the columns {missing}, which the model was fitted on.")
+                raise InputError(f"{self.path} lacks the columns {missing}, which the model was fitted on.")
             data = replace(
                 data, samples=data.samples[:, [data.columns.index(name) for name in columns]], columns=columns
             )
         if data.samples.shape[1:] != tuple(shape):  # images and flat rows may not even share a range
-            raise ValueError(
+            raise InputError(
                 f"{self.path} holds samples of shape {data.samples.shape[1:]}, but the model takes {shape}. "
                 "Save them in that shape, and in the training data's units."
             )
@@ -70,7 +71,7 @@ class Source:
         data = self.open(cache=cache)
         size, patch = data.samples.shape[1:3], encoder.patch_shape_
         if len(size) < 2 or size[0] < patch[0] or size[1] < patch[1]:
-            raise ValueError(f"The model takes images of at least {patch[0]}x{patch[1]}, and {self.path} has none.")
+            raise InputError(f"The model takes images of at least {patch[0]}x{patch[1]}, and {self.path} has none.")
         return encoder._for_images((*size, *patch[2:])), reshaped(data, (*size, *patch[2:]))
 
 
@@ -78,12 +79,12 @@ def reshaped(data: Data, shape: tuple[int, ...]) -> Data:
     return replace(data, samples=StoredRows(data.samples.stored, shape))
 
 
-def sample_rows(samples: Samples, at_most: int = 100_000) -> Array:
+def sample_rows(samples: Rows, at_most: int = 100_000) -> Array:
     """Few enough rows to hold in memory."""
     return draw_rows(len(samples), min(at_most, 10**8 // math.prod(samples.shape[1:])), np.random.default_rng(0))
 
 
-def pixel_digests(samples: Samples) -> Array:
+def pixel_digests(samples: Rows) -> Array:
     """A number for each sample as a model sees it, the same whatever kind of file it came in."""
     return map_rows(lambda block: row_digests(block.astype(np.float32, copy=False)), samples, None)
 

@@ -12,9 +12,9 @@ from typing import NamedTuple
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.solvers.active_set import ActiveSet, advance, append, dot, remove, settle, solve
-from selftaught.solvers.jit import kernel, stage, step
-from selftaught.solvers.lanes import (
+from selftaught.coding.active_set import ActiveSet, advance, append, dot, remove, settle, solve
+from selftaught.kernels.jit import kernel, stage, step
+from selftaught.kernels.lanes import (
     first_greater,
     largest,
     load,

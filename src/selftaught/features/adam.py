@@ -3,7 +3,7 @@
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.solvers.jit import kernel
+from selftaught.kernels.jit import kernel
 
 
 def adam_step(parameter: Array, gradient: Array, moments: Array, rate: float, n_steps: int) -> None:

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, dots
 from selftaught.base.threads import serial_blas
-from selftaught.solvers.lanes import padded
-from selftaught.solvers.lasso_kernel import ALPHA, VIOLATION
-from selftaught.solvers.launch import GramTables, atom_weights
-from selftaught.solvers.objective import BOUND_TOLERANCE, TOLERANCE, Objective, dots
+from selftaught.coding.lasso_kernel import ALPHA, VIOLATION
+from selftaught.coding.launch import GramTables, atom_weights
+from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
+from selftaught.kernels.lanes import padded
 
 MOST_GRAM_ATOMS = 4096  # 200 MB of Gram matrix, in its two precisions
 

@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.solvers.jit import stage, step
-from selftaught.solvers.lanes import (
+from selftaught.kernels.jit import stage, step
+from selftaught.kernels.lanes import (
     aligned_zeros,
     first_greater,
     load,

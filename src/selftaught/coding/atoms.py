@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, dots
 from selftaught.base.threads import blocks
-from selftaught.solvers.jit import kernel
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import dots
+from selftaught.coding.lasso import Lasso
+from selftaught.kernels.jit import kernel
 
 
 class Statistics(NamedTuple):

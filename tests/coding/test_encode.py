@@ -8,9 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from selftaught import duality_gap, sparse_encode
-from selftaught.solvers import lasso
-from selftaught.solvers.launch import code_over_own_atoms
-from selftaught.solvers.objective import Objective
+from selftaught.coding import lasso
+from selftaught.coding.launch import code_over_own_atoms
+from selftaught.coding.objective import Objective
 
 
 def violation(X, D, Z, alpha, l2=0.0, positive=False):

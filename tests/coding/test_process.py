@@ -50,7 +50,7 @@ def test_ctrl_c_abandons_the_blocks_that_remain(n_jobs):
     code = f"""
 import os, signal, numpy as np
 from selftaught import sparse_encode
-from selftaught.solvers.lasso import Lasso
+from selftaught.coding.lasso import Lasso
 signal.signal(signal.SIGINT, signal.default_int_handler)
 solve, started = Lasso.solve, []
 def interrupting(*arguments):
@@ -72,7 +72,7 @@ def test_a_first_call_needs_no_writable_folder_and_compiles_one_kernel():
 from numba.core import caching
 caching.CacheImpl._locator_classes = []  # as when no folder can be written
 from selftaught import sparse_encode
-from selftaught.solvers import lasso_kernel as k
+from selftaught.coding import lasso_kernel as k
 print(sparse_encode([[2.0]], [[1.0]], alpha=0.5))
 print(*(len(f.signatures) for f in (k.solve_signals, k._meet_bound, k._adopt)))
 """

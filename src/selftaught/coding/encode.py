@@ -8,11 +8,12 @@ import numpy as np
 from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
-from selftaught.base.rows import Array, Samples, float_type, is_dask, map_dask_rows, read_rows
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array, Rows, float_type, is_dask, map_dask_rows, read_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_matrix, check_number
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import BOUND_TOLERANCE, TOLERANCE, Objective
+from selftaught.coding.lasso import Lasso
+from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
 
 
 def sparse_encode(
@@ -65,41 +66,39 @@ def sparse_encode(
 
 def check_objective(alpha: float | None, epsilon: float | None, l2: float, positive: bool) -> Objective:
     if (alpha is None) == (epsilon is None):
-        raise ValueError("Give exactly one of alpha (a penalty) and epsilon (a bound on the error).")
+        raise InputError("Give exactly one of alpha (a penalty) and epsilon (a bound on the error).")
     check_number(*(("alpha", alpha) if epsilon is None else ("epsilon", epsilon)))
     check_number("l2", l2)
     if l2 and epsilon is not None:
-        raise ValueError("l2 goes with alpha, not with epsilon.")
+        raise InputError("l2 goes with alpha, not with epsilon.")
     return Objective(alpha or 0.0, epsilon, l2, positive)
 
 
-def check_problem(X: Any, dictionary: Any) -> tuple[Samples, Array]:
+def check_problem(X: Any, dictionary: Any) -> tuple[Rows, Array]:
     X, dictionary = check_matrix(X, "X"), read_rows(check_matrix(dictionary, "dictionary"))
     if X.shape[1] != dictionary.shape[1]:
-        raise ValueError(f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}.")
+        raise InputError(f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}.")
     return X, dictionary
 
 
-def check_codes(codes: Any, name: str, X: Samples, dictionary: Array) -> Samples:
+def check_codes(codes: Any, name: str, X: Rows, dictionary: Array) -> Rows:
     if sparse.issparse(codes):
         codes = sparse.csr_array(codes)
         if not np.isfinite(codes.data).all():
-            raise ValueError(f"Input {name} contains NaN or infinity.")
+            raise InputError(f"Input {name} contains NaN or infinity.")
     else:
         codes = check_matrix(codes, name)
     if codes.shape != (len(X), len(dictionary)):
-        raise ValueError(f"{name} must have shape {(len(X), len(dictionary))}, got {codes.shape}.")
+        raise InputError(f"{name} must have shape {(len(X), len(dictionary))}, got {codes.shape}.")
     return codes
 
 
-def encode(
-    X: Samples, lasso: Lasso, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None
-) -> Any:
+def encode(X: Rows, lasso: Lasso, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None) -> Any:
     """Code checked signals on the thread pool, and warn of any that miss the guarantee."""
     dtype = float_type(X)
     if is_dask(X):
         if sparse_output:
-            raise ValueError("sparse_output does not go with a Dask array; convert its blocks instead.")
+            raise InputError("sparse_output does not go with a Dask array; convert its blocks instead.")
         like = np.empty((1, lasso.n_atoms), dtype)
         return map_dask_rows(partial(_encode_block, lasso), X, like, *([] if init is None else [init]))
     codes = None if sparse_output else np.zeros((len(X), lasso.n_atoms), dtype)

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, dots
 
 TOLERANCE = {np.dtype(np.float64): 1e-8, np.dtype(np.float32): 1e-4}  # of |signal| * |atom|
 BOUND_TOLERANCE = {np.dtype(np.float64): 1e-6, np.dtype(np.float32): 1e-4}  # of |signal|
@@ -35,7 +35,3 @@ class Objective(NamedTuple):
         breach = np.where(codes != 0, np.abs(gradients - np.copysign(alphas, codes)), self.pull(gradients) - alphas)
         scale = np.sqrt(np.outer(dots(X, X), dots(dictionary, dictionary) + self.l2))
         return np.divide(breach, scale, out=np.zeros_like(breach), where=scale > 0).max(axis=1)
-
-
-def dots(a: Array, b: Array) -> Array:
-    return np.einsum("ij,ij->i", a, b, dtype=np.float64)

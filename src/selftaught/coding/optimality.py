@@ -5,11 +5,11 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from selftaught.base.rows import Array, float_type, read_rows
+from selftaught.base.rows import Array, dots, float_type, read_rows
 from selftaught.base.threads import blocks
-from selftaught.solvers.encode import check_codes, check_objective, check_problem
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import BOUND_TOLERANCE, Objective, dots
+from selftaught.coding.encode import check_codes, check_objective, check_problem
+from selftaught.coding.lasso import Lasso
+from selftaught.coding.objective import BOUND_TOLERANCE, Objective
 
 
 def duality_gap(

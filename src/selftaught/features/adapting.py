@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
+from selftaught.base.errors import InputError
 from selftaught.base.images import cut_patches, match_channels, resize
-from selftaught.base.rows import Array, Samples, draw_rows, map_rows, read_rows, reshape_rows, take_rows
+from selftaught.base.rows import Array, Rows, draw_rows, map_rows, read_rows, reshape_rows, take_rows
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_rows
 
 MOST_SAMPLES, MOST_VALUES = 50_000, 10**8
 
 
-def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Samples:
+def adapt_samples(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Rows:
     """Samples of `shape` from an array or a list of images of any sizes, cut into patches or resized."""
     if isinstance(source, list | tuple) and len(source) and np.ndim(source[0]) >= 2 and len(shape) > 1:
         stacks = [check_rows(np.asarray(image)[None], "X_unlabeled") for image in source]
@@ -23,7 +24,7 @@ def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Gen
         if own == shape or (1 in (len(own), len(shape)) and math.prod(own) == math.prod(shape)):
             return reshape_rows(stacks[0], shape)
         if len(own) == 1 or len(shape) == 1:
-            raise ValueError(
+            raise InputError(
                 f"X_unlabeled has samples of shape {own} and X of {shape}. Only images can be made to fit: "
                 "pass both as image stacks, or set image_shape."
             )
@@ -33,7 +34,7 @@ def fit_source(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Gen
     return np.concatenate([_fit_stack(stack, shape, how, n_each, rng) for stack in stacks])
 
 
-def _fit_stack(images: Samples, shape: tuple[int, ...], how: str, n_each: int, rng: np.random.Generator) -> Array:
+def _fit_stack(images: Rows, shape: tuple[int, ...], how: str, n_each: int, rng: np.random.Generator) -> Array:
     factor = min(images.shape[1] / shape[0], images.shape[2] / shape[1])
     if factor < {"auto": 3, "patches": 1, "resize": math.inf}[how]:
         return np.asarray(map_rows(lambda block: resize(match_channels(block, shape), shape), images, 1, block_rows=32))

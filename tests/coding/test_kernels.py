@@ -7,13 +7,13 @@ from scipy.linalg import block_diag
 from sklearn.preprocessing import normalize
 
 from selftaught import sparse_encode
-from selftaught.solvers import neighbors
-from selftaught.solvers.adam import adam_step
-from selftaught.solvers.atoms import collect_statistics, update_atoms
-from selftaught.solvers.graph import find_groups, modularity, symmetric_graph
-from selftaught.solvers.lasso import Lasso
-from selftaught.solvers.objective import Objective
-from selftaught.solvers.poisson import Diffusion
+from selftaught.coding.atoms import collect_statistics, update_atoms
+from selftaught.coding.lasso import Lasso
+from selftaught.coding.objective import Objective
+from selftaught.features.adam import adam_step
+from selftaught.graphs import neighbors
+from selftaught.graphs.poisson import Diffusion
+from selftaught.graphs.weights import find_groups, modularity, symmetric_graph
 
 
 def test_statistics_and_atom_update(rng):

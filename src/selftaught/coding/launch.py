@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from selftaught.base.rows import Array
-from selftaught.solvers.active_set import empty_active_set
-from selftaught.solvers.lanes import aligned_zeros, padded
-from selftaught.solvers.lasso_kernel import solve_signals
-from selftaught.solvers.objective import Objective, dots
+from selftaught.base.rows import Array, dots
+from selftaught.coding.active_set import empty_active_set
+from selftaught.coding.lasso_kernel import solve_signals
+from selftaught.coding.objective import Objective
+from selftaught.kernels.lanes import aligned_zeros, padded
 
 
 def atom_weights(squared_lengths: Array) -> Array:

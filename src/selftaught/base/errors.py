@@ -1,0 +1,19 @@
+"""The errors that a user can mend. The command line shows these in one line, and any other as the fault that it is."""
+
+
+class InputError(ValueError):
+    """Data or a setting cannot be used. The message says why, and what to do."""
+
+
+class MissingFile(InputError, FileNotFoundError):
+    """A path that was given does not exist."""
+
+
+class MissingExtra(InputError, ImportError):
+    """An optional dependency is not installed."""
+
+
+def missing_extra(extra: str, need: str) -> MissingExtra:
+    return MissingExtra(
+        f"{need}: install selftaught with its {extra!r} extra, such as by pip install '.[{extra}]' in its folder."
+    )

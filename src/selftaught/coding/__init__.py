@@ -1,0 +1,1 @@
+"""Sparse coding: arrays in, certified codes out."""

@@ -1,1 +1,0 @@
-"""Arrays in, arrays out: the L1 solver, optimality checks and graph solves."""
