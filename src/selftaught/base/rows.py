@@ -2,12 +2,13 @@
 
 import math
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import partial
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
+from scipy import sparse
 from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError
@@ -16,6 +17,7 @@ from selftaught.base.threads import as_worker, blocks, thread_map
 
 Array = NDArray[Any]
 Rows = Any  # an array, a memory map, `LazyRows` or a Dask array; rows are samples
+Record = TypeVar("Record", bound=tuple[Any, ...])  # a NamedTuple of arrays, with one row for each sample
 
 
 class LazyRows:
@@ -166,3 +168,38 @@ def _on_worker(function: Callable[..., Any], block: Array, *others: Array) -> An
         raise InputError("Input X contains NaN or infinity.")
     with as_worker():  # Dask owns the cores
         return function(block, *others)
+
+
+def map_records(
+    function: Callable[[Array], Record],
+    X: Rows,
+    n_jobs: int | None,
+    *,
+    block_rows: int = 256,
+    description: str | None = None,
+) -> Record:
+    """`map_rows` for a function that returns a record. A Dask array is computed at once."""
+    if is_dask(X):
+        from dask import compute, delayed
+
+        on_chunk = partial(map_records, function, n_jobs=1, block_rows=block_rows)
+        shared = delayed(partial(_on_worker, on_chunk))  # one copy of the model in the graph, not one a block
+        X = whole_rows(X)
+        chunks = zip(X.chunks[0], X.to_delayed().ravel())
+        return join_records(compute(*(shared(chunk) for n_rows, chunk in chunks if n_rows)))
+    parts = blocks(len(X), block_rows)
+    records = thread_map(lambda part: function(read_rows(X, part)), parts, n_jobs)
+    return join_records(track(records, description, len(parts)))
+
+
+def join_records(records: Iterable[Record]) -> Record:
+    """Records of one type, joined field by field. A field may be sparse, or None in every record."""
+    pieces = list(records)
+    fields = [_join_field(values) for values in zip(*pieces)]
+    return type(pieces[0])(*fields)
+
+
+def _join_field(values: tuple[Any, ...]) -> Any:
+    if values[0] is None:
+        return None
+    return sparse.vstack(values, format="csr") if sparse.issparse(values[0]) else np.concatenate(values)
