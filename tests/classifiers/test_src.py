@@ -1,10 +1,12 @@
 import numpy as np
 import pytest
 from sklearn.decomposition import PCA
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
-from selftaught import BootstrappedSRC, SparseRepresentationClassifier, sparse_encode
-from selftaught.classifiers import bootstrap
+from selftaught import BootstrappedSRC, SparseRepresentationClassifier, load, save, sparse_encode
+from selftaught.classifiers import bootstrap, src
+from selftaught.coding.robust import RobustSettings
 
 
 def subspaces(n_classes, n_each, rank=4, width=100, noise=0.02, seed=0):
@@ -87,3 +89,53 @@ def test_a_large_pool_is_sampled_and_growth_is_bounded(monkeypatch):
     X, y = subspaces(2, 400)
     model = BootstrappedSRC(rule="threshold", random_state=0).fit(X, np.where(np.arange(800) < 10, y, -1))
     assert np.bincount(model.atom_labels_).tolist() == [65, 65] and (model.transduction_ == y).all()
+
+
+@pytest.mark.parametrize("classifier", [SparseRepresentationClassifier, BootstrappedSRC])
+def test_each_call_warns_once_and_counts_all_its_rows(classifier):
+    X, y = subspaces(2, 80, noise=0.1)
+    model = classifier(alpha=0, epsilon=0.001)
+    if classifier is BootstrappedSRC:
+        model.set_params(max_rounds=2)
+    few = np.where(np.arange(160) < 10, y, -1)
+    for call, arguments in (
+        (model.fit, (X, few)),
+        (model.predict, (X[10:] + 1,)),
+        (model.predict_details, (X[10:] + 1,)),
+    ):
+        with pytest.warns(ConvergenceWarning, match="150 of 150 signals cannot be coded") as caught:
+            call(*arguments)
+        assert [warning.filename for warning in caught] == [__file__]
+
+
+def test_a_dask_array_gets_the_same_details_and_one_warning():
+    da = pytest.importorskip("dask.array")
+    X, y = subspaces(2, 80, noise=0.1)
+    model = SparseRepresentationClassifier(alpha=0, epsilon=0.001).fit(X[:10], y[:10])
+    with pytest.warns(ConvergenceWarning, match="150 of 150") as caught:
+        lazy, eager = model.predict_details(da.from_array(X[10:], chunks=(64, 30))), model.predict_details(X[10:])
+    assert len(caught) == 2
+    np.testing.assert_array_equal(lazy.codes.toarray(), eager.codes.toarray())
+    np.testing.assert_array_equal(lazy.probabilities, eager.probabilities)
+
+
+def test_bootstrapping_finds_each_nearest_label_once(monkeypatch):
+    searched, nearest_rows = [], src.nearest_rows
+    monkeypatch.setattr(src, "nearest_rows", lambda X, atoms: searched.append(len(X)) or nearest_rows(X, atoms))
+    X, y = subspaces(3, 20)
+    model = BootstrappedSRC().fit(X, np.where(np.arange(60) < 9, y, -1))
+    assert model.n_rounds_ > 2 and sum(searched) == 51
+    signals = normalize(X)
+    np.testing.assert_array_equal(model.pool_details_.nearest_labeled, (signals @ signals[:9].T).argmax(axis=1))
+
+
+def test_a_saved_model_keeps_the_constants_that_it_was_fitted_with(tmp_path, monkeypatch):
+    X, y = subspaces(3, 10, noise=1)
+    model = SparseRepresentationClassifier(robust=True).fit(X[:15], y[:15])
+    expected = model.predict_proba(X[15:])
+    save(model, tmp_path / "model.npz")
+    monkeypatch.setattr(src, "SHARPNESS", 3)
+    monkeypatch.setattr(src, "RESIDUAL_FLOOR", 0.1)
+    monkeypatch.setattr(RobustSettings.__new__, "__defaults__", ((5,), 1.0, 1.0, 0.5, 1.0, 1.0))
+    np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(X[15:]), expected)
+    assert not np.allclose(model.fit(X[:15], y[:15]).predict_proba(X[15:]), expected)

@@ -5,14 +5,18 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 from scipy import sparse
 
-from selftaught.base.rows import Array, draw_rows, map_rows, take_rows
+from selftaught.base.rows import Array, Rows, draw_rows, join_records, map_rows, take_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
-from selftaught.classifiers.src import SparseRepresentationClassifier
-from selftaught.coding.encode import encode
+from selftaught.classifiers.src import CodeEvidence, SparseRepresentationClassifier
+from selftaught.coding.coder import Solution
+from selftaught.coding.encode import solve_rows
 from selftaught.metrics.concentration import residual_ratio
 
-MOST_CANDIDATES, MOST_ADDED = 20_000, 4000  # or the cost would be quadratic in the pool
+# Without these limits, the cost would be quadratic in the pool.
+MOST_CANDIDATES = 20_000
+MOST_ADDED = 4000
+LEAST_CLASS_ALLOWANCE = 50  # a class may gain this many atoms, however many classes share MOST_ADDED
 GROWTH = 0.1  # best first, a class grows by this share in a round, and by at least one
 
 
@@ -24,6 +28,17 @@ class Additions(NamedTuple):
     round: Array
     sci: Array
     residual_ratio: Array
+
+
+class Candidates(NamedTuple):
+    """The pool samples that may still become atoms."""
+
+    rows: Array  # in the training X
+    signals: Array
+    nearest_labeled: Array  # among the given labels, so it never changes
+
+    def take(self, places: Array) -> "Candidates":
+        return Candidates(self.rows[places], self.signals[places], self.nearest_labeled[places])
 
 
 class BootstrappedSRC(SparseRepresentationClassifier):
@@ -104,51 +119,99 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         check_count("max_per_class", self.max_per_class, optional=True)
         check_count("max_rounds", self.max_rounds, 0, optional=True)
         X, targets = self._enrol(X, y)
-        unfilled, table = targets < 0, self._given_evidence(targets)
+        evidence = self._given_evidence(targets)
+        uncoded = targets < 0
         rng = np.random.default_rng(draw_seed(self.random_state))
-        pool = np.flatnonzero(unfilled)[draw_rows(unfilled.sum(), MOST_CANDIDATES, rng)]
-        signals = np.asarray(map_rows(self._project, take_rows(X, pool), self.n_jobs)) if len(pool) else pool
-        codes, evidence, self.n_rounds_ = None, [np.empty((0, 3))], 0
-        while len(pool):
-            self.n_rounds_ += 1
-            codes = encode(signals, self._coder(), codes, sparse_output=True, n_jobs=self.n_jobs)
-            # An added sample keeps this round's evidence: once enrolled, it would vouch for itself.
-            table[pool], unfilled[pool] = self._judge_all(signals, codes), False
-            residuals, sci = table[pool, :-2], table[pool, -2]
-            guesses, ratio = residuals.argmin(axis=1), residual_ratio(residuals)
-            added = self._select(guesses, sci, ratio)
-            if not len(added):
-                break
-            evidence.append(np.column_stack([np.full(len(added), self.n_rounds_), sci[added], ratio[added]]))
-            self.components_ = np.concatenate([self.components_, signals[added]])
-            self.atom_rows_ = np.concatenate([self.atom_rows_, pool[added]])
-            self.atom_classes_ = np.concatenate([self.atom_classes_, guesses[added]])
-            left = np.delete(np.arange(len(pool)), added)
-            pool, signals = pool[left], signals[left]
-            codes = sparse.hstack([codes[left], sparse.csr_array((len(left), len(added)))], format="csr")
-        rounds, sci, ratio = np.concatenate(evidence).T
-        grown = slice(self.n_given_, None)
-        self.additions_ = Additions(self.atom_rows_[grown], self.atom_labels_[grown], rounds.astype(int), sci, ratio)
-        self._conclude(targets, self._details(self._assess_rest(X, table, unfilled)))
+        drawn = np.flatnonzero(uncoded)[draw_rows(uncoded.sum(), MOST_CANDIDATES, rng)]
+
+        self.n_rounds_ = 0
+        rounds = self._grow(self._read_candidates(X, drawn), evidence) if len(drawn) else []
+        uncoded[drawn] = False
+
+        added_rows = self.atom_rows_[self.n_given_ :]
+        self.additions_ = Additions(
+            row=added_rows,
+            label=self.atom_labels_[self.n_given_ :],
+            round=np.array(rounds, dtype=int),
+            sci=evidence.sci[added_rows],
+            residual_ratio=residual_ratio(evidence.residuals[added_rows]),
+        )
+        self._complete_fit(X, targets, evidence, uncoded)
         return self
 
-    def _judge_all(self, signals: Array, codes: Any) -> Array:
-        parts = blocks(len(signals), 256)
-        found = thread_map(lambda rows: self._judge(signals[rows], codes[rows].toarray()), parts, self.n_jobs)
-        return np.concatenate(list(found))
+    def _read_candidates(self, X: Rows, rows: Array) -> Candidates:
+        signals = np.asarray(map_rows(self._project, take_rows(X, rows), self.n_jobs))
+        return Candidates(rows, signals, map_rows(self._nearest_labeled, signals, self.n_jobs))
+
+    def _grow(self, candidates: Candidates, evidence: CodeEvidence) -> list[int]:
+        """Add atoms round by round, and update `evidence`. Returns the round in which each was added."""
+        rounds: list[int] = []
+        start = None
+        while len(candidates.rows):
+            self.n_rounds_ += 1
+            solution = solve_rows(candidates.signals, self._coder(), start, sparse_output=True, n_jobs=self.n_jobs)
+            found = self._judge_candidates(candidates, solution)
+            # An added sample keeps this round's evidence: once enrolled, it would vouch for itself.
+            evidence.put(candidates.rows, found)
+            if self.max_rounds is not None and self.n_rounds_ > self.max_rounds:
+                break
+            guesses = found.residuals.argmin(axis=1)
+            added = self._select(guesses, found.sci, residual_ratio(found.residuals))
+            if not len(added):
+                break
+            rounds += [self.n_rounds_] * len(added)
+            self.components_ = np.concatenate([self.components_, candidates.signals[added]])
+            self.atom_rows_ = np.concatenate([self.atom_rows_, candidates.rows[added]])
+            self.atom_classes_ = np.concatenate([self.atom_classes_, guesses[added]])
+
+            remaining = np.delete(np.arange(len(candidates.rows)), added)
+            candidates = candidates.take(remaining)
+            zeros_for_new_atoms = sparse.csr_array((len(remaining), len(added)))
+            start = sparse.hstack([solution.codes[remaining], zeros_for_new_atoms], format="csr")
+        return rounds
+
+    def _judge_candidates(self, candidates: Candidates, solution: Solution) -> CodeEvidence:
+        def judge_block(rows: slice) -> CodeEvidence:
+            block = Solution(solution.codes[rows].toarray(), solution.violation[rows], solution.shortfall[rows])
+            return self._judge(candidates.signals[rows], block, candidates.nearest_labeled[rows])
+
+        return join_records(thread_map(judge_block, blocks(len(candidates.rows), 256), self.n_jobs))
 
     def _select(self, guesses: Array, sci: Array, ratio: Array) -> Array:
-        """The pool rows to add in this round."""
-        if self.max_rounds is not None and self.n_rounds_ > self.max_rounds:
-            return np.empty(0, int)
-        papers = self.rule == "threshold"
-        # With few classes, chance alone concentrates a code.
-        min_sci = 0.13 + 0.7 / len(self.classes_) + 0.12 * papers if self.min_sci is None else self.min_sci
-        min_ratio = (1.3 if papers else 1.15) if self.min_ratio is None else self.min_ratio
+        """The places of the candidates to add in this round: class by class, best first."""
+        min_sci, min_ratio = self._thresholds()
         passing = np.flatnonzero((sci > min_sci) & (ratio > min_ratio))
-        passing = passing[np.argsort(-(sci * ratio)[passing], kind="stable")]
+        merit = sci[passing] * ratio[passing]
+        best_first = passing[np.argsort(-merit, kind="stable")]
+        chosen = []
+        for label, room in enumerate(self._room_in_classes()):
+            of_this_class = best_first[guesses[best_first] == label]
+            chosen.append(of_this_class[:room])
+        return np.concatenate(chosen)
+
+    def _thresholds(self) -> tuple[float, float]:
+        """The SCI and the residual ratio that a candidate must exceed."""
+        min_sci = 0.13 + 0.7 / len(self.classes_)  # with few classes, chance alone concentrates a code
+        min_ratio = 1.15
+        if self.rule == "threshold":  # it adds all that pass, so it must be stricter
+            min_sci += 0.12
+            min_ratio = 1.3
+        if self.min_sci is not None:
+            min_sci = self.min_sci
+        if self.min_ratio is not None:
+            min_ratio = self.min_ratio
+        return min_sci, min_ratio
+
+    def _room_in_classes(self) -> Array:
+        """How many atoms each class may gain in this round."""
         sizes = np.bincount(self.atom_classes_)
-        room = np.full(len(sizes), len(sci)) if papers else np.maximum(1, (GROWTH * sizes).astype(int))
-        given = np.bincount(self.atom_classes_[: self.n_given_])
-        room = np.clip((self.max_per_class or given + max(50, MOST_ADDED // len(sizes))) - sizes, 0, room)
-        return np.concatenate([passing[guesses[passing] == label][:n] for label, n in enumerate(room)])
+        if self.max_per_class is None:
+            given_sizes = np.bincount(self.atom_classes_[: self.n_given_])
+            limits = given_sizes + max(LEAST_CLASS_ALLOWANCE, MOST_ADDED // len(sizes))
+        else:
+            limits = np.full(len(sizes), self.max_per_class)
+        room = np.maximum(limits - sizes, 0)
+        if self.rule == "threshold":
+            return room
+        growth = np.maximum(1, (GROWTH * sizes).astype(int))
+        return np.minimum(room, growth)

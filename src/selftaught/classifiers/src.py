@@ -2,26 +2,27 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy import sparse
 from scipy.special import softmax
 
-from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows, reshape_rows, take_rows, unit_rows
-from selftaught.base.threads import blocks, serial_blas, thread_map
+from selftaught.base.rows import Array, Rows, flat, map_records, map_rows, read_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
 from selftaught.classifiers.semi_supervised import Details, SemiSupervisedClassifier, nearest_rows, rank_classes
-from selftaught.coding.encode import encode
+from selftaught.coding.coder import Coder, Solution
+from selftaught.coding.encode import solve_rows, warn_of_misses
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
-from selftaught.coding.robust import RobustCoder
+from selftaught.coding.robust import RobustCoder, RobustSettings
 from selftaught.features.encoder import transform_any, use_or_fit
 from selftaught.features.projection import PROJECTIONS, Projection
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
 
 BLOCK_ROWS = 64
 SHARPNESS = 10  # probabilities go as this negative power of the residuals
+RESIDUAL_FLOOR = 1e-6  # added to each residual first, as a labeled sample's own is zero
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,22 @@ class SparseDetails(Details):
     residual_ratio: Array
     cleaned: Array | None  # in the robust form: the sample as the atoms rebuild it,
     error: Array | None  # and the sample less that
+
+
+class CodeEvidence(NamedTuple):
+    """What coding showed of each sample."""
+
+    residuals: Array  # (n_samples, n_classes)
+    sci: Array
+    nearest_labeled: Array  # a row of the training X
+    violation: Array  # these two as in `Solution`, so that a call can warn once for all its blocks
+    shortfall: Array
+    codes: Any = None  # sparse, and kept only on request
+
+    def put(self, rows: Array, new: "CodeEvidence") -> None:
+        for kept_field, new_field in zip(self, new):
+            if kept_field is not None:
+                kept_field[rows] = new_field
 
 
 class SparseRepresentationClassifier(SemiSupervisedClassifier):
@@ -53,7 +70,8 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         positive: Allow no negative coefficient.
         robust: For corrupted or covered pixels: minimise `||z||_1 + sum(w*|e|)` subject to
             `x = zD + e`, with weights `w` that fall where the error is large. It works on the
-            pixels, so `projection`, `alpha` and `epsilon` play no part.
+            pixels, so `projection`, `alpha` and `epsilon` play no part. It does not suit images
+            with a blank background, where even rounding can change its answer.
         reject_below: Flag a sample as an outlier if its sparsity concentration index is lower.
         image_shape: The shape of one image, if `X` holds flat rows.
         unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
@@ -106,23 +124,31 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Enrol the labeled rows of `X`: vectors `(n, d)` or images `(n, h, w[, c])`."""
         X, targets = self._enrol(X, y)
-        self._conclude(targets, self._details(self._assess_rest(X, self._given_evidence(targets), targets < 0)))
+        evidence = self._given_evidence(targets)
+        self._complete_fit(X, targets, evidence, uncoded=targets < 0)
         return self
 
     def predict_details(self, X: Any) -> SparseDetails:
         """Labels, with each sample's code, class residuals, SCI and residual ratio."""
-        X, coder = check_samples(self, X, reset=False), self._coder()
-        parts = blocks(len(X), BLOCK_ROWS)
-        found = thread_map(lambda rows: self._examine(coder, read_rows(X, rows)), parts, self.n_jobs)
-        pieces, tables = zip(*((sparse.csr_array(codes), table) for codes, table in found))
-        codes, table, cleaned, error = sparse.vstack(pieces, format="csr"), np.concatenate(tables), None, None
+        X = check_samples(self, X, reset=False)
+        coder = self._coder()
+        evidence = self._gather_evidence(X, coder, keep_codes=True)
+        warn_of_misses(coder, evidence.violation, evidence.shortfall, stacklevel=2)
+        cleaned = error = None
         if self.robust:
             samples = read_rows(X)
-            cleaned = (codes @ self.components_ * np.linalg.norm(flat(samples), axis=1)[:, None]).reshape(samples.shape)
+            lengths = np.linalg.norm(flat(samples), axis=1, keepdims=True)
+            cleaned = (evidence.codes @ self.components_ * lengths).reshape(samples.shape)
             error = samples - cleaned
-        residuals, sci = table[:, :-2], table[:, -2]
-        extras = {"codes": codes, "residuals": residuals, "sci": sci, "residual_ratio": residual_ratio(residuals)}
-        return SparseDetails(**vars(self._details(table)), **extras, cleaned=cleaned, error=error)
+        return SparseDetails(
+            **vars(self._details(evidence)),
+            codes=evidence.codes,
+            residuals=evidence.residuals,
+            sci=evidence.sci,
+            residual_ratio=residual_ratio(evidence.residuals),
+            cleaned=cleaned,
+            error=error,
+        )
 
     @property
     def atom_labels_(self) -> Array:
@@ -132,64 +158,101 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         if self.projection is not None and not hasattr(self.projection, "transform"):
             check_choice("projection", self.projection, PROJECTIONS)
         check_count("n_components", self.n_components)
-        for name in "alpha", "reject_below", *(["epsilon"] * (self.epsilon is not None)):
-            check_number(name, getattr(self, name), 0, 1)
+        check_number("alpha", self.alpha, 0, 1)
+        check_number("reject_below", self.reject_below, 0, 1)
+        if self.epsilon is not None:
+            check_number("epsilon", self.epsilon, 0, 1)
         X, targets = self._check_training_data(X, y)
+
+        # Kept with the model, so that it answers alike after a release changes them.
+        self.sharpness_ = SHARPNESS
+        self.residual_floor_ = RESIDUAL_FLOOR
+        self.robust_settings_ = RobustSettings()._asdict()
+
         self.atom_rows_ = np.flatnonzero(targets >= 0)
-        self.atom_classes_, self.n_given_ = targets[self.atom_rows_], len(self.atom_rows_)
+        self.atom_classes_ = targets[self.atom_rows_]
+        self.n_given_ = len(self.atom_rows_)
         labeled = reshape_rows(read_rows(X, self.atom_rows_), self.sample_shape_)
         self.projection_ = None if self.robust else self._fit_projection(labeled)
         self.components_ = map_rows(self._project, labeled, self.n_jobs)
         return X, targets
 
     def _fit_projection(self, labeled: Array) -> Any:
-        seed, model = draw_seed(self.random_state), self.projection
-        if isinstance(model, str):
-            model = Projection(model, self.n_components, random_state=seed, n_jobs=self.n_jobs)
-        return None if model is None else use_or_fit(model, labeled, self.atom_classes_, seed=seed, n_jobs=self.n_jobs)
+        seed = draw_seed(self.random_state)
+        projection = self.projection
+        if projection is None:
+            return None
+        if isinstance(projection, str):
+            projection = Projection(projection, self.n_components, random_state=seed, n_jobs=self.n_jobs)
+        return use_or_fit(projection, labeled, self.atom_classes_, seed=seed, n_jobs=self.n_jobs)
+
+    def _given_evidence(self, targets: Array) -> CodeEvidence:
+        """Evidence for the training rows that holds for the labeled ones alone: each is its own atom."""
+        n_rows = len(targets)
+        return CodeEvidence(
+            residuals=1 - np.eye(len(self.classes_))[targets],
+            sci=np.ones(n_rows),
+            nearest_labeled=np.arange(n_rows),
+            violation=np.zeros(n_rows),
+            shortfall=np.zeros(n_rows),
+        )
+
+    def _complete_fit(self, X: Rows, targets: Array, evidence: CodeEvidence, uncoded: Array) -> None:
+        """Code the training rows that still lack evidence, and label them all."""
+        unlabeled = targets < 0
+        if unlabeled.any():
+            coder = self._coder()
+            rows = np.flatnonzero(uncoded)
+            if len(rows):
+                evidence.put(rows, self._gather_evidence(take_rows(X, rows), coder, description="Predicting"))
+            warn_of_misses(coder, evidence.violation[unlabeled], evidence.shortfall[unlabeled], stacklevel=3)
+        self._conclude(targets, self._details(evidence))
 
     def _project(self, X: Array) -> Array:
         X = reshape_rows(X, self.sample_shape_)
-        return unit_rows(flat(X) if self.projection_ is None else transform_any(self.projection_, X))
+        features = flat(X) if self.projection_ is None else transform_any(self.projection_, X)
+        return unit_rows(features)
 
-    def _coder(self) -> Any:
+    def _coder(self) -> Coder:
         if self.robust:
-            with serial_blas:
-                return RobustCoder(self.components_, self.positive)
+            return RobustCoder(self.components_, self.positive, RobustSettings(**self.robust_settings_))
         return Lasso(self.components_, Objective(self.alpha, self.epsilon, positive=self.positive))
 
-    def _examine(self, coder: Any, X: Array) -> tuple[Array, Array]:
+    def _assess_all(self, X: Rows) -> CodeEvidence:  # type: ignore[override]
+        coder = self._coder()
+        evidence = self._gather_evidence(X, coder, description="Predicting")
+        warn_of_misses(coder, evidence.violation, evidence.shortfall, stacklevel=4)
+        return evidence
+
+    def _gather_evidence(
+        self, X: Rows, coder: Coder, *, keep_codes: bool = False, description: str | None = None
+    ) -> CodeEvidence:
+        examine = partial(self._examine_block, coder, keep_codes)
+        return map_records(examine, X, self.n_jobs, block_rows=BLOCK_ROWS, description=description)
+
+    def _examine_block(self, coder: Coder, keep_codes: bool, X: Array) -> CodeEvidence:
         signals = self._project(X)
-        codes, weights = coder.solve(signals) if self.robust else (encode(signals, coder), None)
-        return codes, self._judge(signals, codes, weights)
+        solution = solve_rows(signals, coder)
+        evidence = self._judge(signals, solution, self._nearest_labeled(signals))
+        return evidence._replace(codes=sparse.csr_array(solution.codes)) if keep_codes else evidence
 
-    def _judge(self, signals: Array, codes: Array, weights: Array | None = None) -> Array:
-        """One table, so that it can come from a worker: class residuals, SCI, nearest label."""
-        classes = (self.atom_classes_, len(self.classes_))
-        residuals = class_residuals(signals, self.components_, codes, *classes, weights)
-        nearest = self.atom_rows_[nearest_rows(signals, self.components_[: self.n_given_])]
-        return np.column_stack([residuals, concentration_index(codes, *classes), nearest])
+    def _nearest_labeled(self, signals: Array) -> Array:
+        given_atoms = self.components_[: self.n_given_]
+        return self.atom_rows_[nearest_rows(signals, given_atoms)]
 
-    def _assess(self, coder: Any, X: Array) -> Array:
-        return self._examine(coder, X)[1]
+    def _judge(self, signals: Array, solution: Solution, nearest_labeled: Array) -> CodeEvidence:
+        n_classes = len(self.classes_)
+        residuals = class_residuals(
+            signals, self.components_, solution.codes, self.atom_classes_, n_classes, solution.feature_weights
+        )
+        sci = concentration_index(solution.codes, self.atom_classes_, n_classes)
+        return CodeEvidence(residuals, sci, nearest_labeled, solution.violation, solution.shortfall)
 
-    def _assess_all(self, X: Rows) -> Array:
-        assess = partial(self._assess, self._coder())
-        return np.asarray(map_rows(assess, X, self.n_jobs, block_rows=BLOCK_ROWS, description="Predicting"))
-
-    def _given_evidence(self, targets: Array) -> Array:
-        """The table of the training rows, filled in for the labeled: each is its own atom."""
-        return np.column_stack([1 - np.eye(len(self.classes_))[targets], np.ones(len(targets)), range(len(targets))])
-
-    def _assess_rest(self, X: Rows, table: Array, unfilled: Array) -> Array:
-        if unfilled.any():
-            table[unfilled] = self._assess_all(take_rows(X, np.flatnonzero(unfilled)))
-        return table
-
-    def _details(self, table: Array) -> Details:
-        residuals, sci, nearest = table[:, :-2], table[:, -2], table[:, -1].astype(int)
-        ranked = rank_classes(self.classes_, softmax(-SHARPNESS * np.log(residuals + 1e-6), axis=1))
-        return Details(*ranked, (sci < self.reject_below) | (sci == 0), 1 - sci, nearest)
+    def _details(self, evidence: CodeEvidence) -> Details:  # type: ignore[override]
+        scores = -self.sharpness_ * np.log(evidence.residuals + self.residual_floor_)
+        ranked = rank_classes(self.classes_, softmax(scores, axis=1))
+        rejected = (evidence.sci < self.reject_below) | (evidence.sci == 0)
+        return Details(*ranked, rejected, 1 - evidence.sci, evidence.nearest_labeled)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -37,8 +37,14 @@ def collect_statistics(lasso: Lasso, X: Array) -> Statistics:
 
 
 def add_statistics(parts: list[Statistics]) -> Statistics:
-    *sums, residuals = zip(*parts)
-    return Statistics._make([*(sum(terms[1:], terms[0]) for terms in sums), np.concatenate(residuals)])
+    first, *rest = parts
+    return Statistics(
+        n_rows=sum(part.n_rows for part in parts),
+        objective=sum((part.objective for part in rest), first.objective),
+        code_products=sum((part.code_products for part in rest), first.code_products),
+        signal_products=sum((part.signal_products for part in rest), first.signal_products),
+        worst_residuals=np.concatenate([part.worst_residuals for part in parts]),
+    )
 
 
 def update_atoms(atoms: Array, code_products: Array, signal_products: Array) -> None:

@@ -9,11 +9,12 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array, Rows, float_type, is_dask, map_dask_rows, read_rows
+from selftaught.base.rows import Array, Rows, is_dask, join_records, map_dask_rows, read_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_matrix, check_number
+from selftaught.coding.coder import Coder, Solution
 from selftaught.coding.lasso import Lasso
-from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
+from selftaught.coding.objective import Objective
 
 
 def sparse_encode(
@@ -67,7 +68,10 @@ def sparse_encode(
 def check_objective(alpha: float | None, epsilon: float | None, l2: float, positive: bool) -> Objective:
     if (alpha is None) == (epsilon is None):
         raise InputError("Give exactly one of alpha (a penalty) and epsilon (a bound on the error).")
-    check_number(*(("alpha", alpha) if epsilon is None else ("epsilon", epsilon)))
+    if epsilon is None:
+        check_number("alpha", alpha)
+    else:
+        check_number("epsilon", epsilon)
     check_number("l2", l2)
     if l2 and epsilon is not None:
         raise InputError("l2 goes with alpha, not with epsilon.")
@@ -75,7 +79,8 @@ def check_objective(alpha: float | None, epsilon: float | None, l2: float, posit
 
 
 def check_problem(X: Any, dictionary: Any) -> tuple[Rows, Array]:
-    X, dictionary = check_matrix(X, "X"), read_rows(check_matrix(dictionary, "dictionary"))
+    X = check_matrix(X, "X")
+    dictionary = read_rows(check_matrix(dictionary, "dictionary"))
     if X.shape[1] != dictionary.shape[1]:
         raise InputError(f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}.")
     return X, dictionary
@@ -93,46 +98,47 @@ def check_codes(codes: Any, name: str, X: Rows, dictionary: Array) -> Rows:
     return codes
 
 
-def encode(X: Rows, lasso: Lasso, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None) -> Any:
-    """Code checked signals on the thread pool, and warn of any that miss the guarantee."""
-    dtype = float_type(X)
+def encode(X: Rows, coder: Coder, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None) -> Any:
+    """The codes of checked signals, with a warning if any miss the guarantee. Lazy for a Dask array."""
     if is_dask(X):
         if sparse_output:
             raise InputError("sparse_output does not go with a Dask array; convert its blocks instead.")
-        like = np.empty((1, lasso.n_atoms), dtype)
-        return map_dask_rows(partial(_encode_block, lasso), X, like, *([] if init is None else [init]))
-    codes = None if sparse_output else np.zeros((len(X), lasso.n_atoms), dtype)
-
-    def solve(rows: slice) -> tuple[Any, Array, Array]:
-        start = None if init is None else init[rows].toarray() if sparse.issparse(init) else init[rows]
-        signals = read_rows(X, rows).reshape(-1, lasso.n_features)
-        found, violation, shortfall = lasso.solve(signals, start, None if codes is None else codes[rows])
-        piece = sparse.csr_array(found) if sparse_output else None
-        return piece, violation[violation > TOLERANCE[dtype]], shortfall[shortfall > BOUND_TOLERANCE[dtype]]
-
-    pieces, violations, shortfalls = zip(*thread_map(solve, blocks(len(X), lasso.block_rows), n_jobs))
-    _warn(np.concatenate(violations), np.concatenate(shortfalls), len(X), dtype, lasso.objective)
-    return sparse.vstack(pieces, format="csr") if sparse_output else codes
+        like = np.empty((1, coder.n_atoms), coder.code_type(X))
+        aligned = [] if init is None else [init]
+        return map_dask_rows(partial(_encode_chunk, coder), X, like, *aligned)
+    solution = solve_rows(X, coder, init, sparse_output=sparse_output, n_jobs=n_jobs)
+    warn_of_misses(coder, solution.violation, solution.shortfall, stacklevel=3)
+    return solution.codes
 
 
-def _encode_block(lasso: Lasso, X: Array, init: Array | None = None) -> Array:
-    return encode(X, lasso, init)
+def solve_rows(
+    X: Rows, coder: Coder, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None
+) -> Solution:
+    """Code checked signals block by block on the thread pool. It is for the caller to warn of misses."""
+    dense_codes = None if sparse_output else np.zeros((len(X), coder.n_atoms), coder.code_type(X))
+
+    def solve_block(rows: slice) -> Solution:
+        signals = read_rows(X, rows).reshape(-1, coder.n_features)
+        start = None if init is None else _dense_rows(init, rows)
+        if dense_codes is None:
+            solution = coder.solve(signals, start)
+            return solution._replace(codes=sparse.csr_array(solution.codes))
+        # Written in place, since joining the blocks' codes would double the memory.
+        return coder.solve(signals, start, dense_codes[rows])._replace(codes=None)
+
+    solution = join_records(thread_map(solve_block, blocks(len(X), coder.block_rows), n_jobs))
+    return solution if sparse_output else solution._replace(codes=dense_codes)
 
 
-def _warn(violations: Array, shortfalls: Array, n_rows: int, dtype: Any, objective: Objective) -> None:
-    if len(violations):
-        warnings.warn(
-            f"{len(violations)} of {n_rows} codes miss the optimality conditions, by up to "
-            f"{violations.max():.2g} where the tolerance is {TOLERANCE[dtype]:g}. The atoms are nearly "
-            "dependent: use float64, a larger alpha or a small l2. duality_gap tells how far off each code is.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
-    if len(shortfalls) and not objective.alpha:  # stopping at a floor is no failure
-        warnings.warn(
-            f"{len(shortfalls)} of {n_rows} signals cannot be coded within epsilon={objective.epsilon:g}, by up "
-            f"to {shortfalls.max():.2g} of their length; they get the closest code instead. Raise epsilon, "
-            "add atoms, or use alpha.",
-            ConvergenceWarning,
-            stacklevel=4,
-        )
+def warn_of_misses(coder: Coder, violation: Array, shortfall: Array, *, stacklevel: int) -> None:
+    """`stacklevel` counts as if the caller itself had called `warnings.warn`."""
+    for message in coder.describe_misses(violation, shortfall):
+        warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+
+
+def _dense_rows(codes: Any, rows: slice) -> Array:
+    return codes[rows].toarray() if sparse.issparse(codes) else codes[rows]
+
+
+def _encode_chunk(coder: Coder, X: Array, init: Array | None = None) -> Array:
+    return encode(X, coder, init)

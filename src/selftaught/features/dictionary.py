@@ -1,5 +1,6 @@
 """Sparse codes over a fixed dictionary, and over a learned one."""
 
+import copy
 import math
 import warnings
 from collections.abc import Iterator
@@ -34,7 +35,9 @@ from selftaught.coding.objective import Objective
 from selftaught.features.encoder import Encoder
 from selftaught.features.online import OnlineEncoder
 
-BLOCKS_PER_STEP, ROWS_PER_BLOCK = 4, 8192  # a Dask step: enough work to outweigh the trip to the workers
+# A Dask step: enough work to outweigh the trip to the workers.
+BLOCKS_PER_STEP = 4
+ROWS_PER_BLOCK = 8192
 
 
 class DictionaryEncoder(Encoder):
@@ -43,12 +46,15 @@ class DictionaryEncoder(Encoder):
     def transform(self, X: Any) -> Rows:
         """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
+        dictionary = self.components_
         if is_dask(X):
-            signals = map_rows(self._signals, X, self.n_jobs)
+            # The result is computed later, perhaps after another fit has changed this model.
+            dictionary = dictionary.copy(order="K")
+            signals = map_rows(copy.copy(self)._signals, X, self.n_jobs)
         else:
             shape = (len(X), self.n_features_in_)
             signals = LazyRows(lambda rows: self._signals(read_rows(X, rows)), shape, float_type(X))
-        return encode(signals, Lasso(self.components_, self._objective()), n_jobs=self.n_jobs)
+        return encode(signals, Lasso(dictionary, self._objective()), n_jobs=self.n_jobs)
 
     def _signals(self, X: Array) -> Array:
         """Samples as the dictionary sees them."""
@@ -101,7 +107,9 @@ class SparseCoder(DictionaryEncoder):
     def fit(self, X: Any, y: Any = None) -> Self:
         """Check the settings against `X`. Nothing is learned, so `transform` works without it."""
         self._objective()
-        check_problem(flat(read_rows(check_samples(self, X, reset=True), slice(1))), self.dictionary)
+        X = check_samples(self, X, reset=True)
+        first_signal = flat(read_rows(X, slice(1)))
+        check_problem(first_signal, self.dictionary)
         return self
 
     def transform(self, X: Any) -> Rows:
@@ -208,7 +216,8 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         deviation = X.std(axis=0, dtype=np.float64)
         self.mean_ = X.mean(axis=0, dtype=np.float64)
         self.scale_ = np.where(deviation > 0, deviation, 1) * math.sqrt(X.shape[1])
-        chosen = unit_rows(self._signals(X)[np.resize(rng.permutation(len(X)), self.n_components)])
+        rows = np.resize(rng.permutation(len(X)), self.n_components)  # repeated, if there are too few
+        chosen = unit_rows(self._signals(X)[rows])
         self.components_ = unit_rows(chosen + 0.1 * unit_rows(rng.standard_normal(chosen.shape)))
         self.code_products_ = np.zeros((self.n_components, self.n_components))
         self.signal_products_ = np.zeros_like(self.components_)
@@ -226,7 +235,8 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         for kept, new in ((self.code_products_, found.code_products), (self.signal_products_, found.signal_products)):
             kept *= memory
             kept += new
-        for _ in range(1 + 2 * (found.n_rows > 2048)):
+        n_sweeps = 3 if found.n_rows > 2048 else 1
+        for _ in range(n_sweeps):
             update_atoms(self.components_, self.code_products_, self.signal_products_)
         if self.n_steps_ % 10 == 5 and self.code_products_.any():
             self._revive(found.worst_residuals)
@@ -234,10 +244,13 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
 
     def _revive(self, residuals: Array) -> None:
         """Replace unused atoms, and the lesser of each pair of twins, by what is coded worst."""
-        usage, directions = np.diag(self.code_products_), unit_rows(self.components_)
-        order = np.argsort(-usage, kind="stable")
-        likeness = np.tril(self._objective().pull(directions[order] @ directions[order].T), -1).max(axis=1)
-        dead = order[(usage[order] <= 0.1 * np.median(usage)) | (likeness > 0.97)][::-1]
+        usage = np.diag(self.code_products_)
+        most_used_first = np.argsort(-usage, kind="stable")
+        directions = unit_rows(self.components_)
+        likeness = self._objective().pull(directions[most_used_first] @ directions[most_used_first].T)
+        copies_a_busier_atom = np.tril(likeness, -1).max(axis=1) > 0.97
+        unused = usage[most_used_first] <= 0.1 * np.median(usage)
+        dead = np.flip(most_used_first[unused | copies_a_busier_atom])
         residuals = residuals[dots(residuals, residuals) > 0]
         dead = dead[: len(residuals)]
         self.components_[dead] = unit_rows(residuals[: len(dead)])
@@ -258,10 +271,10 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         if not is_dask(X):
             return super()._schedule(X)
         size = int(np.clip(len(X) // BLOCKS_PER_STEP, 1, ROWS_PER_BLOCK))
-        sources = whole_rows(X)
+        chunked = whole_rows(X)
         pieces = [
             (block, slice(first, None, math.ceil(n_rows / size)))
-            for block, n_rows in zip(sources.to_delayed().ravel(), sources.chunks[0])
+            for block, n_rows in zip(chunked.to_delayed().ravel(), chunked.chunks[0])
             for first in range(math.ceil(n_rows / size))
         ]
         per_pass = math.ceil(len(pieces) / BLOCKS_PER_STEP)
@@ -295,5 +308,9 @@ def _collect_from_block(atoms: Array, objective: Objective, signals: Any, block:
         X = signals(read_rows(check_rows(block[rows])))
         found = collect_statistics(Lasso(atoms, objective), X)
     # Workers wait while these travel, so they go at half the size unless float32 lacks the range.
-    kind = np.float32 if 1e-20 < found.code_products.max() < 1e20 else np.float64
-    return Statistics(*found[:2], *(sums.astype(kind) for sums in found[2:]))
+    dtype = np.float32 if 1e-20 < found.code_products.max() < 1e20 else np.float64
+    return found._replace(
+        code_products=found.code_products.astype(dtype),
+        signal_products=found.signal_products.astype(dtype),
+        worst_residuals=found.worst_residuals.astype(dtype),
+    )

@@ -7,9 +7,10 @@ from selftaught.base.rows import Array, dots
 
 def concentration_index(codes: Array, classes: Array, n_classes: int) -> Array:
     """`SCI = (k*share - 1) / (k - 1)`, where share is the largest class's part of `||z||_1`; 0 for a zero code."""
-    mass = np.abs(codes) @ np.eye(n_classes)[classes]
-    total = mass.sum(axis=1)
-    share = mass.max(axis=1) / np.where(total > 0, total, 1)
+    membership = np.eye(n_classes)[classes]
+    class_mass = np.abs(codes) @ membership
+    total = class_mass.sum(axis=1)
+    share = class_mass.max(axis=1) / np.where(total > 0, total, 1)
     return np.clip((n_classes * share - 1) / (n_classes - 1), 0, 1)
 
 
@@ -20,12 +21,13 @@ def class_residuals(
     residuals = np.empty((len(X), n_classes))
     for label in range(n_classes):
         own = classes == label
-        left = X - codes[:, own] @ atoms[own]
-        residuals[:, label] = np.sqrt(dots(left, left if weights is None else weights * left))
+        errors = X - codes[:, own] @ atoms[own]
+        weighted_errors = errors if weights is None else weights * errors
+        residuals[:, label] = np.sqrt(dots(errors, weighted_errors))
     return residuals
 
 
 def residual_ratio(residuals: Array) -> Array:
     """The second smallest class residual over the smallest."""
-    smallest, second = np.partition(residuals + 1e-12, 1, axis=1)[:, :2].T
-    return second / smallest
+    ordered = np.partition(residuals + 1e-12, 1, axis=1)  # a class may rebuild a signal exactly
+    return ordered[:, 1] / ordered[:, 0]

@@ -1,0 +1,43 @@
+"""What every sparse coder takes and gives, whatever problem it solves."""
+
+from abc import ABC, abstractmethod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array, Rows, float_type
+
+
+class Solution(NamedTuple):
+    """Codes, with the amount by which each misses its coder's guarantee: zero if it keeps it."""
+
+    codes: Any  # (n_signals, n_atoms)
+    violation: Array  # of the optimality conditions, relative to |signal| * |atom|
+    shortfall: Array  # the residual's excess over its bound, relative to |signal|
+    feature_weights: Array | None = None  # (n_signals, n_features), if some values counted for less than others
+
+
+class Coder(ABC):
+    """One problem over one dictionary. Threads may share it, and Dask may send it to workers.
+
+    A subclass solves a block in memory. `encode` adds the blocks, threads, Dask and warnings.
+    """
+
+    n_atoms: int
+    n_features: int
+
+    @property
+    @abstractmethod
+    def block_rows(self) -> int:
+        """Rows to solve at once. It must not depend on the threads, as BLAS rounds by the shape of a block."""
+
+    @abstractmethod
+    def solve(self, X: Array, start: Array | None = None, out: Array | None = None) -> Solution:
+        """Code a block of signals, into the zeros `out` if given. `start` holds codes that may shorten the work."""
+
+    def code_type(self, X: Rows) -> np.dtype[Any]:
+        return float_type(X)
+
+    def describe_misses(self, violation: Array, shortfall: Array) -> list[str]:
+        """One message, with advice, for each way in which a call's codes miss the guarantee."""
+        return []
