@@ -1,35 +1,52 @@
 """Features from a Hugging Face image model."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
-from functools import lru_cache
+import copy
 from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
+from PIL import Image
 
-from selftaught.base.errors import InputError, missing_extra
-from selftaught.base.images import check_image_shape, match_channels, resize, size_within
+from selftaught.base.errors import InputError, MissingFile
+from selftaught.base.images import check_image_shape, match_channels
 from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
 from selftaught.base.validation import check_count, check_samples
 from selftaught.features.encoder import Transformer
+from selftaught.features.hub_model import (
+    load_network,
+    named_folder,
+    read_preprocessing,
+    require_pytorch,
+    stated_normalization,
+)
+
+BYTE_RANGE_ABOVE = 1.5  # an image with a brighter pixel is taken to be in 0-255
 
 
 class PretrainedFeatures(Transformer):
     """The pooled output of a pretrained vision model, for ordinary colour photos.
 
-    It needs the `pretrained` extra. Images, `(n, h, w)` or `(n, h, w, 3)` with values in 0-1 or
-    0-255, become rows of the model's width. Only safetensors weights are read, and no code from
-    the model's repository runs. A saved model holds the name and the revision, not the weights.
+    It needs the `pretrained` extra, and a model from timm also needs `timm`. Images, `(n, h, w)` or
+    `(n, h, w, 3)` with values in 0-1 or 0-255, become rows of the model's width.
+
+    The size, interpolation, channel order and normalisation are those of the model's own image
+    processor. The whole image is resized, and none of it is cropped. The features are the model's
+    class token, or else its pooler's output, or else the mean of its last layer.
+
+    Only safetensors weights are read, and no code from the model's repository runs. A saved model
+    holds the name, the revision and the preprocessing, but not the weights.
 
     Args:
         model: A name on huggingface.co, or a folder.
         revision: A branch, tag or commit of a named model. `fit` notes the commit, and keeps to it.
-        download: Allow a download. Otherwise the model must be in the folder or the local cache.
-        image_size: The side that images are resized to. None takes the model's own, or for a
-            model that takes any size, 3.5 times the images' side, between 112 and 224.
+        download: Allow a download. Otherwise no request is made, and the model must be in the
+            folder or the local cache.
+        image_size: The side that images are resized to. None takes the model's own size.
         device: A PyTorch device. None takes a GPU if there is one.
         image_shape: The shape of one image, if `X` holds flat rows.
+
+    Attributes:
+        input_size_: The `(height, width)` that the network sees.
 
     Examples:
         >>> from selftaught import FewLabelClassifier
@@ -56,79 +73,80 @@ class PretrainedFeatures(Transformer):
         self.image_shape = image_shape
 
     def fit(self, X: Any, y: Any = None) -> Self:
-        """Load the model and note the images' shape. Nothing is learned."""
+        """Load the model, and note its preprocessing and the images' shape. Nothing is learned."""
         check_count("image_size", self.image_size, optional=True)
         X = check_samples(self, X, reset=True)
         check_image_shape(self.sample_shape_, "PretrainedFeatures")
-        self.source_ = str(Path(self.model).resolve() if Path(self.model).is_dir() else self.model)
-        self.revision_ = _commit(self.source_, self.revision, self.download)
-        config = _load(self.source_, self.revision_, self.download, self.device)[0].config
-        fitting = max(size_within(tuple(round(3.5 * side) for side in self.sample_shape_[:2]), 112, 224))
-        any_size = config.model_type.startswith("dinov2") or not hasattr(config, "image_size")
-        self.image_size_ = int(self.image_size or (fitting if any_size else config.image_size))
-        self.n_components_ = self._map_block(read_rows(X, slice(1))).shape[1]
+        require_pytorch()
+        if Path(self.model).is_dir():
+            folder = Path(self.model).resolve()
+            self.source_ = str(folder)
+            self.revision_ = None
+        else:
+            self.source_ = str(self.model)
+            folder = named_folder(self.source_, self.revision, self.download)
+            self.revision_ = folder.name
+        network = load_network(folder, self.device)
+
+        wanted = read_preprocessing(folder)
+        self.input_size_ = wanted.size if self.image_size is None else (int(self.image_size), int(self.image_size))
+        self.interpolation_ = wanted.interpolation
+        self.channel_order_ = wanted.channel_order
+        self.normalization_: tuple[Array, Array] | None = (wanted.mean, wanted.deviation)
+        self.byte_range_above_ = BYTE_RANGE_ABOVE
+
+        first_image = read_rows(X, slice(1)).reshape(1, *self.sample_shape_)
+        pixels = self._preprocess(first_image, folder)
+        self.pooling_ = network.choose_pooling(pixels)
+        self.n_components_ = network.features(pixels, self.pooling_).shape[1]
         return self
 
     def transform(self, X: Any) -> Rows:
         """Features, `(n_samples, width)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
-        return map_rows(self._map_block, X, 1, block_rows=32, description="Encoding")
+        as_now = copy.copy(self)  # a lazy result must not follow a later fit
+        return map_rows(as_now._map_block, X, 1, block_rows=32, description="Encoding")
 
     def _map(self, X: Array) -> Array:
-        source = self.source_ if Path(self.source_).exists() else str(self.model)  # a folder may have moved
-        network, mean, deviation = _load(source, self.revision_, self.download, self.device)
-        import torch
+        require_pytorch()
+        folder = self._fitted_folder()
+        network = load_network(folder, self.device)
+        return network.features(self._preprocess(X, folder), self.pooling_)
 
+    def _fitted_folder(self) -> Path:
+        for place in Path(self.source_), Path(self.model):  # the second serves if the folder has moved
+            if place.is_dir():
+                return place.resolve()
+        if self.revision_ is None:
+            raise MissingFile(f"The pretrained model's folder, {self.source_}, is gone. Put it back, or fit again.")
+        return named_folder(self.source_, self.revision_, self.download)
+
+    def _preprocess(self, X: Array, folder: Path) -> Array:
+        """Images as the network takes them, `(n, height, width, 3)`."""
         if X.min() < 0 or X.max() > 255:
             raise InputError(f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}.")
-        full = np.where(flat(X).max(axis=1) > 1.5, 255, 1).astype(np.float32)[:, None, None, None]
-        shape = (self.image_size_, self.image_size_, 3)
-        pixels = (resize(match_channels(X.astype(np.float32), shape), shape) / full - mean) / deviation
-        with torch.inference_mode():
-            output = network(pixel_values=torch.from_numpy(pixels).permute(0, 3, 1, 2).to(network.device))
-        # ViT's pooler is often untrained, so a sequence is summed up by its class token.
-        states = output.last_hidden_state
-        has_class_token = states.ndim == 3 and hasattr(getattr(network, "embeddings", None), "cls_token")
-        pooled = states[:, 0] if has_class_token else output.pooler_output
-        return flat(pooled.float().cpu().numpy())
+        in_bytes = flat(X).max(axis=1) > self.byte_range_above_
+        white = np.where(in_bytes, 255, 1).astype(np.float32)
+        images = match_channels(X.astype(np.float32), (*self.input_size_, 3)) / white[:, None, None, None]
+        images = _resize(images, self.input_size_, self.interpolation_)
+        mean, deviation = self.normalization_ or stated_normalization(folder)  # format 1 did not save them
+        return (images[..., list(self.channel_order_)] - mean) / deviation
 
     @property
     def _n_features_out(self) -> int:
         return self.n_components_
 
 
-@contextmanager
-def _explained(name: str, download: bool) -> Iterator[None]:
-    try:
-        yield
-    except ImportError as error:
-        raise missing_extra("pretrained", "Pretrained features need PyTorch and Transformers") from error
-    except OSError as error:
-        mend = "Check the name and the connection" if download else "Allow a download (download=True or --download)"
-        raise InputError(f"Cannot load the model {name!r}. {mend}, or give a folder that holds it.") from error
-
-
-def _commit(name: str, revision: str | None, download: bool) -> str | None:
-    """What the revision stands for today. A folder has none."""
-    with _explained(name, download):
-        import torch  # noqa: F401
-        from transformers.utils import cached_file
-
-        config = cached_file(name, "config.json", revision=revision, local_files_only=not download)
-    return None if Path(name).is_dir() else Path(config).parent.name
-
-
-@lru_cache(maxsize=1)
-def _load(name: str, revision: str | None, download: bool, device: str | None) -> tuple[Any, Array, Array]:
-    """The network, and the mean and deviation by which it wants pixels normalised."""
-    with _explained(name, download):
-        import torch
-        from transformers import AutoModel, ImageProcessingMixin
-
-        options = {"revision": revision, "local_files_only": not download}
-        network = AutoModel.from_pretrained(name, use_safetensors=True, trust_remote_code=False, **options)
-        settings, _ = ImageProcessingMixin.get_image_processor_dict(name, **options)
-    if device is None:
-        device = "cuda" if torch.cuda.is_available() else "mps" if torch.backends.mps.is_available() else "cpu"
-    mean, deviation = (np.array(settings.get(key, 0.5), np.float32) for key in ("image_mean", "image_std"))
-    return getattr(network, "vision_model", network).to(device).eval(), mean, deviation
+def _resize(images: Array, size: tuple[int, int], interpolation: str) -> Array:
+    """Pillow's filters, one channel at a time, so that nothing is rounded to bytes."""
+    height, width = size
+    if images.shape[1:3] == (height, width):
+        return images
+    resample = Image.Resampling[interpolation.upper()]
+    resized = np.empty((len(images), height, width, 3), np.float32)
+    for image, target in zip(images, resized):
+        for channel in range(3):
+            plane = Image.fromarray(np.ascontiguousarray(image[..., channel]))
+            target[..., channel] = np.asarray(plane.resize((width, height), resample))
+        np.clip(target, 0, max(1, image.max()), out=target)  # cubic filters overshoot at sharp edges
+    return resized
