@@ -13,11 +13,11 @@ from selftaught import load
 from selftaught.persist.model_file import VERSION
 from selftaught.persist.state import HOMES
 from tests.persist.models import RUNS, answers, output
+from tests.persist.rounding import TOLERANCE, assert_alike_but_for_rounding, rounding_spreads
 
 RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
 MODEL_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.npz"))]
 RUN_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.csv"))]
-TOLERANCE = 2e-3  # float32 products round differently from one processor to the next
 
 
 def name_of(record):
@@ -41,9 +41,10 @@ def test_a_released_model_answers_as_recorded(record, monkeypatch):
     if record.stem.startswith("pretrained"):
         pytest.importorskip("transformers")
     found = {"output": output(model), **(answers(model) if hasattr(model, "predict") else {})}
+    spreads = rounding_spreads(model)
     for field, expected in np.load(record).items():
         if expected.dtype.kind == "f":
-            np.testing.assert_allclose(found[field], expected, rtol=0, atol=TOLERANCE, err_msg=field)
+            assert_alike_but_for_rounding(found[field], expected, spreads, field)
         else:
             np.testing.assert_array_equal(found[field], expected, err_msg=field)
 
@@ -83,4 +84,18 @@ def test_format_1_outputs_from_the_machine_that_fitted_them(name, monkeypatch):
     monkeypatch.chdir(RECORDED[0])
     if name == "pretrained":
         pytest.importorskip("transformers")
-    np.testing.assert_allclose(output(load(f"{name}.npz")), np.load("expected.npz")[name], atol=TOLERANCE)
+    model = load(f"{name}.npz")
+    assert_alike_but_for_rounding(output(model), np.load("expected.npz")[name], rounding_spreads(model), "output")
+
+
+@pytest.mark.parametrize(
+    "setting", ["code_stiffness", "pixel_threshold", "error_quantile", "error_multiple", "error_floor"]
+)
+def test_rounding_does_not_excuse_a_tenth_more_of_a_robust_setting(setting):
+    model = load(RECORDED[0] / "src-robust.npz")
+    model.robust_settings_ = model.robust_settings_ | {setting: 1.1 * model.robust_settings_[setting]}
+    found, spreads = answers(model), rounding_spreads(model)
+    recorded = np.load(RECORDED[0] / "answers" / "src-robust.npz")
+    with pytest.raises(AssertionError):
+        for field in spreads.keys() - {"output"}:
+            assert_alike_but_for_rounding(found[field], recorded[field], spreads, field)
