@@ -8,10 +8,10 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from threadpoolctl import threadpool_info
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from selftaught import sparse_encode
-from selftaught.base.threads import count_threads, thread_map
+from selftaught.base.threads import count_threads, serial_blas, thread_map
 
 
 def solve(n_jobs=2):
@@ -29,6 +29,19 @@ def test_threads_change_nothing_and_leave_blas_as_it_was():
         for codes in pool.map(solve, [1, 2, 3, -1]):
             np.testing.assert_array_equal(codes, solve(1))
     assert threadpool_info() == before
+
+
+def test_any_thread_may_limit_blas_and_any_other_restore_it():
+    def blas_threads():
+        return {pool["num_threads"] for pool in threadpool_info() if pool.get("threading_layer") == "pthreads"}
+
+    if not blas_threads():
+        pytest.skip("no OpenBLAS with a shared pool")
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(1) as other_thread:
+        other_thread.submit(serial_blas.__enter__).result()
+        inside = blas_threads()
+        serial_blas.__exit__()
+        assert (inside, blas_threads()) == ({1}, {2})
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="fork is the default only on Linux")

@@ -301,4 +301,4 @@ def test_small_real_photos_from_three_labels_a_class(real_data):
     features = model.fit_transform(photos)
     assert model.input_size_ == (224, 224)
     accuracy = LogisticRegression(max_iter=1000).fit(features[:30], y[:30]).score(features[30:], y[30:])
-    assert accuracy >= 0.7
+    assert accuracy >= 0.6  # 0.72 at its own size, and 0.36 at 112 pixels

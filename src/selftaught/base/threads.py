@@ -44,11 +44,29 @@ class Shared:
 
 @contextmanager
 def _limiting(libraries: ThreadpoolController) -> Iterator[None]:
-    limiter = libraries.limit(limits=1)  # not by `with`, which must end in the thread that began it
+    with _in_control(libraries):
+        limiter = libraries.limit(limits=1)  # not by `with`, which must end in the thread that began it
     try:
         yield
     finally:
-        limiter.restore_original_limits()
+        with _in_control(libraries):
+            limiter.restore_original_limits()
+
+
+@contextmanager
+def _in_control(libraries: ThreadpoolController) -> Iterator[None]:
+    """threadpoolctl 3.8 heeds only the first thread that set OpenBLAS's limit, and ignores others in silence."""
+
+    def release() -> None:
+        for library in libraries.lib_controllers:
+            if hasattr(library, "clear_controlling_thread"):
+                library.clear_controlling_thread(force=True)
+
+    release()
+    try:
+        yield
+    finally:
+        release()  # or the limits that the user's own threads set would be ignored
 
 
 serial_blas = Shared(partial(_limiting, ThreadpoolController().select(user_api="blas")))
