@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import in_new_process, objective, race, signals, timed
 from benchmarks.pipeline import command
 from experiments.datasets import draw, mnist, only
-from experiments.harness import Run
+from experiments.harness import Run, embed
 from selftaught import DictionaryLearner, FewLabelClassifier, sparse_encode
 
 
@@ -107,7 +107,7 @@ def by_ours(approximate, X):
     from selftaught.graphs import neighbors
 
     neighbors.MOST_EXACT = 0 if approximate else len(X)
-    return neighbors.find_neighbors(X, neighbors.find_cells(X, 0), X, 11, 2)[0]
+    return neighbors.NeighborSearch(X, neighbors.find_cells(X, 0)).find(X, 11, 2).rows
 
 
 def by_usearch(X):
@@ -129,7 +129,7 @@ def neighbours():
     model = FewLabelClassifier("patches", graph="knn", random_state=0).fit(
         images[:4000], only(y[:4000], draw(y[:4000], 10, 0))
     )
-    points, rows = model.embedding_.transform(images), []
+    points, rows = embed(model, images), []
     libraries = {
         "Exact, by NumPy": (None, partial(by_ours, False)),
         "Faiss, cells (ours)": ("faiss-cpu", partial(by_ours, True)),

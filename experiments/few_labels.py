@@ -10,7 +10,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 
 from experiments.datasets import cifar, draw, mnist, natural_patches, only, split, yale
-from experiments.harness import Run, spread
+from experiments.harness import Run, embed, spread
 from experiments.peers import prepare_peers
 from selftaught import FewLabelClassifier, GraphClassifier, PatchFeatures, PretrainedFeatures, suggest
 
@@ -83,14 +83,13 @@ def ours(name, n_labels, seed):
     right = details.label == y_test
     alone = np.nan
     if name != "MNIST":
-        features = [model.embedding_.transform(part) for part in (X[rows], X_test)]
+        features = [embed(model, part) for part in (X[rows], X_test)]
         alone = LogisticRegression(C=30, max_iter=300).fit(features[0], y[rows]).score(features[1], y_test)
     return {
         "accuracy": right.mean(),
         "labels only": alone,
         "calibration": calibration_error(details.confidence, right),
         "ranking": np.nan if right.all() else roc_auc_score(right, details.confidence),
-        "features": model.candidates_[0].features,
     }
 
 
@@ -151,11 +150,9 @@ def stage_scores(name, n_labels):
     X, _, X_test, y_test = data(name)
     model, found = first_fit(name, n_labels), {}
     spaces = {"Poisson learning on pixels": (X, X_test)}
-    for title, features in (
-        ("on `PatchFeatures`", PatchFeatures(random_state=0).fit(X)),
-        ("on the chosen embedding", model.embedding_),
-    ):
-        spaces[title] = features.transform(X), features.transform(X_test)
+    patches = PatchFeatures(random_state=0).fit(X)
+    spaces["on `PatchFeatures`"] = patches.transform(X), patches.transform(X_test)
+    spaces["on the chosen embedding"] = embed(model, X), embed(model, X_test)
     draws = [labels_for(name, n_labels, seed) for seed in SEEDS[:3]]
     for title, (pool, test) in spaces.items():
         found[title] = [GraphClassifier(metric="cosine").fit(pool, labels).score(test, y_test) for labels in draws]

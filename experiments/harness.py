@@ -8,6 +8,8 @@ from pathlib import Path
 import joblib
 import numpy as np
 
+from selftaught.io.samples import ArraySamples
+
 ROOT = Path(__file__).parent.parent
 
 
@@ -68,6 +70,11 @@ class Run:
         folder.mkdir(exist_ok=True)
         figure.savefig(folder / f"{name}.png", dpi=100)
         print(f"drew {folder / name}.png")
+
+
+def embed(model, X):
+    """The samples in a few-label model's leading space."""
+    return model._features_of(ArraySamples(X))
 
 
 def spread(values, scale=100, digits=1):

@@ -14,8 +14,9 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 from sklearn.manifold import TSNE
 
-from experiments.harness import ROOT
-from selftaught import FewLabelClassifier, plot, sparse_encode
+from experiments.harness import ROOT, embed
+from selftaught import FewLabelClassifier, sparse_encode
+from selftaught.features.atom_images import mosaic
 
 PAGE, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "pictures"
 
@@ -55,14 +56,14 @@ def draw_overview():
     digits = load_digits()
     given = np.arange(len(digits.target)) < 10
     model = FewLabelClassifier("patches", random_state=0).fit(digits.images, np.where(given, digits.target, -1))
-    points = model.embedding_.transform(digits.images)
+    points = embed(model, digits.images)
     code = sparse_encode(points[-1:], points[:-1], alpha=0.05, positive=True)[0]
     parts = np.argsort(-code)[:3]
 
     figure = Figure((12, 3.8), layout="constrained")
     local, mix, labels = figure.subfigures(1, 3)
     axes = local.subplots()
-    axes.imshow(plot.atoms(model.embedding_.extractor_, n_columns=13).axes[0].images[0].get_array(), cmap="gray")
+    axes.imshow(mosaic(model._atoms(), 13, signed=True), cmap="gray")
     axes.set_title("1. Atoms are learned from patches")
     mix.suptitle("2. Each image is a mix of a few others")
     grid = mix.subplot_mosaic([[".", -1, "."], list(parts)])

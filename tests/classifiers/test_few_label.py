@@ -12,8 +12,8 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer
 
 from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
-from selftaught.classifiers.linear import fit_logistic, quiet_sklearn
-from selftaught.classifiers.suggestion import _most_covering
+from selftaught.engine.linear import fit_logistic, quiet_sklearn
+from selftaught.engine.suggestion import most_covering
 
 
 @pytest.fixture(scope="module")
@@ -24,7 +24,8 @@ def fitted(digits):
 def test_beats_the_labels_alone_and_says_what_it_chose(fitted, digits):
     alone = LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
     assert fitted.score(digits.images[500:], digits.y[500:]) > max(0.93, alone + 0.08)
-    assert len(fitted.candidates_) == 6 and f"'{fitted.candidates_[0].features}'" in fitted.choice_
+    candidates = fitted.pool_.choice.candidates
+    assert len(candidates) == 6 and f"'{candidates[0].features}'" in fitted.choice_
 
 
 def test_neither_pixel_range_nor_threads_matter(fitted, digits):
@@ -107,7 +108,7 @@ def test_class_prior_sets_the_pools_shares(rng):
 
 def test_warm_start_keeps_the_graph_only_for_the_same_data(digits):
     model = FewLabelClassifier(warm_start=True, max_graph_size=400, random_state=0).fit(digits.X, digits.few)
-    assert len(model.pool_.points) < 430 and (model.transduction_ == digits.y).mean() > 0.85
+    assert len(model.pool_.leading.index.points) < 430 and (model.transduction_ == digits.y).mean() > 0.85
     assert model.fit(digits.X, np.where(np.arange(600) < 100, digits.y, -1)).reused_graph_
     assert (model.transduction_ == digits.y).mean() > 0.9
     assert not model.fit(digits.X[::-1], digits.few[::-1]).reused_graph_
@@ -173,7 +174,7 @@ def test_covering_matches_a_plain_greedy_search(rng):
     for _ in range(8):
         costs = [weights @ cdist(points, points[[0, *chosen, row]], "sqeuclidean").min(axis=1) for row in range(60)]
         chosen.append(np.argmin(costs))
-    assert _most_covering(points, points[:1], weights, 8).tolist() == chosen
+    assert most_covering(points, points[:1], weights, 8).tolist() == chosen
 
 
 def test_the_logistic_model_is_at_its_objectives_minimum(rng):

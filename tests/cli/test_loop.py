@@ -2,6 +2,7 @@
 
 import csv
 import errno
+import gc
 import json
 import subprocess
 import sys
@@ -13,7 +14,7 @@ from PIL import Image
 
 from selftaught import GraphClassifier, save
 from selftaught.cli import main
-from selftaught.workflow import fitting
+from selftaught.workflow import workspace
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
 
@@ -58,8 +59,8 @@ def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
     with Path("labels.csv").open("a") as file:
         file.write(f"050.png,{folder['050.png']}\n")
     with monkeypatch.context() as patch:
-        patch.delattr("selftaught.io.images._decode_all")
-        patch.delattr("selftaught.classifiers.few_label.build_pools")
+        patch.delattr("selftaught.io.catalogue.decode")
+        patch.delattr("selftaught.classifiers.few_label.build_pool")
         assert "From 10 labels" in cli(*FIT)
         assert "5 samples await" in cli("audit", "run", "-n", 5)
     assert "Kept" not in cli(*FIT, "--fresh")
@@ -131,7 +132,7 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
 
     cli(*FIT)
     before = contents()
-    monkeypatch.setattr(fitting, "write_report", fill_up)
+    monkeypatch.setattr(workspace, "write_report", fill_up)
     assert "No space left" in cli(*FIT, "--seed", 1, status=2)
     assert contents() == before
 
@@ -148,6 +149,7 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
         ("fit pile --method magic", "--method"),
         ("fit pile --labels labels.csv --method src --robust --features random", "leave out --features"),
         ("learn pile --method pca --epochs 2", "--epochs goes with"),
+        ("learn pile --method pca --components 999", "n_components=999"),
         ("fit", "DATA"),
         ("predict labels.csv pile", "labels.csv is damaged, or is not"),
         ("predict pile pile", "folder that fit wrote"),
@@ -221,3 +223,25 @@ def test_a_model_from_python_with_float_labels_or_other_pixels(cli, digits, caps
     assert json.loads(cli("evaluate", "model.npz", "floats.npz", "--json"))["accuracy"] > 0.85
     np.save("bytes.npy", digits.images.astype(np.uint8))
     assert main(["predict", "model.npz", "bytes.npy"]) == 0 and "fitted on pixels up to 16" in capsys.readouterr().err
+
+
+def test_the_baseline_sees_the_runs_own_features(cli, rng):
+    """Stripes at any phase: no line through the pixels tells their directions apart."""
+    classes, phases = np.arange(200) % 2, rng.uniform(0, 2 * np.pi, (200, 1, 1))
+    stripes = np.sin(1.5 * np.indices((16, 16))[classes] + phases) + rng.normal(0, 0.1, (200, 16, 16))
+    np.savez("stripes.npz", X=stripes, y=np.where(np.arange(200) < 20, classes, -1))
+    np.save("truth.npy", classes)
+    baselines = []
+    for features in "pixels", "patches":
+        cli("fit", "stripes.npz", "--features", features)
+        result = json.loads(cli("evaluate", "run", "stripes.npz", "--labels", "truth.npy", "--json"))
+        baselines.append(result["labels_only_accuracy"])
+    assert baselines[0] < 0.75 and baselines[1] > 0.95
+
+
+def test_a_fault_of_ours_is_not_passed_off_as_the_users(cli, folder, monkeypatch):
+    monkeypatch.setattr(workspace, "to_predictions", lambda *_: int("one"))
+    threshold = gc.get_threshold()
+    with pytest.raises(ValueError, match="invalid literal"):
+        main(list(FIT))
+    assert gc.get_threshold() == threshold

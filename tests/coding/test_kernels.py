@@ -96,7 +96,7 @@ def test_modularity_of_two_separate_pairs():
 def test_approximate_neighbours_are_nearly_the_exact_ones(rng):
     points = normalize(rng.standard_normal((12_000, 6)))
     cells = neighbors.find_cells(points, 0)
-    found, squared = neighbors.find_neighbors(points, cells, points[:200], 10, 2)
+    found, squared = neighbors.NeighborSearch(points, cells).find(points[:200], 10, 2)
     assert cells is not None and (np.diff(squared) >= 0).all()
     assert (found == np.argsort(-points[:200] @ points.T, axis=1)[:, :10]).mean() > 0.98
     key = id(points)

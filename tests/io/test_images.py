@@ -8,7 +8,7 @@ import pytest
 from PIL import Image
 
 from selftaught import read_data
-from selftaught.io import images
+from selftaught.io import stack
 
 GREY = Image.new("L", (4, 4), 100)
 
@@ -109,7 +109,7 @@ def test_bad_files_are_named_and_the_rest_is_read(tmp_path, rng):
 
 
 def test_a_large_folder_stays_on_disk(tmp_path, monkeypatch):
-    monkeypatch.setattr(images, "MOST_BYTES_IN_MEMORY", 0)
+    monkeypatch.setattr(stack, "MOST_BYTES_IN_MEMORY", 0)
     put(tmp_path / "a.png")
     samples = read_data(tmp_path, lazy=True).samples
     assert isinstance(samples.stored, np.memmap) and samples[0][0, 0] == np.float32(100 / 255)

@@ -88,14 +88,14 @@ def test_doubtful_tables_name_the_cause(file, text, message):
 
 
 def test_labels_are_kept_as_typed(file):
-    labels = read_labels(file("id,label\n0,NA\n1,None\n2,007\n3.0,yes\n4,\n"), list("012345"))
+    labels = read_labels(file("id,label\n0,NA\n1,None\n2,007\n3.0,yes\n4,\n"), list("012345")).labels
     assert labels.tolist() == ["NA", "None", "007", "yes", None, None]
 
 
 def test_ids_as_people_type_them(file):
     text = "My labels\n\nNotes;Label;ID\nhm;cat;A.PNG\n;dog ;C:\\me\\pets\\dogs\\b.png\n"
     text += ";;\n;dog;./dogs/e\u0301.png\n;cat;cats/a.png\n"
-    assert read_labels(file(text), IDS).tolist() == ["cat", None, "dog", "dog"]
+    assert read_labels(file(text), IDS).labels.tolist() == ["cat", None, "dog", "dog"]
 
 
 @pytest.mark.parametrize(

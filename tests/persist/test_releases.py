@@ -2,21 +2,21 @@
 
 import csv
 import json
-import re
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
 
-from selftaught import load
+from selftaught import load, save
 from selftaught.persist.model_file import VERSION
-from selftaught.persist.state import HOMES
 from tests.persist.models import RUNS, answers, output
 from tests.persist.rounding import TOLERANCE, assert_alike_but_for_rounding, rounding_spreads
 
 RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
 MODEL_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.npz"))]
+PREDICTING_LAYERS = tuple(f"selftaught.{layer}." for layer in ("classifiers", "engine", "views", "features", "graphs"))
 RUN_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.csv"))]
 
 
@@ -70,13 +70,24 @@ def test_a_released_run_serves_every_command(record, cli):
     assert {row["id"]: row["label"] for row in table(f"{run}/predictions.csv")} == guesses
 
 
-def test_the_records_hold_every_type_in_strict_json():
-    def refuse(constant):
-        raise ValueError(constant)
+@pytest.mark.parametrize("record", MODEL_RECORDS, ids=name_of)
+def test_a_released_model_can_be_saved_again_and_outlives_any_change_of_constants(record, monkeypatch, tmp_path):
+    monkeypatch.chdir(record.parent.parent)
+    if record.stem.startswith("pretrained"):
+        pytest.importorskip("transformers")
+    model = load(record.name)
+    save(model, tmp_path / "again.npz")
+    expected = answers(model) if hasattr(model, "predict") else {"output": output(model)}
 
-    files = [file for file in RECORDED[-1].glob("*.npz") if file.name != "expected.npz"]
-    headers = [json.loads(np.load(file)["header"].tobytes(), parse_constant=refuse) for file in files]
-    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == {*HOMES, "PCA"}
+    for module in [module for name, module in sys.modules.items() if name.startswith(PREDICTING_LAYERS)]:
+        for name, value in vars(module).copy().items():
+            if name.isupper() and type(value) in (int, float):
+                monkeypatch.setattr(module, name, 2 * value)
+    for file in record.name, tmp_path / "again.npz":
+        model = load(file)
+        found = answers(model) if hasattr(model, "predict") else {"output": output(model)}
+        for field, values in expected.items():
+            np.testing.assert_array_equal(found[field], values, err_msg=field)
 
 
 @pytest.mark.parametrize("name", np.load(RECORDED[0] / "expected.npz").files)

@@ -1,5 +1,8 @@
 """The errors that a user can mend. The command line shows these in one line, and any other as the fault that it is."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 
 class InputError(ValueError):
     """Data or a setting cannot be used. The message says why, and what to do."""
@@ -17,3 +20,12 @@ def missing_extra(extra: str, need: str) -> MissingExtra:
     return MissingExtra(
         f"{need}: install selftaught with its {extra!r} extra, such as by pip install '.[{extra}]' in its folder."
     )
+
+
+@contextmanager
+def as_input_error() -> Iterator[None]:
+    """Around one of scikit-learn's checks of what a user gave."""
+    try:
+        yield
+    except ValueError as error:
+        raise InputError(str(error)) from None

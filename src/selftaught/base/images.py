@@ -23,8 +23,10 @@ def with_channels(images: Array) -> Array:
 
 def match_channels(images: Array, shape: tuple[int, ...]) -> Array:
     """Images turned grey or coloured, to have the channels of one sample of `shape`."""
-    images, wanted = with_channels(images), shape[2] if len(shape) == 3 else 1
-    if images.shape[3] == 4 != wanted and images.max() <= 1:  # transparency, laid on white
+    images = with_channels(images)
+    wanted = shape[2] if len(shape) == 3 else 1
+    has_transparency = images.shape[3] == 4 and images.max() <= 1
+    if has_transparency and wanted != 4:  # lay it on white
         images = images[..., :3] * images[..., 3:] + (1 - images[..., 3:])
     if images.shape[3] != wanted:
         grey = images @ LUMA if images.shape[3] == 3 else images.mean(axis=3)

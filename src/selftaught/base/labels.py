@@ -6,7 +6,7 @@ import numpy as np
 from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import column_or_1d
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, as_input_error
 from selftaught.base.rows import Array
 
 
@@ -46,12 +46,14 @@ def encode_labels(y: Any, marker: Any, n_rows: int) -> tuple[Array, Array]:
         raise InputError("Input y contains infinity.")
     classes, numbers = np.unique(labels, return_inverse=True)
     if len(classes) < 2:
-        hint = f" Rows marked {marker!r} count as unlabeled; pass unlabeled_marker=None if that is a real class."
-        raise InputError(
-            f"Labels of at least 2 classes are needed, but there is {len(classes)} class."
-            + hint * (marker is not None and not labeled.all())
-        )
-    check_classification_targets(np.tile(classes, 3))  # tiled: one label a class is no cause for a warning
+        message = f"Labels of at least 2 classes are needed, but there is {len(classes)} class."
+        if marker is not None and not labeled.all():
+            message += (
+                f" Rows marked {marker!r} count as unlabeled; pass unlabeled_marker=None if that is a real class."
+            )
+        raise InputError(message)
+    with as_input_error():
+        check_classification_targets(np.tile(classes, 3))  # tiled: one label a class is no cause for a warning
     targets = np.full(n_rows, -1)
     targets[labeled] = numbers
     return classes, targets

@@ -41,6 +41,9 @@ class LazyRows:
             rows = np.flatnonzero(rows)
         return self.fetch(rows) if len(rows) else np.empty((0, *self.shape[1:]), self.dtype)
 
+    def take(self, rows: Array) -> "LazyRows":
+        return LazyRows(lambda some: self[rows[some]], (len(rows), *self.shape[1:]), self.dtype)
+
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:
         return np.asarray(self[:], dtype)
 
@@ -86,6 +89,15 @@ def row_digests(X: Array) -> Array:
     return np.fromiter(map(xxh3_64_intdigest, flat(X)), np.uint64)
 
 
+def find_rows(wanted: Array, known: Array) -> Array:
+    """For each wanted number, its first place in `known`, or -1."""
+    if not len(known):
+        return np.full(len(wanted), -1)
+    order = np.argsort(known, kind="stable")
+    places = order[np.minimum(np.searchsorted(known[order], wanted), len(known) - 1)]
+    return np.where(known[places] == wanted, places, -1)
+
+
 def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:
     return np.sort(rng.choice(n_rows, min(n_rows, at_most), replace=False))
 
@@ -94,11 +106,16 @@ def take_rows(X: Rows, rows: Array) -> Rows:
     """Some rows, in rising order, without reading them yet."""
     if len(rows) == len(X):
         return X
-    return X[rows] if is_dask(X) else LazyRows(lambda some: X[rows[some]], (len(rows), *X.shape[1:]), X.dtype)
+    if is_dask(X):
+        return X[rows]
+    lazy = X if isinstance(X, LazyRows) else LazyRows(X.__getitem__, X.shape, X.dtype)
+    return lazy.take(rows)
 
 
 def reshape_rows(X: Rows, shape: tuple[int, ...]) -> Rows:
     """Samples in another shape of the same size, without reading them yet."""
+    if X.shape[1:] == shape:
+        return X
     if isinstance(X, LazyRows):
         return LazyRows(lambda rows: X[rows].reshape(-1, *shape), (len(X), *shape), X.dtype)
     return X.reshape(len(X), *shape)

@@ -9,7 +9,7 @@ import numpy as np
 from sklearn.utils import check_array, check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, as_input_error
 from selftaught.base.rows import Rows, float_type, is_lazy
 
 
@@ -56,16 +56,18 @@ def check_samples(estimator: Any, X: Any, *, reset: bool) -> Rows:
                 f"X holds images of shape {samples.shape[1:]}, but {type(estimator).__name__} was fitted on "
                 f"{expected}. Read them with read_data(path, image_shape=model.sample_shape_)."
             )
-    validate_data(estimator, named, reset=reset, skip_check_array=True)
+    with as_input_error():
+        validate_data(estimator, named, reset=reset, skip_check_array=True)
     return samples
 
 
 def check_number(name: str, value: Any, low: float = 0, high: float = math.inf, *, above: bool = False) -> None:
     """A finite number from `low` to `high`; `above` leaves out `low` itself."""
-    if not (isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high) or (
-        above and value == low
-    ):
-        limits = f"{'above' if above else 'at least'} {low}" + (f" and at most {high}" * (high < math.inf))
+    is_within = isinstance(value, Real) and math.isfinite(value) and low <= float(value) <= high
+    if not is_within or (above and value == low):
+        limits = f"above {low}" if above else f"at least {low}"
+        if high < math.inf:
+            limits += f" and at most {high}"
         raise InputError(f"{name} must be a finite number, {limits}, got {value!r}.")
 
 

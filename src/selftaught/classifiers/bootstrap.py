@@ -6,9 +6,10 @@ import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array, Rows, draw_rows, join_records, map_rows, take_rows
+from selftaught.base.saving import saved
 from selftaught.base.threads import blocks, thread_map
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
-from selftaught.classifiers.src import CodeEvidence, SparseRepresentationClassifier
+from selftaught.classifiers.src import SRC_FIELDS, CodeEvidence, SparseRepresentationClassifier
 from selftaught.coding.coder import Solution
 from selftaught.coding.encode import solve_rows
 from selftaught.metrics.concentration import residual_ratio
@@ -20,6 +21,7 @@ LEAST_CLASS_ALLOWANCE = 50  # a class may gain this many atoms, however many cla
 GROWTH = 0.1  # best first, a class grows by this share in a round, and by at least one
 
 
+@saved("Additions")
 class Additions(NamedTuple):
     """The pool samples that became atoms, in order, with the evidence that admitted each."""
 
@@ -41,6 +43,7 @@ class Candidates(NamedTuple):
         return Candidates(self.rows[places], self.signals[places], self.nearest_labeled[places])
 
 
+@saved("BootstrappedSRC", *SRC_FIELDS, "additions_", "n_rounds_")
 class BootstrappedSRC(SparseRepresentationClassifier):
     """Sparse-representation classification whose dictionary grows by the pool samples that it is sure of.
 
@@ -215,3 +218,6 @@ class BootstrappedSRC(SparseRepresentationClassifier):
             return room
         growth = np.maximum(1, (GROWTH * sizes).astype(int))
         return np.minimum(room, growth)
+
+    def _summary(self) -> str:
+        return f"Bootstrapping enrolled {len(self.additions_.row):,} more samples in {self.n_rounds_} rounds."

@@ -1,29 +1,41 @@
 """Label propagation that also predicts new samples."""
 
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 
-from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows, unit_rows
+from selftaught.base.rows import Array, Rows, flat, map_records, map_rows, read_rows, unit_rows
+from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
-from selftaught.classifiers.blend import propagate
-from selftaught.classifiers.linear import fit_logistic
-from selftaught.classifiers.pool import build_pools
-from selftaught.classifiers.semi_supervised import (
-    OUTLIER_RATE,
-    Details,
-    SemiSupervisedClassifier,
-    nearest_rows,
-    rank_classes,
-)
-from selftaught.features.embedding import lift
+from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
+from selftaught.engine.evidence import NodeLabels, propagate
+from selftaught.engine.index import build_indexes
+from selftaught.engine.linear import fit_logistic
+from selftaught.graphs.neighbors import nearest_rows
 from selftaught.graphs.weights import NEIGHBORS
+from selftaught.io.samples import Samples
+from selftaught.views.axes import lift
 
 SHARPNESS = 6.0  # turns Poisson scores, which have about unit length, into probabilities
 
 
+class Propagated(NamedTuple):
+    """Each field has one entry, or one row, for each sample."""
+
+    scores: Array
+    reach: Array
+    isolation: Array
+    nearest_labeled: Array
+
+
+@saved(
+    "GraphClassifier",
+    *CLASSIFIER_FIELDS,
+    *("centre_", "radius_", "index_", "labeled_rows_", "labeled_nodes_"),
+    *("scores_", "reached_", "sharpness_", "outlier_threshold_"),
+)
 class GraphClassifier(SemiSupervisedClassifier):
     """Poisson learning (Calder et al. 2020) on a graph of the samples as they are given.
 
@@ -82,43 +94,50 @@ class GraphClassifier(SemiSupervisedClassifier):
         check_number("alpha", self.alpha, 0, 0.99)
         X, targets = self._check_training_data(X, y)
         X = flat(read_rows(X))
-        some = X[:: 1 + len(X) // 2000]
+        self._find_scale(X[:: 1 + len(X) // 2000])
+        self.labeled_rows_ = np.flatnonzero(targets >= 0)
+        with serial_blas:
+            (self.index_,), nodes = build_indexes(
+                self._embed(X),
+                [self.graph],
+                n_neighbors=self.n_neighbors,
+                alpha=self.alpha,
+                seed=draw_seed(self.random_state),
+                n_jobs=self.n_jobs,
+            )
+            self.labeled_nodes_ = nodes[self.labeled_rows_]
+            labels = NodeLabels(self.labeled_nodes_, targets[self.labeled_rows_], len(self.classes_))
+            fallback = fit_logistic(self.index_.points[labels.nodes], labels.classes, 10)
+            self.scores_, self.reached_ = propagate(self.index_, labels, fallback)
+        self.sharpness_ = SHARPNESS
+        self.outlier_threshold_ = float(np.quantile(self.index_.isolation, 1 - OUTLIER_RATE))
+        by_node = Propagated(self.scores_, self.reached_, self.index_.isolation, self._nearest(self.index_.points))
+        self._conclude(targets, self._details(Propagated(*(field[nodes] for field in by_node))))
+        return self
+
+    def _find_scale(self, some: Array) -> None:
         self.centre_ = np.median(some, axis=0)  # medians, or one wild value would squeeze all the rest into a dot
         distances = np.linalg.norm(some - self.centre_, axis=1)
         self.radius_ = float(np.median(distances[distances > 0])) if distances.any() else 1.0
-        self.labeled_rows_ = np.flatnonzero(targets >= 0)
-        with serial_blas:
-            options: dict[str, Any] = {"n_neighbors": self.n_neighbors, "alpha": self.alpha, "n_jobs": self.n_jobs}
-            (self.pool_,), nodes = build_pools(
-                self._embed(X), [self.graph], seed=draw_seed(self.random_state), **options
-            )
-            points = self.pool_.points
-            self.labeled_nodes_, classes = nodes[self.labeled_rows_], targets[self.labeled_rows_]
-            fallback = fit_logistic(points[self.labeled_nodes_], classes, 10)
-            self.scores_, self.reached_ = propagate(
-                points, self.pool_.diffusion(), self.labeled_nodes_, classes, fallback
-            )
-        table = self._tabulate(points, self.scores_, self.reached_, self.pool_.isolation)
-        self._conclude(targets, self._details(table[nodes]))
-        return self
 
     def _embed(self, X: Array) -> Array:
         return unit_rows(flat(X)) if self.metric == "cosine" else lift(flat(X) - self.centre_, self.radius_)
 
-    def _assess_all(self, X: Rows) -> Array:
-        return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
+    def _nearest(self, points: Array) -> Array:
+        return self.labeled_rows_[nearest_rows(points, self.index_.points[self.labeled_nodes_])]
 
-    def _assess(self, X: Array) -> Array:
-        points = self._embed(X)
-        votes, isolation = self.pool_.attach(points)
-        return self._tabulate(points, votes @ self.scores_, votes @ self.reached_, isolation)
+    def _assess_all(self, X: Rows) -> Propagated:
+        return map_records(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting")
 
-    def _tabulate(self, points: Array, scores: Array, reach: Array, isolation: Array) -> Array:
-        nearest = nearest_rows(points, self.pool_.points[self.labeled_nodes_])
-        return np.column_stack([scores, reach, isolation, self.labeled_rows_[nearest]])
+    def _assess(self, X: Array) -> Propagated:
+        points, votes, isolation = self.index_.attach(self._embed(X), n_jobs=1)
+        return Propagated(votes @ self.scores_, votes @ self.reached_, isolation, self._nearest(points))
 
-    def _details(self, table: Array) -> Details:
-        reach, isolation, nearest = table[:, -3:].T
-        ranked = rank_classes(self.classes_, softmax(SHARPNESS * table[:, :-3], axis=1), reach < 0.5)
-        outlier = isolation > np.quantile(self.pool_.isolation, 1 - OUTLIER_RATE)
-        return Details(*ranked, outlier, isolation, nearest.astype(int))
+    def _details(self, found: Propagated) -> Details:
+        probabilities = softmax(self.sharpness_ * found.scores.astype(np.float64), axis=1)
+        isolation = found.isolation.astype(np.float64)
+        ranked = self._rank(probabilities, unreached=found.reach < 0.5)
+        return Details(*ranked, isolation > self.outlier_threshold_, isolation, found.nearest_labeled)
+
+    def _features_of(self, samples: Samples) -> Array:
+        return np.asarray(map_rows(self._embed, samples.values(), self.n_jobs))

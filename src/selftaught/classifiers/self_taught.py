@@ -2,28 +2,50 @@
 
 import math
 import warnings
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from scipy.special import softmax
 from sklearn.base import clone
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array, Rows, dots, flat, join_rows, map_rows, reshape_rows, take_rows, unit_rows
-from selftaught.base.validation import check_choice, draw_seed
-from selftaught.classifiers.semi_supervised import (
-    OUTLIER_RATE,
-    Details,
-    SemiSupervisedClassifier,
-    nearest_rows,
-    rank_classes,
+from selftaught.base.rows import (
+    Array,
+    Rows,
+    dots,
+    flat,
+    join_rows,
+    map_records,
+    map_rows,
+    reshape_rows,
+    take_rows,
+    unit_rows,
 )
+from selftaught.base.saving import saved
+from selftaught.base.validation import check_choice, draw_seed
+from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
 from selftaught.classifiers.svm import SETTINGS, tune_svm
 from selftaught.features.adapting import adapt_samples
+from selftaught.features.atom_images import learned_atoms
 from selftaught.features.dictionary import DictionaryLearner
 from selftaught.features.encoder import is_fitted, transform_any, use_or_fit
+from selftaught.graphs.neighbors import nearest_rows
+from selftaught.io.samples import Samples
 
 
+class Classified(NamedTuple):
+    """Each field has one entry, or one row, for each sample."""
+
+    probabilities: Array
+    unexplained: Array  # the share of the sample that its code leaves out
+    nearest_labeled: Array
+
+
+@saved(
+    "SelfTaughtClassifier",
+    *CLASSIFIER_FIELDS,
+    *("features_", "rectified_", "kind_", "classifier_", "labeled_rows_", "labeled_features_", "outlier_threshold_"),
+)
 class SelfTaughtClassifier(SemiSupervisedClassifier):
     """Learn an encoder from unlabeled data, which may come from anywhere, and a classifier on its codes.
 
@@ -111,9 +133,9 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         else:
             self.classifier_ = tune_svm(self.kind_, described, classes, codes.shape[1], seed, self.n_jobs)
 
-        table = self._assess_all(X)
-        self.outlier_threshold_ = float(np.quantile(table[:, -2], 1 - OUTLIER_RATE))
-        self._conclude(targets, self._details(table))
+        found = self._assess_all(X)
+        self.outlier_threshold_ = float(np.quantile(found.unexplained, 1 - OUTLIER_RATE))
+        self._conclude(targets, self._details(found))
         return self
 
     def _fit_features(self, X: Rows, pool: Array, X_unlabeled: Any, seed: int) -> Any:
@@ -121,8 +143,8 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         if X_unlabeled is not None and encoder is not None and is_fitted(encoder):
             warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
         elif X_unlabeled is not None:
-            source = adapt_samples(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
-            X = join_rows(source, take_rows(X, pool)) if len(pool) else source
+            adapted = adapt_samples(X_unlabeled, self.sample_shape_, self.adapt, np.random.default_rng(seed))
+            X = join_rows(adapted, take_rows(X, pool)) if len(pool) else adapted
         if encoder is None:
             # The paper's 512 atoms for 196 pixels, but never so many that each just copies a sample.
             n_atoms = min(512, math.ceil(512 * self.n_features_in_ / 196), max(4, len(X) // 20))
@@ -145,11 +167,10 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
             return np.column_stack([unit_rows(codes), unit_rows(residuals)])
         return np.sqrt(np.maximum(np.column_stack([codes, -codes]), 0)) if self.rectified_ else codes
 
-    def _assess_all(self, X: Rows) -> Array:
-        return np.asarray(map_rows(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting"))
+    def _assess_all(self, X: Rows) -> Classified:
+        return map_records(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting")
 
-    def _assess(self, X: Array) -> Array:
-        """One table, so that it can come from a worker: probabilities, unexplained share, nearest label."""
+    def _assess(self, X: Array) -> Classified:
         signals, codes, residuals = self._encode(X)
         described, energy = self._features_from(codes, residuals), dots(signals, signals)
         unexplained = np.divide(dots(residuals, residuals), energy, out=np.ones(len(X)), where=energy > 0)
@@ -157,7 +178,8 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         nearest = nearest_rows(directions, self.labeled_features_)
         if not hasattr(self.features_, "inverse_transform"):
             unexplained = 1 - dots(directions, self.labeled_features_[nearest])
-        return np.column_stack([self._probabilities(described), np.minimum(unexplained, 1), nearest])
+        probabilities = np.asarray(self._probabilities(described), np.float64)
+        return Classified(probabilities, np.minimum(unexplained, 1), self.labeled_rows_[nearest])
 
     def _probabilities(self, described: Array) -> Array:
         if hasattr(self.classifier_, "predict_proba"):
@@ -167,7 +189,18 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         scores = self.classifier_.decision_function(described)
         return softmax(scores if scores.ndim == 2 else np.column_stack([-scores, scores]), axis=1)
 
-    def _details(self, table: Array) -> Details:
-        unexplained, nearest = table[:, -2], self.labeled_rows_[table[:, -1].astype(int)]
-        outlier = (unexplained > self.outlier_threshold_) | (unexplained == 1)
-        return Details(*rank_classes(self.classes_, table[:, :-2].copy()), outlier, unexplained, nearest)
+    def _details(self, found: Classified) -> Details:
+        outlier = (found.unexplained > self.outlier_threshold_) | (found.unexplained == 1)
+        return Details(*self._rank(found.probabilities), outlier, found.unexplained, found.nearest_labeled)
+
+    def _features_of(self, samples: Samples) -> Array:
+        return unit_rows(np.asarray(map_rows(self._describe, samples.values(), self.n_jobs, block_rows=1024)))
+
+    def _labeled_features(self) -> tuple[Array, Array]:
+        return self.labeled_rows_, self.labeled_features_
+
+    def _summary(self) -> str:
+        return f"Used a {self.kind_} SVM on the codes of {type(self.features_).__name__}."
+
+    def _atoms(self) -> Array | None:
+        return learned_atoms(self.features_)

@@ -11,12 +11,16 @@ from selftaught.base.errors import InputError
 from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array, Rows
-from selftaught.base.threads import blocks
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_samples
+from selftaught.io.samples import Samples
 
 OUTLIER_RATE = 0.02  # the share of the training data that is flagged
+UNSURE_MARGIN = 0.5  # a sample is unsure if its two likeliest classes are closer than this
+CLASSIFIER_FIELDS = (*INPUT_FIELDS, "classes_", "transduction_", "pool_details_", "unsure_margin_")
 
 
+@saved("Details")
 @dataclass(frozen=True)
 class Details:
     """The evidence behind predictions. Each field has one entry, or one row, for each sample."""
@@ -31,23 +35,11 @@ class Details:
     nearest_labeled: Array  # a row of the training X
 
 
-def rank_classes(
-    classes: Array, probabilities: Array, unreached: Any = False
-) -> tuple[Array, Array, Array, Array, Array]:
-    """The first five fields of any classifier's details."""
-    order = np.argsort(-probabilities, axis=1, kind="stable")[:, :2]
-    best, second = np.take_along_axis(probabilities, order, axis=1).T
-    return classes[order[:, 0]], best, classes[order[:, 1]], (best - second < 0.5) | unreached, probabilities
-
-
-def nearest_rows(points: Array, references: Array) -> Array:
-    halves = 0.5 * np.einsum("ij,ij->i", references, references)
-    parts = blocks(len(points), 1 + 2**23 // len(references))
-    return np.concatenate([(points[rows] @ references.T - halves).argmax(axis=1) for rows in parts])
-
-
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
-    """A subclass gives `fit`, `_assess_all`, which makes a table with a row for each sample, and `_details` of it."""
+    """A subclass gives `fit`, `_assess_all`, which makes a record with a row for each sample, and `_details` of it.
+
+    The commands reach it through the methods that take `Samples`.
+    """
 
     unlabeled_marker: Any
     sample_shape_: tuple[int, ...]
@@ -79,16 +71,65 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
         with showing_progress(getattr(self, "verbose", False)):
             return self._details(self._assess_all(X))
 
-    def _assess_all(self, X: Rows) -> Array:
+    def _assess_all(self, X: Rows) -> Any:
         raise NotImplementedError
 
-    def _details(self, table: Array) -> Details:
+    def _details(self, found: Any) -> Details:
         raise NotImplementedError
+
+    def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
+        self.fit(samples.values(), y, **options)
+
+    def _revise(self, samples: Samples, y: Array) -> bool:
+        """Follow a small change of labels more quickly than a fit would, or return False."""
+        return False
+
+    def _handy_side(self) -> int | None:
+        """If it reads images mostly at a smaller size than their own, that size's longer side."""
+        return None
+
+    def _details_of(self, samples: Samples) -> Details:
+        return self._predict_details(samples.values())
+
+    def _features_of(self, samples: Samples) -> Array:
+        """The samples as the vectors that this model classifies."""
+        raise NotImplementedError
+
+    def _labeled_features(self) -> tuple[Array, Array]:
+        """The training rows that had a label, and their `_features_of`."""
+        raise NotImplementedError
+
+    def _summary(self) -> str:
+        """A sentence on what the fit did."""
+        raise NotImplementedError
+
+    def _suspects(self) -> Array | None:
+        """Which training rows have a label that the others contradict, if it can tell."""
+        return None
+
+    def _candidates(self) -> list[Any]:
+        """The features that it tried."""
+        return []
+
+    def _atoms(self) -> Array | None:
+        """What it has learned, as a stack of images, if that can be shown."""
+        return None
+
+    def _rank(self, probabilities: Array, unreached: Any = False) -> tuple[Array, Array, Array, Array, Array]:
+        """The first five fields of the details."""
+        rows, others = np.arange(len(probabilities)), probabilities.copy()
+        best = probabilities.argmax(axis=1)
+        others[rows, best] = -1
+        second = others.argmax(axis=1)
+        confidence = probabilities[rows, best]
+        unsure = (confidence - probabilities[rows, second] < self.unsure_margin_) | unreached
+        return self.classes_[best], confidence, self.classes_[second], unsure, probabilities
 
     def _check_training_data(self, X: Any, y: Any) -> tuple[Rows, Array]:
         """The samples, and each row's class number, or -1. Sets `classes_`."""
         X = check_samples(self, X, reset=True)
         self.classes_, targets = encode_labels(y, self.unlabeled_marker, len(X))
+        self.unsure_margin_ = UNSURE_MARGIN
         return X, targets
 
     def _conclude(self, targets: Array, details: Details) -> None:

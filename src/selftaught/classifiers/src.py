@@ -9,8 +9,9 @@ from scipy import sparse
 from scipy.special import softmax
 
 from selftaught.base.rows import Array, Rows, flat, map_records, map_rows, read_rows, reshape_rows, take_rows, unit_rows
+from selftaught.base.saving import saved
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
-from selftaught.classifiers.semi_supervised import Details, SemiSupervisedClassifier, nearest_rows, rank_classes
+from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, Details, SemiSupervisedClassifier
 from selftaught.coding.coder import Coder, Solution
 from selftaught.coding.encode import solve_rows, warn_of_misses
 from selftaught.coding.lasso import Lasso
@@ -18,11 +19,18 @@ from selftaught.coding.objective import Objective
 from selftaught.coding.robust import RobustCoder, RobustSettings
 from selftaught.features.encoder import transform_any, use_or_fit
 from selftaught.features.projection import PROJECTIONS, Projection
+from selftaught.graphs.neighbors import nearest_rows
+from selftaught.io.samples import Samples
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
 
 BLOCK_ROWS = 64
 SHARPNESS = 10  # probabilities go as this negative power of the residuals
 RESIDUAL_FLOOR = 1e-6  # added to each residual first, as a labeled sample's own is zero
+SRC_FIELDS = (
+    *CLASSIFIER_FIELDS,
+    *("projection_", "components_", "atom_rows_", "atom_classes_", "n_given_"),
+    *("sharpness_", "residual_floor_", "robust_settings_"),
+)
 
 
 @dataclass(frozen=True)
@@ -53,6 +61,7 @@ class CodeEvidence(NamedTuple):
                 kept_field[rows] = new_field
 
 
+@saved("SparseRepresentationClassifier", *SRC_FIELDS)
 class SparseRepresentationClassifier(SemiSupervisedClassifier):
     """Write a sample as a sparse mix of the labeled ones, and pick the class that rebuilds it best.
 
@@ -218,7 +227,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
             return RobustCoder(self.components_, self.positive, RobustSettings(**self.robust_settings_))
         return Lasso(self.components_, Objective(self.alpha, self.epsilon, positive=self.positive))
 
-    def _assess_all(self, X: Rows) -> CodeEvidence:  # type: ignore[override]
+    def _assess_all(self, X: Rows) -> CodeEvidence:
         coder = self._coder()
         evidence = self._gather_evidence(X, coder, description="Predicting")
         warn_of_misses(coder, evidence.violation, evidence.shortfall, stacklevel=4)
@@ -248,11 +257,20 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         sci = concentration_index(solution.codes, self.atom_classes_, n_classes)
         return CodeEvidence(residuals, sci, nearest_labeled, solution.violation, solution.shortfall)
 
-    def _details(self, evidence: CodeEvidence) -> Details:  # type: ignore[override]
+    def _details(self, evidence: CodeEvidence) -> Details:
         scores = -self.sharpness_ * np.log(evidence.residuals + self.residual_floor_)
-        ranked = rank_classes(self.classes_, softmax(scores, axis=1))
+        ranked = self._rank(softmax(scores, axis=1))
         rejected = (evidence.sci < self.reject_below) | (evidence.sci == 0)
         return Details(*ranked, rejected, 1 - evidence.sci, evidence.nearest_labeled)
+
+    def _features_of(self, samples: Samples) -> Array:
+        return np.asarray(map_rows(self._project, samples.values(), self.n_jobs))
+
+    def _labeled_features(self) -> tuple[Array, Array]:
+        return self.atom_rows_[: self.n_given_], self.components_[: self.n_given_]
+
+    def _summary(self) -> str:
+        return "Used sparse-representation classification over the labeled samples."
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()

@@ -12,9 +12,10 @@ from sklearn.svm import SVC, LinearSVC
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
+from selftaught.base.saving import saved
 from selftaught.base.threads import thread_map
-from selftaught.classifiers.linear import Linear, from_coefficients, quiet_sklearn
-from selftaught.classifiers.splitting import held_out_masks, spread_sample
+from selftaught.engine.folds import held_out_masks, spread_sample
+from selftaught.engine.linear import Linear, from_coefficients, quiet_sklearn
 
 MOST_TUNING_ROWS, MOST_KERNEL_ROWS = 2000, 20_000
 # (C, kernel parameter), for features of unit total variance; the first serves when nothing can be held out.
@@ -25,6 +26,7 @@ SETTINGS = {
 }
 
 
+@saved("SVM")
 class SVM(NamedTuple):
     kind: str
     C: float

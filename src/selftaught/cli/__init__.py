@@ -4,11 +4,14 @@ import gc
 import os
 import sys
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Annotated
 
 import typer
 
 from selftaught import __version__
+from selftaught.base.errors import InputError
 from selftaught.cli import audit, compare, demo, encode, evaluate, fit, learn, predict, suggest
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
@@ -32,8 +35,7 @@ def overview(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
-    gc.set_threshold(200_000)  # at the default, sweeping the libraries' objects takes a tenth of a short command
-    with warnings.catch_warnings():
+    with _fewer_collections(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         try:
             return app(arguments, prog_name="selftaught", standalone_mode=False) or 0
@@ -47,6 +49,17 @@ def main(arguments: list[str] | None = None) -> int:
     return 2
 
 
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """At the default threshold, sweeping the libraries' objects takes a tenth of a short command."""
+    before = gc.get_threshold()
+    gc.set_threshold(200_000)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
+
+
 def _explain(error: Exception) -> str | None:
     if hasattr(error, "format_message"):
         return f"{error.format_message()} See --help."
@@ -54,4 +67,4 @@ def _explain(error: Exception) -> str | None:
         return f"{error.filename or 'Cannot write the results'}: {error.strerror}."
     if isinstance(error, MemoryError):
         return "Out of memory. Try a smaller --max-side, or fewer samples."
-    return str(error) if isinstance(error, ValueError | OSError | ImportError) else None
+    return str(error) if isinstance(error, InputError | OSError) else None

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import RunPath, Seed, typed
+from selftaught.cli.options import RunPath, Seed, quoted
 
 
 def command(
@@ -24,4 +24,4 @@ def command(
         n_waiting, data = draw_audit(Run.open(run), n, output, data, seed)
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}.")
     print("Label the hard ones too, or the figure will flatter. Then:")
-    print(f"  selftaught evaluate {typed(run)} {typed(data)} --labels {typed(output)}")
+    print(f"  selftaught evaluate {quoted(run)} {quoted(data)} --labels {quoted(output)}")

@@ -17,10 +17,10 @@ def command(
     """Measure how well encoders rebuild some data, and at what cost in bits."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.comparing import compare_files
-    from selftaught.workflow.source import Source
+    from selftaught.workflow.reading import DataOptions
 
     with showing_progress():
-        results = compare_files(models, Source(on, None, exclude or (), max_side), bins, output)
+        results = compare_files(models, DataOptions(on, None, exclude or (), max_side), bins, output)
     rankable = len({result.method for result in results}) == 1
     if rankable:
         results.sort(key=lambda result: -result.compatibility)

@@ -13,13 +13,13 @@ def command(
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.demo import write_demo_data
     from selftaught.workflow.fitting import fit_run
+    from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.recipe import Recipe
-    from selftaught.workflow.source import Source
 
     print("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.", flush=True)
     with showing_progress():
         write_demo_data(output)
-        fitted = fit_run(Source(output / "images", output / "thirty.csv"), output / "run", Recipe(), fresh=True)
-    print(fitted.choice)
+        fitted = fit_run(DataOptions(output / "images", output / "thirty.csv"), output / "run", Recipe(), fresh=True)
+    print(fitted.summary)
     evaluate.command(output / "run", output / "images", output / "truth.csv")
     print(f"\nOpen {output / 'run' / 'report.html'} to see the results.")

@@ -3,22 +3,25 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler
+from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, Scheduler
 
 
 def command(
-    model: Annotated[Path, Argument(metavar="MODEL", help="A model file from learn.")],
+    model: Annotated[Path, Argument(metavar="MODEL", help="A model file from learn, or a run from fit.")],
     data: DataPath,
     output: Annotated[Path, Option("--output", "-o", help="The .npy file to write.")] = Path("codes.npy"),
     exclude: Exclude = None,
     max_side: MaxSide = None,
     scheduler: Scheduler = None,
+    download: Download = False,
 ) -> None:
-    """Write each sample's code, in input order."""
+    """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.encoding import encode_file
-    from selftaught.workflow.source import Source
+    from selftaught.workflow.reading import DataOptions
 
     with showing_progress():
-        n_rows, width = encode_file(model, Source(data, None, exclude or (), max_side), output, scheduler)
+        n_rows, width = encode_file(
+            model, DataOptions(data, None, exclude or (), max_side), output, scheduler, download
+        )
     print(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

@@ -17,11 +17,11 @@ def command(
     """Measure accuracy on labels that the run was not trained on."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.evaluation import evaluate_run
+    from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.run import Run
-    from selftaught.workflow.source import Source
 
     with showing_progress():
-        result = evaluate_run(Run.open(run, download=download), Source(data, labels, exclude or ()))
+        result = evaluate_run(Run.open(run, download=download), DataOptions(data, labels, exclude or ()))
     print(json.dumps(result, indent=2) if as_json else "\n".join(_lines(result)))
 
 
@@ -32,7 +32,9 @@ def _lines(result: dict[str, Any]) -> list[str]:
     if result["labels_only_accuracy"] is None:
         lines.append("This model was saved from Python, so samples that it was trained on cannot be left out.")
     else:
-        lines.append(f"From the labels alone, by logistic regression: {result['labels_only_accuracy']:.2%}.")
+        lines.append(
+            f"From the labels alone, by logistic regression on the same features: {result['labels_only_accuracy']:.2%}."
+        )
     if result["n_left_out"]:
         lines.append(f"Left out {result['n_left_out']:,} samples whose labels the model was trained on.")
     if result["n_blank"]:

@@ -5,12 +5,12 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, typed
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, quoted
+from selftaught.views import feature_names
 
 FEATURES_HELP = (
-    "auto; patches, contrast, pixels or combined for images; standardized, raw or whitened for vectors; pretrained or "
-    "pretrained:NAME; or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, "
-    "fisherfaces or laplacianfaces."
+    f"One of {', '.join(feature_names())}, pretrained or pretrained:NAME; or a model file from learn. "
+    "For src and bootstrap: random, downsample, eigenfaces, fisherfaces or laplacianfaces."
 )
 
 
@@ -51,22 +51,22 @@ def command(
     """Learn from a few labels, and label the rest."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.fitting import fit_run
+    from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.recipe import Recipe
-    from selftaught.workflow.source import Source
 
     recipe = Recipe(
         method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), download, seed
     )
-    source = Source(data, labels, exclude or (), max_side)
+    options = DataOptions(data, labels, exclude or (), max_side)
     with showing_progress():
-        found, classes, choice = fit_run(source, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
-    print(choice)
-    names = ", ".join(classes[:10]) + ", ..." * (len(classes) > 10)
+        found, classes, summary = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
+    print(summary)
+    names = ", ".join(classes if len(classes) <= 10 else [*classes[:10], "..."])
     n_given, n_guessed, n_unsure = found.labeled.sum(), (~found.labeled).sum(), found.unsure.sum()
     print(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
     print(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
     print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
-    how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {typed(output)}"
+    how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {quoted(output)}"
     print(f"Accuracy is not known yet. To measure it: {how}")
 
 

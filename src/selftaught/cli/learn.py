@@ -34,7 +34,7 @@ def command(
     """Learn an encoder without labels, and draw its atoms."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.learning import EncoderRecipe, learn_file
-    from selftaught.workflow.source import Source
+    from selftaught.workflow.reading import DataOptions
 
     parts = [] if components is None else components.split(",")
     if not all(part.strip().isdecimal() and int(part) for part in parts):
@@ -42,7 +42,7 @@ def command(
     recipe = EncoderRecipe(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
         model = learn_file(
-            Source(data, None, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, print
+            DataOptions(data, None, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, print
         )
     if hasattr(model, "dead_units_"):
         print(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")

@@ -23,6 +23,6 @@ Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Das
 Download = Annotated[bool, Option("--download", help="Allow a pretrained model to be downloaded.")]
 
 
-def typed(path: Path) -> str:
+def quoted(path: Path) -> str:
     """A path as it would be typed in a command."""
     return shlex.quote(Path(os.path.normpath(path)).as_posix())

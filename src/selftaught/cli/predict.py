@@ -16,11 +16,13 @@ def command(
 ) -> None:
     """Label new data with a fitted run."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.fitting import predict_file
+    from selftaught.workflow.predicting import predict_file
+    from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.run import Run
-    from selftaught.workflow.source import Source
 
     with showing_progress():
-        found = predict_file(Run.open(run, download=download), Source(data, None, exclude or ()), output, scheduler)
+        found = predict_file(
+            Run.open(run, download=download), DataOptions(data, None, exclude or ()), output, scheduler
+        )
     print(f"Wrote {len(found.label):,} predictions to {output}.")
     print(f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}.")

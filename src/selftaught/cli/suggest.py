@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, typed
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, quoted
 
 
 def command(
@@ -24,15 +24,15 @@ def command(
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.labelling import suggest_labels
+    from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.run import Run
-    from selftaught.workflow.source import Source
 
     run = None if model is None else Run.open(model, download=download)
-    source = Source(data, labels, exclude or (run.notes.exclude if run else ()), max_side)
+    options = DataOptions(data, labels, exclude or (run.notes.exclude if run else ()), max_side)
     with showing_progress():
-        n_waiting = suggest_labels(source, n, output, run, seed)
+        n_waiting = suggest_labels(options, n, output, run, seed)
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
-    options = "".join(f" --exclude {typed(Path(pattern))}" for pattern in source.exclude)
-    options += f" --max-side {max_side}" if max_side else ""
-    first_fit = f"selftaught fit {typed(data)} --labels {typed(output)}{options} -o run"
-    print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {typed(output)}")
+    flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in options.exclude)
+    flags += f" --max-side {max_side}" if max_side else ""
+    first_fit = f"selftaught fit {quoted(data)} --labels {quoted(output)}{flags} -o run"
+    print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")

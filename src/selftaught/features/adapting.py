@@ -14,12 +14,12 @@ from selftaught.base.validation import check_rows
 MOST_SAMPLES, MOST_VALUES = 50_000, 10**8
 
 
-def adapt_samples(source: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Rows:
+def adapt_samples(unlabeled: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Rows:
     """Samples of `shape` from an array or a list of images of any sizes, cut into patches or resized."""
-    if isinstance(source, list | tuple) and len(source) and np.ndim(source[0]) >= 2 and len(shape) > 1:
-        stacks = [check_rows(np.asarray(image)[None], "X_unlabeled") for image in source]
+    if isinstance(unlabeled, list | tuple) and len(unlabeled) and np.ndim(unlabeled[0]) >= 2 and len(shape) > 1:
+        stacks = [check_rows(np.asarray(image)[None], "X_unlabeled") for image in unlabeled]
     else:
-        stacks = [check_rows(source, "X_unlabeled")]
+        stacks = [check_rows(unlabeled, "X_unlabeled")]
         own = stacks[0].shape[1:]
         if own == shape or (1 in (len(own), len(shape)) and math.prod(own) == math.prod(shape)):
             return reshape_rows(stacks[0], shape)

@@ -19,6 +19,14 @@ def atom_images(model: Any) -> Array:
     return atoms.reshape(len(atoms), *shape)
 
 
+def learned_atoms(transformer: Any) -> Array | None:
+    """`atom_images` of any transformer that has atoms, if they are images."""
+    if not any(hasattr(transformer, name) for name in ("encoder_", "components_", "layers_")):
+        return None
+    atoms = atom_images(transformer)
+    return atoms if atoms.ndim > 2 else None
+
+
 def mosaic(images: Array, n_columns: int, signed: bool) -> Array:
     """Images on a white grid, each stretched over [0, 1]."""
     images = with_channels(images)
@@ -28,7 +36,6 @@ def mosaic(images: Array, n_columns: int, signed: bool) -> Array:
     n_rows, (height, width, n_channels) = math.ceil(len(images) / n_columns), images.shape[1:]
     tiles = np.ones((n_rows * n_columns, height + 1, width + 1, n_channels))
     tiles[: len(images), 1:, 1:] = (images - low) / np.where(high > low, high - low, 1)
-    grid = (
-        tiles.reshape(n_rows, n_columns, *tiles.shape[1:]).swapaxes(1, 2).reshape(n_rows * (height + 1), -1, n_channels)
-    )
+    rows_of_tiles = tiles.reshape(n_rows, n_columns, *tiles.shape[1:]).swapaxes(1, 2)
+    grid = rows_of_tiles.reshape(n_rows * (height + 1), -1, n_channels)
     return np.pad(grid, ((0, 1), (0, 1), (0, 0)), constant_values=1).squeeze()

@@ -6,10 +6,12 @@ import numpy as np
 
 from selftaught.base.images import blur, check_image_shape, standardize
 from selftaught.base.rows import Array, flat
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_number, check_samples
 from selftaught.features.encoder import Transformer
 
 
+@saved("LocalContrast", *INPUT_FIELDS, "sigma_")
 class LocalContrast(Transformer):
     """Cancel uneven light: subtract a Gaussian blur, and divide by the local deviation.
 

@@ -26,6 +26,7 @@ from selftaught.base.rows import (
     unit_rows,
     whole_rows,
 )
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.threads import as_worker, blocks, thread_map
 from selftaught.base.validation import check_choice, check_rows, check_samples
 from selftaught.coding.atoms import Statistics, add_statistics, collect_statistics, update_atoms
@@ -33,7 +34,7 @@ from selftaught.coding.encode import check_objective, check_problem, encode
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
 from selftaught.features.encoder import Encoder
-from selftaught.features.online import OnlineEncoder
+from selftaught.features.online import ONLINE_FIELDS, OnlineEncoder
 
 # A Dask step: enough work to outweigh the trip to the workers.
 BLOCKS_PER_STEP = 4
@@ -67,6 +68,7 @@ class DictionaryEncoder(Encoder):
         raise NotImplementedError
 
 
+@saved("SparseCoder", *INPUT_FIELDS)
 class SparseCoder(DictionaryEncoder):
     """`sparse_encode` over a fixed dictionary, as a transformer.
 
@@ -133,6 +135,7 @@ class SparseCoder(DictionaryEncoder):
         return tags
 
 
+@saved("DictionaryLearner", *ONLINE_FIELDS, "mean_", "scale_", "code_products_", "signal_products_", "n_revived_")
 class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
     """Learn atoms online, so that samples are sparse mixes of them (Mairal et al. 2010).
 

@@ -5,15 +5,26 @@ from typing import Any
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
+from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
 from sklearn.pipeline import Pipeline
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, as_input_error
 from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_matrix, check_samples
+
+# The one estimator of scikit-learn's that a model file can hold.
+saved(
+    "PCA",
+    *INPUT_FIELDS,
+    *("components_", "mean_", "explained_variance_", "explained_variance_ratio_", "singular_values_"),
+    *("noise_variance_", "n_components_", "n_samples_"),
+    settings=("n_components", "whiten"),
+)(PCA)
 
 
 class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -91,7 +102,10 @@ def use_or_fit(model: Any, X: Rows, y: Any = None, *, seed: int, n_jobs: int | N
 
 def fit_any(model: Any, X: Rows, y: Any = None) -> Any:
     """Fit a transformer: ours take images and lazy samples as they are, others flat rows in memory."""
-    return model.fit(X if isinstance(model, Transformer) else flat(read_rows(X)), y)
+    if isinstance(model, Transformer):
+        return model.fit(X, y)
+    with as_input_error():  # such as more components than there are samples
+        return model.fit(flat(read_rows(X)), y)
 
 
 def fit_in_steps(model: Any, X: Rows, *, resume: bool = False) -> Iterator[None]:

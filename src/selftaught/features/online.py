@@ -11,11 +11,13 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust, showing_progress, track
 from selftaught.base.rows import Array, Rows, flat, is_dask, read_rows, whole_rows
+from selftaught.base.saving import INPUT_FIELDS
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_samples, draw_seed
 from selftaught.features.encoder import Encoder
 
 STARTING_ROWS = 2000  # the first rows, from which scales and starting values are taken
+ONLINE_FIELDS = (*INPUT_FIELDS, "components_", "seed_", "n_steps_", "n_iter_", "history_")
 
 
 class OnlineEncoder(Encoder):
@@ -33,6 +35,7 @@ class OnlineEncoder(Encoder):
     random_state: Any
     verbose: bool
     _enough_steps: int  # what the default number of passes amounts to
+    _rewind: tuple[dict[str, Any], Array] | None = None  # the state before the rows that are held back, and those
 
     def fit(self, X: Any, y: Any = None) -> Self:
         """Learn from `X`: vectors or an image stack, in memory, memory-mapped or in a Dask array."""
@@ -51,11 +54,11 @@ class OnlineEncoder(Encoder):
         rows = flat(read_rows(check_samples(self, X, reset=first)))
         if first:
             self._reset()
-        elif self.rewind_ is not None:  # rows that fell short of a batch are taken back, to join these
-            state, pending = self.rewind_
+        elif self._rewind is not None:  # rows that fell short of a batch are taken back, to join these
+            state, pending = self._rewind
             self.__dict__.update(state)
             rows = np.concatenate([pending, rows])
-        self.rewind_: tuple[dict[str, Any], Array] | None = None
+        self._rewind = None
         provisional = not self.n_steps_ and len(rows) < STARTING_ROWS
         if provisional:
             self._remember(rows)
@@ -99,25 +102,26 @@ class OnlineEncoder(Encoder):
 
     def _pieces(self, X: Rows, size: int, skip: int) -> Iterator[Array]:
         """Batches without end. A Dask array is fetched a block at a time, and shuffled within blocks."""
-        sources = [block for block in whole_rows(X).blocks if len(block)] if is_dask(X) else [X]
+        chunks = [block for block in whole_rows(X).blocks if len(block)] if is_dask(X) else [X]
         for epoch in count():
             rng = np.random.default_rng([self.seed_, 1, epoch])
             order = rng.permutation if self.shuffle else np.arange
-            for number in order(len(sources)):
-                source, rows = sources[number], order(len(sources[number]))
+            for number in order(len(chunks)):
+                chunk, rows = chunks[number], order(len(chunks[number]))
                 parts = blocks(len(rows), size)
                 parts, skip = parts[skip:], max(0, skip - len(parts))
-                if parts and is_dask(source):
-                    source = read_rows(source)
-                yield from (flat(read_rows(source, rows[part])) for part in parts)
+                if parts and is_dask(chunk):
+                    chunk = read_rows(chunk)
+                yield from (flat(read_rows(chunk, rows[part])) for part in parts)
 
     def _reset(self) -> None:
-        self.seed_, self.n_steps_, self.n_iter_, self.rewind_ = draw_seed(self.random_state), 0, 1, None
+        self.seed_ = draw_seed(self.random_state)
+        self.n_steps_, self.n_iter_, self._rewind = 0, 1, None
         self.history_: list[float] = []
 
     def _remember(self, pending: Array) -> None:
         state = {name: value for name, value in vars(self).items() if name.endswith("_")}
-        self.rewind_ = (deepcopy(state), pending.copy())
+        self._rewind = (deepcopy(state), pending.copy())
 
     def _rng(self, step: int) -> np.random.Generator:
         return np.random.default_rng([self.seed_, 0, step])

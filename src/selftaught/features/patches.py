@@ -11,6 +11,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from selftaught.base.images import check_image_shape, cut_patches, standardize, with_channels
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, Rows, draw_rows, flat, read_rows, unit_rows
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.threads import blocks, serial_blas
 from selftaught.base.validation import check_count, check_number, check_samples, draw_seed
 from selftaught.features.dictionary import DictionaryEncoder, DictionaryLearner
@@ -19,6 +20,11 @@ from selftaught.features.encoder import Transformer, adopt, fit_in_steps, is_fit
 FLAT_VARIANCE = 0.1  # patches that vary less than this share of their image's variance are played down
 
 
+@saved(
+    "PatchFeatures",
+    *INPUT_FIELDS,
+    *("encoder_", "patch_shape_", "flat_variance_", "whitening_", "signed_", "n_codes_", "seed_"),
+)
 class PatchFeatures(Transformer):
     """Describe each image by the codes of its small patches, pooled over a coarse grid.
 
@@ -94,10 +100,13 @@ class PatchFeatures(Transformer):
             self.seed_ = draw_seed(self.random_state)
             default = DictionaryLearner(128, 0.3, positive=True, max_steps=60)
             self.encoder_ = adopt(default if self.encoder is None else self.encoder, self.seed_, self.n_jobs)
+        self.flat_variance_ = FLAT_VARIANCE
         self.whitening_: Array | None = None
         patches = self._draw_patches(X, self.seed_)
         given = self.encoder is not None and is_fitted(self.encoder)
-        if (not given and math.prod(self.sample_shape_[2:]) > 1) if self.whiten is None else self.whiten:
+        has_colour = math.prod(self.sample_shape_[2:]) > 1
+        whiten = has_colour and not given if self.whiten is None else self.whiten
+        if whiten:
             self.whitening_ = _whitening(patches)
             patches = patches @ self.whitening_
         if not given:
@@ -128,7 +137,7 @@ class PatchFeatures(Transformer):
     def _normalize(self, patches: Array) -> Array:
         size = patches.shape[1]
         patches -= (patches @ np.full(size, 1 / size, patches.dtype))[:, None]
-        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) + FLAT_VARIANCE * size)[:, None]
+        patches /= np.sqrt(np.einsum("ij,ij->i", patches, patches) + self.flat_variance_ * size)[:, None]
         return patches if self.whitening_ is None else patches @ self.whitening_.astype(patches.dtype)
 
     def _code(self, patches: Array) -> Array:

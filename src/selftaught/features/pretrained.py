@@ -10,6 +10,7 @@ from PIL import Image
 from selftaught.base.errors import InputError, MissingFile
 from selftaught.base.images import check_image_shape, match_channels
 from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_count, check_samples
 from selftaught.features.encoder import Transformer
 from selftaught.features.hub_model import (
@@ -23,6 +24,13 @@ from selftaught.features.hub_model import (
 BYTE_RANGE_ABOVE = 1.5  # an image with a brighter pixel is taken to be in 0-255
 
 
+@saved(
+    "PretrainedFeatures",
+    *INPUT_FIELDS,
+    *("source_", "revision_", "pooling_", "n_components_"),
+    *("input_size_", "interpolation_", "channel_order_", "normalization_", "byte_range_above_"),
+    settings=("model", "revision", "image_size", "image_shape"),  # whoever opens the file has not asked for a download
+)
 class PretrainedFeatures(Transformer):
     """The pooled output of a pretrained vision model, for ordinary colour photos.
 

@@ -10,12 +10,14 @@ from sklearn.utils.extmath import randomized_svd
 
 from selftaught.base.images import check_image_shape, resize
 from selftaught.base.rows import Array, flat, read_rows, unit_rows
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_samples
 from selftaught.features.encoder import Transformer
 
 PROJECTIONS = ("random", "downsample", "eigenfaces", "fisherfaces", "laplacianfaces")
 
 
+@saved("Projection", *INPUT_FIELDS, "matrix_", "size_")
 class Projection(Transformer):
     """At most `n_components` linear features. No mean is removed: a person's faces span a subspace through 0."""
 

@@ -6,11 +6,13 @@ import numpy as np
 from scipy.linalg import get_blas_funcs
 
 from selftaught.base.rows import Array, Rows, flat, map_rows
+from selftaught.base.saving import saved
 from selftaught.base.validation import check_count, check_number, check_samples
 from selftaught.features.encoder import logistic
-from selftaught.features.online import OnlineEncoder
+from selftaught.features.online import ONLINE_FIELDS, OnlineEncoder
 
 
+@saved("RBM", *ONLINE_FIELDS, "low_", "scale_", "encoder_bias_", "decoder_bias_", "chains_")
 class RBM(OnlineEncoder):
     """Binary hidden units `h` over visible units `v` in [0, 1], with energy `-hWv' - hb' - va'`.
 

@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array, Rows, dots, flat, map_rows
+from selftaught.base.saving import saved
 from selftaught.base.validation import check_count, check_number, check_samples
 from selftaught.features.adam import adam_step
 from selftaught.features.encoder import logistic
-from selftaught.features.online import OnlineEncoder
+from selftaught.features.online import ONLINE_FIELDS, OnlineEncoder
 
 DEVIATION = 0.26  # of the paper's digits about their mean, so that its settings carry over to any input
 DAMPING = 0.3  # the share of a Gauss-Newton step that is taken: units overlap, and all move at once
 
 
+@saved("SESM", *ONLINE_FIELDS, "mean_", "scale_", "encoder_bias_", "decoder_bias_", "moments_", "code_variance_")
 class SESM(OnlineEncoder):
     """A feed-forward sparse encoder whose decoder shares its filters `W`.
 
@@ -167,8 +169,10 @@ class SESM(OnlineEncoder):
         check_count("code_steps", self.code_steps)
         for name in "sparsity", "filter_penalty":
             check_number(name, getattr(self, name))
-        for name in "encoder_weight", "gain", "learning_rate", *(["scale"] * (self.scale is not None)):
+        for name in "encoder_weight", "gain", "learning_rate":
             check_number(name, getattr(self, name), above=True)
+        if self.scale is not None:
+            check_number("scale", self.scale, above=True)
 
     def _start(self, X: Array, rng: np.random.Generator) -> None:
         self.mean_ = X.mean(axis=0)  # on uncentred input, most units die

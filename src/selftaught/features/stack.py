@@ -10,10 +10,12 @@ from sklearn.utils.validation import check_is_fitted
 from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows, Rows, flat, is_dask, is_lazy, map_rows, read_rows
+from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_samples, draw_seed
 from selftaught.features.encoder import Encoder, adopt, fit_in_steps, is_fitted, transform_any
 
 
+@saved("Stack", *INPUT_FIELDS, "layers_", "trained_", "n_components_")
 class Stack(Encoder):
     """Train encoders layer by layer, each on the codes of the one below (Ranzato et al., section 5.1.1).
 

@@ -58,8 +58,7 @@ class Diffusion:
         return np.concatenate(parts, axis=1)
 
     def refine(self, guesses: Array, nodes: Array, classes: Array, n_classes: int) -> Array:
-        """Move class borders to where the graph is thin, by diffusing and rounding in turn (MBO)."""
-        guesses[nodes] = classes
+        """Move class borders to where the graph is thin, by diffusing and rounding in turn (MBO). Labels stay."""
         spread = self.average(np.eye(n_classes, dtype=np.float32).take(guesses, axis=0), MBO_STEPS)
         for _ in range(MBO_ROUNDS):
             before, guesses = guesses, np.where(self.degrees > 1e-12, spread.argmax(axis=1), guesses)

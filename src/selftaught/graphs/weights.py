@@ -12,12 +12,13 @@ from selftaught.coding.launch import code_over_own_atoms
 from selftaught.coding.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
+FALLOFF = 4.0
 MOST_GROUPS = 300
 
 
-def gaussian_weights(squared_distances: Array) -> Array:
-    """Self-tuned: each row's bandwidth is half the distance to its last neighbour."""
-    return np.exp(-4 * squared_distances / np.maximum(squared_distances[:, -1:], 1e-12))
+def gaussian_weights(squared_distances: Array, falloff: float) -> Array:
+    """Self-tuned: in each row, the last neighbour's weight is `exp(-falloff)`."""
+    return np.exp(-falloff * squared_distances / np.maximum(squared_distances[:, -1:], 1e-12))
 
 
 def sparse_weights(queries: Array, points: Array, neighbors: Array, alpha: float, n_jobs: int | None) -> Array:

@@ -6,7 +6,7 @@ import re
 import struct
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from tokenize import TokenError
@@ -18,6 +18,7 @@ from selftaught.base.rows import Array
 from selftaught.io.limits import MOST_ARRAY_BYTES, MOST_DEFLATION, check_size
 
 IDX_TYPES = {8: "u1", 9: "i1", 11: ">i2", 12: ">i4", 13: ">f4", 14: ">f8"}
+SAMPLE_ARRAYS = ("x", "samples", "images")
 LABEL_ARRAYS = ("y", "label", "labels")
 TOO_LARGE = "Save it as .npy, which is read in chunks."
 
@@ -35,39 +36,43 @@ def read_array(path: Path) -> tuple[Array, Array | None]:
         return _read_idx(path), None
     arrays = read_archive(path)
     labels = next((arrays.pop(name) for name in list(arrays) if name.lower() in LABEL_ARRAYS), None)
-    names = [name for name in arrays if name.lower() in ("x", "samples", "images")] or list(arrays)
-    if len(names) != 1:
-        raise InputError(f"{path} holds the arrays {list(arrays)}. Name the samples X, and any labels y.")
-    return arrays[names[0]], labels
+    return _only_array(path, arrays, SAMPLE_ARRAYS, "Name the samples X, and any labels y."), labels
 
 
 def read_label_array(path: Path) -> Array:
     if path.suffix.lower() != ".npz":
         return read_array(path)[0]
-    arrays = read_archive(path)
-    names = [name for name in arrays if name.lower() in LABEL_ARRAYS] or list(arrays)
+    return _only_array(path, read_archive(path), LABEL_ARRAYS, "Name the labels y.")
+
+
+def _only_array(path: Path, arrays: dict[str, Array], usual_names: tuple[str, ...], mend: str) -> Array:
+    names = [name for name in arrays if name.lower() in usual_names] or list(arrays)
     if len(names) != 1:
-        raise InputError(f"{path} holds the arrays {list(arrays)}. Name the labels y.")
+        raise InputError(f"{path} holds the arrays {list(arrays)}. {mend}")
     return arrays[names[0]]
 
 
-def read_archive(path: Path) -> dict[str, Array]:
-    """Every array of an `.npz`, each checked against its header before any memory is taken for it."""
+def read_archive(path: Path, wanted: Container[str] | None = None) -> dict[str, Array]:
+    """The arrays of an `.npz`, each checked against its header before any memory is taken for it."""
     with _named_damage(path):
         archive = zipfile.ZipFile(path)
     with archive:
         check_size(path, sum(member.file_size for member in archive.infolist()), MOST_ARRAY_BYTES, TOO_LARGE)
         arrays, on_disk = {}, path.stat().st_size
         for member in archive.infolist():
+            name = member.filename.removesuffix(".npy")
+            if wanted is not None and name not in wanted:
+                continue
             with _named_damage(path), archive.open(member) as file:
-                first = np.lib.format.read_magic(file) == (1, 0)
-                shape, _, dtype = (
-                    np.lib.format.read_array_header_1_0 if first else np.lib.format.read_array_header_2_0
-                )(file)
+                is_short = np.lib.format.read_magic(file) == (1, 0)
+                read_header = np.lib.format.read_array_header_1_0 if is_short else np.lib.format.read_array_header_2_0
+                shape, _, dtype = read_header(file)
                 if math.prod(shape) * dtype.itemsize > min(member.file_size, MOST_DEFLATION * on_disk):
                     raise ValueError("a header promises more data than the file holds")
                 file.seek(0)
-                arrays[member.filename.removesuffix(".npy")] = np.lib.format.read_array(file, allow_pickle=False)
+                arrays[name] = np.lib.format.read_array(file, allow_pickle=False)
+                if file.read(1):  # only at a member's end is its checksum tested
+                    raise ValueError("a header promises less data than the file holds")
         return arrays
 
 

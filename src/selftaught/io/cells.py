@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -30,7 +31,7 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     """The rows that hold anything, with cells trimmed, and the delimiter ("" for a workbook)."""
     check_size(path, path.stat().st_size, MOST_FILE_BYTES, TOO_LARGE)
     rows, delimiter = (_read_workbook(path), "") if path.suffix.lower() == ".xlsx" else _read_text(path)
-    rows = [Row(line, [_unguard(cell.strip().strip("\ufeff\u200b")) for cell in cells]) for line, cells in rows]
+    rows = [Row(line, list(map(_tidy, cells))) for line, cells in rows]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise InputError(f"{path} is empty.")
@@ -45,6 +46,18 @@ def write_csv(path: Path, header: Sequence[str], columns: Iterable[Sequence[str]
     path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
 
 
+def as_label(cell: str) -> str:
+    """In one Unicode form, so that a class is one class however a system spells its accents.
+
+    Ids are left as they are typed, since two files' names may differ in nothing else.
+    """
+    return unicodedata.normalize("NFC", cell)
+
+
+def _tidy(cell: str) -> str:
+    return _unguard(cell.strip().strip("\ufeff\u200b"))
+
+
 def _guard(cells: Sequence[str]) -> Sequence[str]:
     guarded = {cell: "'" + cell for cell in filter(FORMULA.match, set(cells))}
     return [guarded.get(cell, cell) for cell in cells] if guarded else cells
@@ -55,7 +68,8 @@ def _unguard(cell: str) -> str:
 
 
 def _read_text(path: Path) -> tuple[list[Row], str]:
-    text = UnicodeDammit(path.read_bytes(), user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    content = path.read_bytes() or b"\n"  # the decoder logs a complaint about no bytes at all
+    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
     if "\0" in text:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
 

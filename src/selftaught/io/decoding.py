@@ -1,5 +1,7 @@
 """One image file, decoded to what a viewer shows."""
 
+import warnings
+from functools import partial
 from typing import BinaryIO
 
 import numpy as np
@@ -7,12 +9,19 @@ from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from selftaught.base.images import match_channels
 from selftaught.base.rows import Array
+from selftaught.base.threads import Shared
 
 WHITE = 65535  # pixels are kept in 16 bits, which hold 8-bit and 16-bit files exactly
 FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000")  # none of which runs another program
 IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".webp", ".jp2"}
 IMAGE_ENDINGS |= {".heic", ".heif", ".avif", ".dng", ".cr2", ".nef", ".arw"}  # unreadable, but users must be told
+
+
+# Pillow warns of very large images, and still refuses those with twice as many pixels.
+large_images_allowed = Shared(
+    partial(warnings.catch_warnings, action="ignore", category=Image.DecompressionBombWarning)
+)
 
 
 class Unreadable(Exception):

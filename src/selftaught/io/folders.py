@@ -15,6 +15,7 @@ from selftaught.io.decoding import IMAGE_ENDINGS, Unreadable
 from selftaught.io.limits import MOST_FILE_BYTES, MOST_ZIP_BYTES, check_size
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+Stamp = tuple[int, ...]  # changes whenever its file does
 
 
 class ImageFolder:
@@ -22,24 +23,24 @@ class ImageFolder:
 
     def __init__(self, path: Path, exclude: Sequence[str]) -> None:
         self.path, self.archive = path, None if path.is_dir() else _open_zip(path)
-        self.files: dict[str, tuple[str, object]] = {}  # id -> stored name, and a stamp that changes with the file
+        self.stored_names: dict[str, str] = {}
+        self.stamps: dict[str, Stamp] = {}
         self.ignored: list[str] = []
         for name, stamp in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
             shown = name.encode(errors="backslashreplace").decode().replace("\\", "/" if self.archive else "\\")
             if _is_excluded(shown, exclude):
                 continue
             if name[name.rfind(".") :].lower() in IMAGE_ENDINGS:
-                self.files[shown] = name, stamp
+                self.stored_names[shown], self.stamps[shown] = name, stamp
             else:
                 self.ignored.append(shown)
-        self.ids = sorted(self.files)
+        self.ids = sorted(self.stamps)
         if not self.ids:
-            raise InputError(
-                f"{path} holds no images (such as .png or .jpg files){' that are not excluded' * bool(exclude)}."
-            )
+            but = " that are not excluded" if exclude else ""
+            raise InputError(f"{path} holds no images (such as .png or .jpg files){but}.")
 
     def open(self, name: str) -> BinaryIO:
-        stored = self.files[name][0]
+        stored = self.stored_names[name]
         try:
             if self.archive is None:
                 return (self.path / stored).open("rb")
@@ -62,10 +63,6 @@ class ImageFolder:
         names = [unicodedata.normalize("NFC", parts[depth]) if len(parts) > depth else None for parts in folders]
         return [None if name is None or name.casefold() in ("unlabeled", "unlabelled") else name for name in names]
 
-    def close(self) -> None:
-        if self.archive is not None:
-            self.archive.close()
-
 
 def _is_clutter(name: str) -> bool:
     return (name.startswith(".") and name != ".") or name.casefold() in CLUTTER
@@ -77,7 +74,7 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(f"/{name}/", f"*/{glob}/*") for glob in globs)
 
 
-def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, object]]:
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, Stamp]]:
     real = os.path.realpath(folder)
     if real in above or (prefix and Path(folder, "model.npz").exists()):  # a loop of links, or a run's own folder
         return
@@ -101,7 +98,7 @@ def _open_zip(path: Path) -> zipfile.ZipFile:
     return archive
 
 
-def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, object]]:
+def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, Stamp]]:
     for member in archive.infolist():
         if not member.is_dir() and not any(map(_is_clutter, member.filename.replace("\\", "/").split("/"))):
             yield member.filename, (member.file_size, member.CRC)

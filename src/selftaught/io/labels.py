@@ -6,22 +6,27 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import is_array_file, read_label_array
-from selftaught.io.cells import read_cells
+from selftaught.io.cells import as_label, read_cells
 
 ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
 LABEL_NAMES = ("label", "labels", "class", "target")
 
 
-def read_labels(path: Path, ids: Sequence[str]) -> Array:
-    """One label for each id: text or None from a table, and as stored from a vector."""
+class GivenLabels(NamedTuple):
+    labels: Array  # one for each id: text or None from a table, and as stored from a vector
+    n_blank: int = 0  # rows of a table that await a label
+
+
+def read_labels(path: Path, ids: Sequence[str]) -> GivenLabels:
     if is_array_file(path):
-        return check_label_vector(path, read_label_array(path), len(ids))
+        return GivenLabels(check_label_vector(path, read_label_array(path), len(ids)))
     entries = read_label_rows(path)
     check_twins(path, [(f"line {line}", label) for line, _, label in entries])
     finder, labels = IdFinder(ids), np.full(len(ids), None, dtype=object)
@@ -40,7 +45,7 @@ def read_labels(path: Path, ids: Sequence[str]) -> Array:
             labels[rows[0]], lines[rows[0]] = label, line
     if faults:
         raise InputError(f"{path}, {_first_few(faults)}. Each id needs one label, and looks like {ids[0]!r}.")
-    return labels
+    return GivenLabels(labels, sum(not label for _, _, label in entries))
 
 
 def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
@@ -63,7 +68,7 @@ def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
         if any(cells[width:]):
             raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
         cells = cells + [""] * width
-        entries.append((line, cells[id_column], unicodedata.normalize("NFC", cells[label_column])))
+        entries.append((line, cells[id_column], as_label(cells[label_column])))
     return entries
 
 

@@ -1,7 +1,6 @@
 """Tables of numbers, with optional `id` and `label` columns."""
 
 import re
-import unicodedata
 from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.io.cells import Row, read_cells
+from selftaught.io.cells import Row, as_label, read_cells
 from selftaught.io.labels import LABEL_NAMES, check_twins
 
 TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
@@ -41,7 +40,7 @@ def read_table(path: Path) -> Table:
 
     labels, ids = (columns[names.index(name)] if name in names else None for name in ("label", "id"))
     if labels is not None:
-        labels = [unicodedata.normalize("NFC", label) for label in labels]
+        labels = list(map(as_label, labels))
         check_twins(path, [(f"line {row.line}", label) for row, label in zip(rows, labels)])
     if any(texts and texts[-1].casefold() in ("total", "totals", "sum") for texts in (labels, ids)):
         raise InputError(f"{path}, line {rows[-1].line}: this looks like a row of totals. Remove it.")

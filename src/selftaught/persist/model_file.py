@@ -12,9 +12,10 @@ from selftaught import __version__
 from selftaught.base.errors import InputError, MissingFile
 from selftaught.io.arrays import read_archive
 from selftaught.io.atomic import replacing
-from selftaught.persist.state import Packer, unpack
+from selftaught.persist import format_1
+from selftaught.persist.entries import Packer, build, map_entries, unpack
 
-FORMAT, VERSION = "selftaught model", 1
+FORMAT, VERSION = "selftaught model", 2
 IN_RUN = "model.npz"
 MODEL_MARK = FORMAT.encode()  # the header comes first in the file, uncompressed
 
@@ -71,7 +72,10 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
         raise InputError(f"{path} is in format {version}, from a newer release. Upgrade selftaught to open it.")
     try:
         model, notes = unpack(header["model"], arrays), unpack(header["notes"], arrays)
+        if version == 1:
+            model, notes = format_1.migrate(model, notes)
+        model = map_entries(build, model)
         check_is_fitted(model)
-    except (KeyError, ValueError, TypeError, AttributeError, RecursionError) as error:
+    except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged, or comes from a newer release ({error!r}).") from None
     return model, notes

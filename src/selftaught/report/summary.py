@@ -8,19 +8,22 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.features.atom_images import atom_images, mosaic
-from selftaught.io.data import Data
+from selftaught.features.atom_images import mosaic
+from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions
-from selftaught.report.pages import Card, data_url, make_card, write_page
+from selftaught.report.cards import Card, data_url, make_cards
+from selftaught.report.pages import write_page
 
-MOST_CLASSES, MOST_IN_GALLERY, MOST_FLAGGED, MOST_FILES = 100, 400, 36, 300
+MOST_CLASSES, MOST_IN_GALLERY, MOST_FLAGGED, MOST_FILES, MOST_ATOMS = 100, 400, 36, 300, 128
+PICTURE_SIDE = 160
 
 
-def write_report(path: Path, title: str, choice: str, model: Any, data: Data, found: Predictions) -> None:
+def write_report(path: Path, title: str, choice: str, model: Any, contents: Contents, found: Predictions) -> None:
     @cache
     def card(row: int) -> Card:
-        return make_card(data.ids[row], data.samples[row], data.columns, side=64, n_values=4)
+        return make_cards(contents, [row], PICTURE_SIDE, n_values=4)[0]
 
+    atoms = model._atoms()
     predicted = ~found.labeled
 
     def listing(chosen: Array, order: Array) -> dict[str, Any]:
@@ -29,20 +32,20 @@ def write_report(path: Path, title: str, choice: str, model: Any, data: Data, fo
         return {"count": len(rows), "entries": [_entry(card, found, row) for row in shown]}
 
     skipped = [
-        *((name, f"Unreadable: {reason}.") for name, reason in data.unreadable.items()),
-        *((name, "Used, but resized: its size is not the usual one.") for name in data.odd_sized),
-        *((name, "Skipped: its ending is not an image's.") for name in data.ignored),
+        *((name, f"Unreadable: {reason}.") for name, reason in contents.unreadable.items()),
+        *((name, "Used, but resized: its size is not the usual one.") for name in contents.odd_sized),
+        *((name, "Skipped: its ending is not an image's.") for name in contents.ignored),
     ]
     write_page(
         "report",
         path,
         title=title,
         choice=choice,
-        candidates=getattr(model, "candidates_", []),
+        candidates=model._candidates(),
         n_labeled=found.labeled.sum(),
         n_predicted=predicted.sum(),
         n_unsure=(predicted & found.unsure).sum(),
-        atoms=_atoms_picture(model),
+        atoms=None if atoms is None else data_url(mosaic(atoms[:MOST_ATOMS], 16, signed=True), 700, lossless=True),
         n_classes=len(model.classes_),
         galleries=_galleries(card, model.classes_[:MOST_CLASSES], found),
         least_sure=listing(predicted, found.confidence),
@@ -82,22 +85,3 @@ def _galleries(card: Callable[[int], Card], classes: Array, found: Predictions) 
             }
         )
     return galleries
-
-
-def _atoms_picture(model: Any) -> str | None:
-    """The patch model or encoder, or failing that the embedding's main axes."""
-    embedding = getattr(model, "embedding_", None)
-    for encoder in (
-        getattr(model, "features_", None),
-        getattr(model, "extractor_", None),
-        getattr(embedding, "extractor_", None),
-    ):
-        if any(hasattr(encoder, name) for name in ("encoder_", "components_", "layers_")):
-            images = atom_images(encoder)[:128]
-            break
-    else:
-        if embedding is None or embedding.size_ is None:
-            return None
-        axes = embedding.projection_.T[:32]
-        images = axes.reshape(len(axes), *embedding.size_, -1)
-    return data_url(mosaic(images, 16, signed=True), 700, lossless=True) if images.ndim > 2 else None

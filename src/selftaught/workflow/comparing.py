@@ -12,8 +12,8 @@ from selftaught.features.stack import Stack
 from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.metrics.coding import compatibility, rate_distortion
 from selftaught.workflow.outputs import FIGURE_MARK, check_output, write_figure
+from selftaught.workflow.reading import DataOptions, sample_rows
 from selftaught.workflow.recipe import read_encoder
-from selftaught.workflow.source import Source, sample_rows
 
 
 class Comparison(NamedTuple):
@@ -24,21 +24,20 @@ class Comparison(NamedTuple):
     bits_per_pixel: float
 
 
-def compare_files(paths: list[Path], source: Source, bins: int, picture: Path) -> list[Comparison]:
-    check_output(picture, ".png", source)
+def compare_files(paths: list[Path], options: DataOptions, bins: int, picture: Path) -> list[Comparison]:
+    check_output(picture, ".png", options)
     check_replaceable(picture, FIGURE_MARK, "a figure of ours")
     results = []
     for path in track(paths, "Comparing", len(paths)):
-        encoder, data = source.open_for_encoder(*read_encoder(path))
+        encoder, contents = options.open_for_encoder(*read_encoder(path))
+        values = contents.samples.read()
         if isinstance(encoder, PatchFeatures):
-            samples = encoder._draw_patches(data.samples, seed=0)
-            encoder, method = (
-                encoder.encoder_,
-                f"{_method_of(encoder.encoder_)} on {_by(encoder.patch_shape_)} patches",
-            )
+            samples = encoder._draw_patches(values, seed=0)
+            method = f"{_method_of(encoder.encoder_)} on {_by(encoder.patch_shape_)} patches"
+            encoder = encoder.encoder_
         else:
-            samples = flat(read_rows(data.samples, sample_rows(data.samples, 10_000)))
-            method = f"{_method_of(encoder)} on {_by(data.samples.shape[1:])}"
+            samples = flat(read_rows(values, sample_rows(values, 10_000)))
+            method = f"{_method_of(encoder)} on {_by(values.shape[1:])}"
         results.append(
             Comparison(str(path), method, compatibility(encoder, samples), *rate_distortion(encoder, samples, bins))
         )

@@ -1,44 +1,74 @@
 """Encoding a file into a file."""
 
 import math
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
+from sklearn.base import is_classifier
 from sklearn.decomposition import PCA
 
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
-from selftaught.base.rows import is_dask, read_rows
+from selftaught.base.rows import Array, is_dask, read_rows
 from selftaught.base.threads import blocks
 from selftaught.features.encoder import transform_any
 from selftaught.io.arrays import read_array
 from selftaught.io.atomic import replacing
+from selftaught.io.contents import Contents
+from selftaught.io.samples import Samples
+from selftaught.persist.model_file import read_model
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.outputs import check_output
-from selftaught.workflow.recipe import read_encoder
-from selftaught.workflow.source import Source
+from selftaught.workflow.reading import DataOptions
+from selftaught.workflow.run import Run
+
+CHUNK_VALUES, CLUSTER_CHUNK_VALUES = 2**24, 2**26
 
 
-def encode_file(model_path: Path, source: Source, output: Path, scheduler: str | None) -> tuple[int, int]:
+def encode_file(
+    model_path: Path, options: DataOptions, output: Path, scheduler: str | None, download: bool = False
+) -> tuple[int, int]:
     """Stream the codes into a `.npy` file, one row for each input; an unreadable image's is NaN."""
-    check_output(output, ".npy", source)
+    _check_replaceable(output, options)
+    encode, contents = _open(model_path, options, download)
+    samples = contents.samples
+    first = encode(samples.take(np.arange(1)))
+    shape = (len(contents.ids) + len(contents.unreadable), first.shape[1])
+    gaps = np.searchsorted(contents.ids, list(contents.unreadable)) if contents.unreadable else np.empty(0, int)
+    n_values = CHUNK_VALUES if scheduler is None else CLUSTER_CHUNK_VALUES
+    parts = blocks(len(samples), max(1, n_values // max(first.size, math.prod(samples.shape))))
+    with on_cluster(scheduler, samples), replacing(output) as (draft,), draft.open("wb") as file:
+        np.lib.format.write_array_header_1_0(file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape})
+        for rows in track(parts, "Writing codes", len(parts)):
+            codes = encode(samples.take(np.arange(rows.start, rows.stop))).astype(first.dtype)
+            gaps_here = gaps[(gaps >= rows.start) & (gaps < rows.stop)] - rows.start
+            file.write(np.insert(codes, gaps_here, np.nan, axis=0).tobytes())
+        n_last_gaps = (gaps == len(samples)).sum()
+        file.write(np.full((n_last_gaps, shape[1]), np.nan, first.dtype).tobytes())
+    return shape
+
+
+def _check_replaceable(output: Path, options: DataOptions) -> None:
+    check_output(output, ".npy", options)
     if output.is_file() and output.stat().st_size:
-        existing = read_array(output)[0]
+        existing = read_array(output)[0]  # mapped only until this returns: Windows replaces no file that is
         if existing.ndim != 2 or existing.dtype.kind != "f":
             raise InputError(f"{output} exists and does not hold codes. Move it, or give another name with -o.")
-        del existing  # Windows replaces no file that is mapped
-    encoder, data = source.open_for_encoder(*read_encoder(model_path))
-    first = transform_any(encoder, read_rows(data.samples, slice(1)))
-    shape = (len(data.ids) + len(data.unreadable), first.shape[1])
-    gaps = np.searchsorted(data.ids, list(data.unreadable)) if data.unreadable else np.empty(0, int)
-    with on_cluster(scheduler) as distribute, replacing(output) as (draft,), draft.open("wb") as file:
-        samples = distribute(data.samples)
-        np.lib.format.write_array_header_1_0(file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape})
-        n_values = 2**26 if is_dask(samples) else 2**22
-        parts = blocks(len(samples), max(1, n_values // max(first.size, math.prod(samples.shape[1:]))))
-        for rows in track(parts, "Writing codes", len(parts)):
-            block = samples[rows] if is_dask(samples) and not isinstance(encoder, PCA) else read_rows(samples, rows)
-            here = gaps[(gaps >= rows.start) & (gaps < rows.stop)] - rows.start
-            file.write(np.insert(transform_any(encoder, block).astype(first.dtype), here, np.nan, axis=0).tobytes())
-        file.write(np.full(((gaps == len(samples)).sum(), shape[1]), np.nan, first.dtype).tobytes())
-    return shape
+
+
+def _open(model_path: Path, options: DataOptions, download: bool) -> tuple[Callable[[Samples], Array], Contents]:
+    """A function that encodes samples, and the samples. A run gives the features that it classifies."""
+    model, notes = read_model(model_path)
+    if is_classifier(model):
+        run = Run.of(model, notes, model_path, download=download)
+        return run.model._features_of, run.read(options)
+    encoder, contents = options.open_for_encoder(model, notes.get("columns"))
+    return partial(_encode, encoder), contents
+
+
+def _encode(encoder: Any, samples: Samples) -> Array:
+    values = samples.read() if isinstance(encoder, PCA) else samples.values()
+    return transform_any(encoder, values if is_dask(values) else read_rows(values))

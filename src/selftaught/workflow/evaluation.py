@@ -6,42 +6,36 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import flat, map_rows, take_rows
-from selftaught.io.arrays import is_array_file
-from selftaught.io.labels import read_label_rows
+from selftaught.base.rows import Array
+from selftaught.engine.evidence import SHARP_C
+from selftaught.engine.folds import spread_sample
+from selftaught.engine.linear import fit_logistic
+from selftaught.io.samples import Samples
 from selftaught.metrics.accuracy import accuracy_interval
+from selftaught.workflow.reading import DataOptions, has_label
 from selftaught.workflow.run import Run
-from selftaught.workflow.source import Source, pixel_digests
+
+MOST_BASELINE_LABELS = 2000
 
 
-def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
+def evaluate_run(run: Run, options: DataOptions) -> dict[str, Any]:
     """The figures that `evaluate --json` prints."""
-    data, notes = run.read(source), run.notes
-    rows = np.flatnonzero(data.labels != None)  # noqa: E711
+    contents = run.read(options)
+    rows = np.flatnonzero(has_label(contents.labels))
     if not len(rows):
-        mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught audit makes one."
-        raise InputError(f"{source.labels or source.path} gives no labels to measure against. {mend}")
-    contents = data._digests()[rows]
-    seen = np.isin(contents, notes.digests[notes.labeled])
-    seen |= np.isin(pixel_digests(take_rows(data.samples, rows)), notes.labeled_pixel_digests)
+        mend = "Fill in its label column." if options.labels else "Pass --labels FILE; selftaught audit makes one."
+        raise InputError(f"{options.labels or options.path} gives no labels to measure against. {mend}")
+    seen = run.notes.find_labeled(contents.samples.take(rows)) >= 0
     if seen.all():
         raise InputError(
             "The model was trained on every one of these labels. Label a new sample from selftaught audit."
         )
-    rows, contents = rows[~seen], contents[~seen]
+    samples, truth = contents.samples.take(rows[~seen]), contents.labels[rows[~seen]].astype(str)
+    with samples.store.remembering():  # the baseline needs the same features
+        guesses = _guess(run, samples)
+        baseline = None if run.notes.data_path is None else _guess_from_labels_alone(run.model, samples)
 
-    # A sample of the pool is judged by the label that the run gave it.
-    pool_rows = dict(zip(notes.digests.tolist(), range(len(notes.digests))))
-    places = np.array([pool_rows.get(content, -1) for content in contents.tolist()])
-    guesses = run.model.transduction_[places]
-    if (places < 0).any():
-        guesses[places < 0] = run.model.predict(take_rows(data.samples, rows[places < 0]))
-    truth, guesses, classes = data.labels[rows].astype(str), guesses.astype(str), run.model.classes_.astype(str)
-
-    right, baseline = truth == guesses, None
-    if (linear := notes.baseline) is not None:
-        scores = map_rows(lambda X: linear.scores(flat(X)), take_rows(data.samples, rows), None)
-        baseline = float((classes[scores.argmax(axis=1)] == truth).mean())
+    right = truth == guesses
     confusions = Counter(zip(truth[~right].tolist(), guesses[~right].tolist()))
     return {
         "accuracy": float(right.mean()),
@@ -49,19 +43,32 @@ def evaluate_run(run: Run, source: Source) -> dict[str, Any]:
         "n_correct": int(right.sum()),
         "n_evaluated": len(right),
         "n_left_out": int(seen.sum()),
-        "n_blank": _count_blanks(source),
-        "n_unreadable": len(data.unreadable),
-        "labels_only_accuracy": baseline,
+        "n_blank": contents.n_blank,
+        "n_unreadable": len(contents.unreadable),
+        "labels_only_accuracy": None if baseline is None else float((baseline == truth).mean()),
         "per_class": {
             name: {"recall": float(right[truth == name].mean()), "n": int((truth == name).sum())}
             for name in np.unique(truth).tolist()
         },
         "confusions": [{"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()],
-        "unknown_classes": np.setdiff1d(truth, classes).tolist(),
+        "unknown_classes": np.setdiff1d(truth, run.model.classes_.astype(str)).tolist(),
     }
 
 
-def _count_blanks(source: Source) -> int:
-    if source.labels is None or is_array_file(source.labels):
-        return 0
-    return sum(not label for _, _, label in read_label_rows(source.labels))
+def _guess(run: Run, samples: Samples) -> Array:
+    """A sample of the pool is judged by the label that the run gave it."""
+    places = run.notes.find(samples)
+    guesses = run.model.transduction_[places]
+    if (places < 0).any():
+        guesses[places < 0] = run.model._details_of(samples.take(np.flatnonzero(places < 0))).label
+    return guesses.astype(str)
+
+
+def _guess_from_labels_alone(model: Any, samples: Samples) -> Array:
+    """What the labels give without the pool: logistic regression on the model's own features."""
+    rows, features = model._labeled_features()
+    classes = np.searchsorted(model.classes_, model.transduction_[rows])
+    some = spread_sample(classes, MOST_BASELINE_LABELS, np.random.default_rng(0))
+    linear = fit_logistic(features[some], classes[some], SHARP_C)
+    parts = (linear.scores(model._features_of(chunk)).argmax(axis=1) for chunk in samples.chunks(4096))
+    return model.classes_.astype(str)[np.concatenate(list(parts))]

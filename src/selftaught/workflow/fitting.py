@@ -1,45 +1,32 @@
-"""Fitting and refitting a run folder, and predicting from it."""
+"""`fit`: setting up a workspace for a run folder, with what can be kept of the last fit there."""
 
-import operator
-import os
-from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
-
-import numpy as np
+from typing import NamedTuple
 
 from selftaught.base.errors import InputError
-from selftaught.base.progress import exhaust
-from selftaught.base.rows import Array, Rows, flat, join_rows, read_rows, take_rows
-from selftaught.base.threads import thread_map
 from selftaught.classifiers.few_label import FewLabelClassifier
-from selftaught.classifiers.linear import Linear, fit_logistic
-from selftaught.classifiers.splitting import spread_sample
-from selftaught.io.arrays import is_array_file
-from selftaught.io.atomic import check_replaceable, replacing
-from selftaught.io.data import Data
-from selftaught.io.images import Cache
-from selftaught.io.predictions import MARK, Predictions, write_predictions
-from selftaught.persist.model_file import IN_RUN, MODEL_MARK, write_model
+from selftaught.io.atomic import check_replaceable
+from selftaught.io.cache import Cache
+from selftaught.io.contents import Contents
+from selftaught.io.predictions import MARK, Predictions
+from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
-from selftaught.report.summary import write_report
 from selftaught.workflow.cluster import on_cluster
-from selftaught.workflow.recipe import FEW_LABEL_METHODS, Recipe
-from selftaught.workflow.run import CACHE, Notes, Run, to_predictions
-from selftaught.workflow.source import DEFAULT_SIDE, Source, pixel_digests
+from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, reshaped
+from selftaught.workflow.recipe import Recipe
+from selftaught.workflow.run import CACHE, PREDICTIONS, REPORT, Run
+from selftaught.workflow.workspace import Workspace
 
 
 class Fitted(NamedTuple):
     predictions: Predictions
     classes: list[str]
-    choice: str
+    summary: str
 
 
 def fit_run(
-    source: Source,
+    options: DataOptions,
     folder: Path,
     recipe: Recipe,
     *,
@@ -47,119 +34,82 @@ def fit_run(
     fresh: bool = False,
     scheduler: str | None = None,
 ) -> Fitted:
-    """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
+    _check_folder(folder)
+    last_run = None if fresh else _last_run(folder, recipe)
+    workspace = open_workspace(options, folder, recipe, more, last_run)
+    with on_cluster(scheduler, workspace.samples):
+        found = workspace.refit()
+    summary = _summarise(workspace, last_run, recipe)
+    workspace.save(folder, found, summary)
+    return Fitted(found, workspace.model.classes_.tolist(), summary)
+
+
+def open_workspace(
+    options: DataOptions, folder: Path, recipe: Recipe, more: Path | None = None, last_run: Run | None = None
+) -> Workspace:
+    """A workspace whose model is ready for its first `refit`."""
+    options = recipe.reading(replace(options, cache=Cache(folder / CACHE, writable=True)))
+    features, columns = recipe.read_features()
+    if hasattr(features, "n_features_in_"):
+        features, contents = options.open_for_encoder(features, columns)
+    else:
+        contents = options.open()
+    fit_options = {}
+    if last_run is not None and recipe.can_reuse(last_run) and _is_much_the_same(last_run, options, contents):
+        contents = reshaped(contents, last_run.model.sample_shape_)  # new files may have changed the usual size
+        fit_options["earlier"] = last_run.model.pool_
+    workspace = Workspace(options, contents, recipe.build(features), recipe.signature(), fit_options=fit_options)
+    if more is not None:
+        _add_unlabeled(workspace, replace(options, path=more, labels=None, cache=None), recipe)
+    return workspace
+
+
+def _check_folder(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file; give the run a folder with -o.")
-    check_replaceable(folder / "predictions.csv", MARK, "predictions")
-    check_replaceable(folder / "report.html", page_mark("report"), "a run's report")
+    check_replaceable(folder / PREDICTIONS, MARK, "predictions")
+    check_replaceable(folder / REPORT, page_mark("report"), "a run's report")
     check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
-    (features, columns), cache = recipe.read_features(), Cache(folder / CACHE, writable=True)
-    if recipe.is_pretrained:
-        source = replace(source, max_side=source.max_side or 224)
-    if hasattr(features, "n_features_in_"):
-        features, data = source.open_for_encoder(features, columns, cache)
-    else:
-        data = source.open(cache=cache)
-    labeled = _check_labels(source, data)
-
-    model, earlier = recipe.build(features), None if fresh else _earlier_model(folder, recipe)
-    if earlier is not None:
-        model = earlier.set_params(
-            warm_start=True, features=model.features, method=model.method, class_prior=model.class_prior
-        )
-    with on_cluster(scheduler) as distribute:
-        _fit(model, data, recipe, None if more is None else replace(source, path=more, labels=None), distribute)
-    if earlier is not None:
-        model.warm_start = False  # whoever loads the file gets the default
-    found = to_predictions(model.pool_details_, model.classes_, data.labels, getattr(model, "suspect_", None))
-    choice = _describe(model, refitted=earlier is not None)
-
-    notes = Notes(
-        ids=data.ids,
-        digests=data._digests(),
-        labeled=labeled,
-        labeled_pixel_digests=pixel_digests(take_rows(data.samples, np.flatnonzero(labeled))),
-        columns=data.columns,
-        baseline=_fit_baseline(data.samples, np.flatnonzero(labeled), np.searchsorted(model.classes_, found.label)),
-        data_path=_relative(source.path, folder),
-        exclude=list(source.exclude),
-        recipe=recipe.signature(),
-    )
-    with replacing(folder / IN_RUN, folder / "predictions.csv", folder / "report.html") as drafts:
-        writers = [
-            partial(write_model, model, vars(notes), drafts[0]),
-            partial(write_predictions, drafts[1], data.ids, found, data.unreadable, data.ids),
-            partial(write_report, drafts[2], f"Labels for {source.path.resolve().name}", choice, model, data, found),
-        ]
-        exhaust(thread_map(operator.call, writers, None))
-    return Fitted(found, model.classes_.tolist(), choice)
 
 
-def predict_file(run: Run, source: Source, output: Path, scheduler: str | None = None) -> Predictions:
-    check_replaceable(output, MARK, "predictions")
-    data = run.read(source)
-    with on_cluster(scheduler) as distribute:
-        found = to_predictions(run.model._predict_details(distribute(data.samples)), run.model.classes_)
-    with replacing(output) as (draft,):
-        write_predictions(draft, data.ids, found, data.unreadable, run.training_ids())
-    return found
+def _last_run(folder: Path, recipe: Recipe) -> Run | None:
+    try:
+        return Run.open(folder, download=recipe.download)
+    except (OSError, InputError):  # there is none, or none that can be used
+        return None
 
 
-def _check_labels(source: Source, data: Data) -> Array:
-    classes = set(data.labels.tolist()) - {None}
-    if len(classes) < 2:
-        has = f"only the class {next(iter(classes))!r}" if classes else "no labels"
-        mend = "Fill in its label column." if source.labels else "Pass --labels FILE; selftaught suggest makes one."
-        if is_array_file(source.labels or source.path) and len(classes) == 1:
-            mend = "In an array, -1 marks unlabeled rows; if it is a class, give the labels as an id,label table."
-        raise InputError(f"{source.labels or source.path} gives {has}, and at least two classes are needed. {mend}")
-    return data.labels != None  # noqa: E711
+def _is_much_the_same(run: Run, options: DataOptions, contents: Contents) -> bool:
+    if not run.notes.overlaps(contents.samples) or run.notes.columns != contents.columns:
+        return False
+    if contents.samples.shape == run.model.sample_shape_:
+        return True
+    return contents.samples.kind == "image" and options.max_side == run.notes.max_side and run.notes.ids != contents.ids
 
 
-def _earlier_model(folder: Path, recipe: Recipe) -> Any:
-    with suppress(OSError, ValueError):  # no earlier run, or none that can be used
-        run = Run.open(folder, download=recipe.download)
-        same = isinstance(run.model, FewLabelClassifier) and run.notes.recipe == recipe.signature()
-        return run.model if same and recipe.method in FEW_LABEL_METHODS else None
-    return None
-
-
-def _fit(model: Any, data: Data, recipe: Recipe, more: Source | None, distribute: Callable[[Rows], Rows]) -> None:
-    samples, labels, extra = distribute(data.samples), data.labels, {}
-    if more is not None and recipe.method == "src":
+def _add_unlabeled(workspace: Workspace, more: DataOptions, recipe: Recipe) -> None:
+    samples = workspace.samples
+    if recipe.method == "src":
         raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
-    if more is not None and recipe.method == "self-taught" and samples.ndim > 2:
-        # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger ones.
-        side = max(samples.shape[1:3])
-        reduced = side == (more.max_side or DEFAULT_SIDE)
-        extra["X_unlabeled"] = replace(more, max_side=side if reduced else max(256, side)).open().samples
-    elif more is not None:
-        others = distribute(more.open_like(samples.shape[1:], data.columns).samples)
-        samples, labels = join_rows(samples, others), np.concatenate([labels, np.full(len(others), None)])
-    model.fit(samples, labels, **extra)
+    if recipe.method != "self-taught" or samples.kind != "image":
+        workspace.more = more.open_like(samples.shape, workspace.contents.columns).samples
+        return
+    # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger ones.
+    side = max(samples.shape[:2])
+    was_reduced = side == (more.max_side or more.default_side)
+    images = replace(more, max_side=side if was_reduced else max(4 * DEFAULT_SIDE, side)).open().samples
+    workspace.fit_options["X_unlabeled"] = images.read()
 
 
-def _describe(model: Any, refitted: bool) -> str:
-    if isinstance(model, FewLabelClassifier):
-        if model.reused_graph_:
-            return f"Kept the last fit's features and graph (--fresh chooses again). That fit: {model.choice_}"
-        return "The data has changed since the last fit, so all was learned again. " * refitted + model.choice_
-    if hasattr(model, "additions_"):
-        return f"Bootstrapping enrolled {len(model.additions_.row):,} more samples in {model.n_rounds_} rounds."
-    if hasattr(model, "features_"):
-        return f"Used a {model.kind_} SVM on the codes of {type(model.features_).__name__}."
-    return "Used sparse-representation classification over the labeled samples."
-
-
-def _fit_baseline(samples: Rows, rows: Array, classes: Array) -> Linear:
-    """What the labels give without the pool: logistic regression on pixels, or on standardised columns."""
-    rows = rows[spread_sample(classes[rows], 2000, np.random.default_rng(0))]
-    X = flat(read_rows(samples, rows))
-    scale = np.where(X.std(axis=0) > 0, X.std(axis=0), 1) if samples.ndim == 2 else np.ones(X.shape[1], X.dtype)
-    weights, offsets = fit_logistic(X / scale, classes[rows], 30)
-    return Linear(weights / scale[:, None], offsets)
-
-
-def _relative(path: Path, folder: Path) -> str:
-    path, folder = path.resolve(), folder.resolve()
-    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()
+def _summarise(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> str:
+    summary = workspace.model._summary()
+    if "earlier" in workspace.fit_options and workspace.model.reused_graph_:
+        return f"Kept the last fit's features and graph (--fresh chooses again). That fit: {summary}"
+    if "earlier" in workspace.fit_options:
+        kept = "Kept the last fit's features (--fresh chooses again); the data has changed, so its graph is new."
+        return f"{kept} That fit: {summary}"
+    if last_run is None or not isinstance(workspace.model, FewLabelClassifier):
+        return summary
+    if recipe.can_reuse(last_run):
+        return f"The data has changed since the last fit, so all was learned again. {summary}"
+    return f"The options differ from the last fit's (see --features), so all was learned again. {summary}"

@@ -11,7 +11,7 @@ from sklearn.decomposition import PCA
 
 from selftaught import plot
 from selftaught.base.errors import InputError
-from selftaught.base.rows import row_digests, take_rows
+from selftaught.base.fingerprint import fingerprint
 from selftaught.features.dictionary import DictionaryLearner
 from selftaught.features.encoder import fit_in_steps
 from selftaught.features.patches import PatchFeatures
@@ -22,8 +22,8 @@ from selftaught.io.atomic import check_replaceable, replacing
 from selftaught.persist.model_file import MODEL_MARK, read_model, write_model
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.outputs import FIGURE_MARK, check_output, write_figure
+from selftaught.workflow.reading import DataOptions, sample_rows
 from selftaught.workflow.recipe import read_encoder
-from selftaught.workflow.source import Source, sample_rows
 
 
 class EncoderRecipe(NamedTuple):
@@ -64,7 +64,7 @@ class EncoderRecipe(NamedTuple):
 
 
 def learn_file(
-    source: Source,
+    options: DataOptions,
     recipe: EncoderRecipe,
     output: Path,
     checkpoint_every: float,
@@ -72,33 +72,33 @@ def learn_file(
     say: Callable[[str], None],
 ) -> Any:
     """Write the model and a picture of its atoms. A checkpoint beside them lets a killed run go on."""
-    check_output(output, ".npz", source)
+    check_output(output, ".npz", options)
     check_replaceable(output.with_suffix(".png"), FIGURE_MARK, "a figure of ours")
     check_replaceable(output, MODEL_MARK, "a model")
     if output.exists():
         read_encoder(output)  # refuses a classifier
-    data = source.open()
-    samples, shape = data.samples, data.samples.shape[1:]
-    model, resume = recipe.build(samples.shape), False
+    contents = options.open()
+    samples, shape = contents.samples, contents.samples.shape
+    model, resume = recipe.build((len(samples), *shape)), False
     if recipe.method == "pca" and recipe.patch_size is None:
-        samples = take_rows(samples, sample_rows(samples))
+        samples = samples.take(sample_rows(samples.read()))
     checkpoint = output.with_suffix(".checkpoint.npz")
-    task = repr((recipe, samples.shape, int(row_digests(data._digests()[None])[0]), scheduler is None))
-    with suppress(OSError, ValueError):  # no checkpoint, or none that can be used
+    task = fingerprint(list(recipe), shape, contents.samples.digests, scheduler is None)
+    with suppress(OSError, InputError):  # no checkpoint, or none that can be used
         saved, notes = read_model(checkpoint)
         if notes.get("task") == task:
             model, resume = saved, True
             say(f"Resuming from {checkpoint}.")
-    with on_cluster(scheduler) as distribute:
-        last_saved = time.monotonic()
-        for _ in fit_in_steps(model, samples if recipe.method == "pca" else distribute(samples), resume=resume):
+    with on_cluster(scheduler, samples):
+        values, last_saved = samples.read() if recipe.method == "pca" else samples.values(), time.monotonic()
+        for _ in fit_in_steps(model, values, resume=resume):
             if time.monotonic() - last_saved >= checkpoint_every:
                 with replacing(checkpoint) as (draft,):
                     write_model(model, {"task": task}, draft)
                 last_saved = time.monotonic()
     model.sample_shape_ = shape  # PCA does not note it
     with replacing(output, output.with_suffix(".png")) as (file, picture):
-        write_model(model, {"columns": data.columns}, file)
+        write_model(model, {"columns": contents.columns}, file)
         write_figure(plot.atoms(model), picture)
     checkpoint.unlink(missing_ok=True)
     return model

@@ -5,15 +5,15 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from selftaught.base.errors import InputError
-from selftaught.workflow.source import Source
+from selftaught.workflow.reading import DataOptions
 
 FIGURE_MARK = b"selftaught figure"
 
 
-def check_output(output: Path, ending: str, source: Source) -> None:
+def check_output(output: Path, ending: str, options: DataOptions) -> None:
     if output.suffix.lower() != ending:
         raise InputError(f"-o {output}: give a name that ends in {ending}.")
-    if output.resolve() == source.path.resolve():
+    if output.resolve() == options.path.resolve():
         raise InputError(f"-o {output} would overwrite the data. Give another name.")
 
 

@@ -1,6 +1,6 @@
 """From `fit`'s options to a classifier."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -11,12 +11,15 @@ from selftaught.classifiers.bootstrap import BootstrappedSRC
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.self_taught import SelfTaughtClassifier
 from selftaught.classifiers.src import SparseRepresentationClassifier
-from selftaught.features.embedding import IMAGE_FEATURES, VECTOR_FEATURES
 from selftaught.features.pretrained import PretrainedFeatures
 from selftaught.features.projection import PROJECTIONS
 from selftaught.persist.model_file import read_model
+from selftaught.views import feature_names
+from selftaught.workflow.reading import NETWORK_SIDE, DataOptions
+from selftaught.workflow.run import Run
 
 FEW_LABEL_METHODS = ("auto", "graph", "linear")
+FEATURES_FOR = {"self-taught": ("auto",), "src": ("auto", *PROJECTIONS), "bootstrap": ("auto", *PROJECTIONS)}
 METHODS_FOR = {
     "graph": FEW_LABEL_METHODS,
     "class_prior": FEW_LABEL_METHODS,
@@ -49,18 +52,26 @@ class Recipe:
     def is_pretrained(self) -> bool:
         return self.features.partition(":")[0] == "pretrained"
 
+    def reading(self, options: DataOptions) -> DataOptions:
+        """How to read images for these features."""
+        return replace(options, default_side=NETWORK_SIDE) if self.is_pretrained else options
+
+    def can_reuse(self, run: Run) -> bool:
+        """Whether that run's features and graph are those that this recipe asks for."""
+        are_few_label = self.method in FEW_LABEL_METHODS and isinstance(run.model, FewLabelClassifier)
+        return are_few_label and run.notes.recipe == self.signature()
+
     def read_features(self) -> tuple[Any, list[str] | None]:
         """A name, a transformer or None, and the columns of the table that it was learned from."""
-        names = {"self-taught": (), "src": PROJECTIONS, "bootstrap": PROJECTIONS}.get(
-            self.method, IMAGE_FEATURES + VECTOR_FEATURES
-        )
-        if self.features == "auto" or self.features in names:
+        names = FEATURES_FOR.get(self.method, feature_names())
+        if self.features in names:
             return None if self.features == "auto" else self.features, None
         if self.is_pretrained:
             name = self.features.partition(":")[2]
-            return PretrainedFeatures(*[name] * bool(name), download=self.download), None
+            network = PretrainedFeatures(download=self.download)
+            return network.set_params(model=name) if name else network, None
         if not Path(self.features).exists():
-            choices = ", ".join(["auto", *names, "pretrained", "pretrained:NAME"])
+            choices = ", ".join([*names, "pretrained", "pretrained:NAME"])
             raise InputError(f"--features {self.features}: give a model file from learn, or one of {choices}.")
         return read_encoder(Path(self.features))
 
@@ -82,7 +93,7 @@ class Recipe:
         return FewLabelClassifier(features or "auto", **options, **common)
 
     def signature(self) -> str:
-        """Equal for two fits exactly when the second could keep the first's features and graph."""
+        """The options that shape the features and the graph. Runs hold this text, so its form may not change."""
         file = Path(self.features)
         return repr((self.features, file.is_file() and file.stat().st_mtime_ns, self.graph, self.seed))
 

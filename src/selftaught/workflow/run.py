@@ -1,6 +1,6 @@
 """A run: a classifier, and what is known of the data that it was fitted on."""
 
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,30 +9,16 @@ from sklearn.base import is_classifier
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.classifiers.linear import Linear
-from selftaught.io.data import Data
-from selftaught.io.images import Cache
+from selftaught.base.saving import saved_parts
+from selftaught.io.cache import Cache
+from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions
 from selftaught.io.tables import column_name
 from selftaught.persist.model_file import read_model
-from selftaught.workflow.source import Source, whole_if_so
+from selftaught.workflow.notes import Notes
+from selftaught.workflow.reading import DataOptions, has_label, whole_if_so
 
-CACHE = ".selftaught-cache"
-
-
-@dataclass
-class Notes:
-    """Stored in the model file, so the names of its fields are part of the format."""
-
-    ids: list[str] = field(default_factory=list)
-    digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))  # of each sample as it is stored
-    labeled: Array = field(default_factory=lambda: np.empty(0, bool))
-    labeled_pixel_digests: Array = field(default_factory=lambda: np.empty(0, np.uint64))
-    columns: list[str] | None = None
-    baseline: Linear | None = None
-    data_path: str | None = None  # relative to the run's folder
-    exclude: list[str] = field(default_factory=list)
-    recipe: str | None = None  # the options that shaped the features and the graph
+CACHE, PREDICTIONS, REPORT = ".selftaught-cache", "predictions.csv", "report.html"
 
 
 @dataclass
@@ -43,12 +29,14 @@ class Run:
 
     @classmethod
     def open(cls, path: Path, *, download: bool = False) -> "Run":
-        model, notes = read_model(path)
+        return cls.of(*read_model(path), path, download=download)
+
+    @classmethod
+    def of(cls, model: Any, notes: dict[str, Any], path: Path, *, download: bool = False) -> "Run":
         if not is_classifier(model):
             raise InputError(f"{path} holds an encoder, not a classifier. Use it with encode, or with fit --features.")
-        for part in vars(model).values() if download else []:
-            if hasattr(part, "download"):
-                part.download = True
+        if download:
+            _allow_download(model)
         known = Notes(**{one.name: notes[one.name] for one in fields(Notes) if one.name in notes})
         if known.columns is None and hasattr(model, "feature_names_in_"):
             known.columns = list(map(column_name, model.feature_names_in_))
@@ -57,12 +45,21 @@ class Run:
             model.classes_, model.transduction_ = whole_if_so(model.classes_), whole_if_so(model.transduction_)
         return cls(model, known, path if path.is_dir() else path.parent)
 
-    def read(self, source: Source) -> Data:
-        return source.open_for(self.model, self.notes.columns, Cache(self.folder / CACHE, writable=False))
+    def read(self, options: DataOptions) -> Contents:
+        options = replace(
+            options, handy_side=self.model._handy_side(), cache=Cache(self.folder / CACHE, writable=False)
+        )
+        return options.open_for(self.model, self.notes.columns)
 
     def training_ids(self) -> list[str]:
         """A model saved from Python knows its training rows only by number."""
         return self.notes.ids or list(map(str, range(len(self.model.transduction_))))
+
+
+def _allow_download(model: Any) -> None:
+    for part in saved_parts(model):
+        if hasattr(part, "download"):
+            part.download = True
 
 
 def to_predictions(
@@ -73,7 +70,7 @@ def to_predictions(
     rows, probabilities = np.arange(n_rows), details.probabilities[:n_rows].copy()
     labeled, chosen = np.zeros(n_rows, bool), probabilities.argmax(axis=1)
     if given is not None:
-        labeled = given != None  # noqa: E711
+        labeled = has_label(given)
         chosen[labeled] = np.searchsorted(classes, given[labeled].astype(str))
     confidence = probabilities[rows, chosen]
     probabilities[rows, chosen] = -1

@@ -9,6 +9,7 @@ import numpy as np
 from sklearn.linear_model import LogisticRegression
 
 from selftaught.base.rows import Array
+from selftaught.base.saving import saved
 from selftaught.base.threads import Shared, serial_blas
 
 
@@ -23,6 +24,7 @@ def _ignoring_sklearn() -> Iterator[None]:
 quiet_sklearn = Shared(_ignoring_sklearn)
 
 
+@saved("Linear")
 class Linear(NamedTuple):
     weights: Array  # (n_features, n_classes)
     offsets: Array

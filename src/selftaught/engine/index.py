@@ -1,0 +1,136 @@
+"""The pool index: all that is known of a set of points before any has a label."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.sparse.csgraph import reverse_cuthill_mckee
+
+from selftaught.base.rows import Array
+from selftaught.base.saving import saved, saved_fields
+from selftaught.base.threads import blocks
+from selftaught.graphs.neighbors import Cells, NeighborSearch, find_cells
+from selftaught.graphs.poisson import Diffusion
+from selftaught.graphs.weights import (
+    FALLOFF,
+    NEIGHBORS,
+    find_groups,
+    gaussian_weights,
+    neighbor_matrix,
+    sparse_weights,
+    symmetric_graph,
+)
+
+VOTERS = 6
+RIDGE = 0.02  # added to the covariance, as a share of the mean variance
+
+
+class Placement(NamedTuple):
+    """Where some samples lie in an index."""
+
+    points: Array
+    votes: Any  # sparse `(n_samples, n_nodes)`; rows sum to 1
+    isolation: Array  # mean distance to the nearest nodes
+
+
+@saved("PoolIndex")
+@dataclass(frozen=True, eq=False)
+class PoolIndex:
+    """Distinct unit vectors, as the nodes of a symmetric graph. What follows from them is worked out once."""
+
+    points: Array
+    cells: Cells | None
+    graph: Any
+    groups: Array  # a coarse picture of the graph, which preconditions its solves
+    isolation: Array
+    n_voters: int  # a new sample is judged by this many nodes,
+    falloff: float  # whose weights fall with distance at this rate
+
+    @cached_property
+    def search(self) -> NeighborSearch:
+        return NeighborSearch(self.points, self.cells)
+
+    @cached_property
+    def diffusion(self) -> Diffusion:
+        return Diffusion(self.graph, self.groups)
+
+    @cached_property
+    def votes(self) -> Any:
+        """The graph, with each node's weights summing to 1."""
+        votes = self.graph.copy()
+        votes.data /= np.repeat(self.diffusion.degrees, np.diff(votes.indptr))
+        return votes
+
+    @cached_property
+    def mean(self) -> Array:
+        return self.points.mean(axis=0)
+
+    @cached_property
+    def precision(self) -> Array:
+        """The inverse of the points' scatter matrix, with a ridge."""
+        centred = (self.points[rows] - self.mean for rows in blocks(len(self.points), 1024))
+        scatter: Any = sum((block.T @ block).astype(np.float64) for block in centred)
+        ridge = RIDGE * np.trace(scatter) / len(scatter) + 1e-12
+        return np.linalg.inv(scatter + ridge * np.eye(len(scatter)))
+
+    def own(self, nodes: Array | slice) -> Placement:
+        """Nodes, each judged by its neighbours in the graph."""
+        return Placement(self.points[nodes], self.votes[nodes], self.isolation[nodes])
+
+    def attach(self, points: Array, n_jobs: int | None) -> Placement:
+        """New points, each judged by its nearest nodes."""
+        voters, squared = self.search.find(points, self.n_voters, n_jobs)
+        weights = gaussian_weights(squared - squared[:, :1], self.falloff)
+        votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), voters, len(self.points))
+        return Placement(points, votes, np.sqrt(squared).mean(axis=1))
+
+    def __getstate__(self) -> dict[str, Any]:
+        return saved_fields(self)  # Faiss's part does not pickle, and the rest need not travel
+
+
+def build_indexes(
+    points: Array,
+    graphs: Sequence[str],
+    *,
+    n_neighbors: int | None = None,
+    alpha: float = 0.05,
+    seed: int,
+    n_jobs: int | None,
+) -> tuple[list[PoolIndex], Array]:
+    """One index for each kind of graph, from a single neighbour search, and each point's node in them."""
+    points, places = _merge_copies(points)
+    cells = find_cells(points, seed)
+    counts = [n_neighbors or NEIGHBORS[kind] for kind in graphs]
+    neighbors, squared = NeighborSearch(points, cells).find(points, max(VOTERS, *counts) + 1, n_jobs)
+    if len(points) > 1:  # each point's first neighbour is itself
+        neighbors, squared = neighbors[:, 1:], squared[:, 1:]
+
+    # Nodes are numbered so that neighbours lie near each other in memory.
+    order = reverse_cuthill_mckee(symmetric_graph(np.ones(neighbors.shape), neighbors), symmetric_mode=True)
+    numbers = np.argsort(order).astype(neighbors.dtype)
+    points, neighbors, squared = points[order], numbers[neighbors[order]], squared[order]
+    isolation = np.sqrt(squared[:, :VOTERS]).mean(axis=1)
+
+    indexes = []
+    for kind, count in zip(graphs, counts):
+        near = neighbors[:, :count]
+        if kind == "knn":
+            weights = gaussian_weights(squared[:, :count], FALLOFF)
+        else:
+            weights = sparse_weights(points, points, near, alpha, n_jobs)
+        graph = symmetric_graph(weights, near)
+        indexes.append(PoolIndex(points, cells, graph, find_groups(graph), isolation, VOTERS, FALLOFF))
+    return indexes, numbers[places]
+
+
+def _merge_copies(points: Array) -> tuple[Array, Array]:
+    """The distinct points, and each row's place among them. Copies would only be each other's neighbours."""
+    probe = np.random.default_rng(0).standard_normal((points.shape[1], 4))
+    rounded = np.rint(points @ probe.astype(points.dtype) * 5000).astype(np.int16)
+    keys = rounded.view(np.int64).ravel()
+    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+    order = np.argsort(first)
+    distinct = points if len(first) == len(points) else points[first[order]]
+    return distinct, np.argsort(order)[place]

@@ -1,0 +1,121 @@
+"""Samples: what DATA holds, whatever kind of file it came in."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+from functools import cached_property
+
+import numpy as np
+
+from selftaught.base.rows import Array, Rows, is_dask, join_rows, map_rows, read_rows, row_digests, take_rows
+from selftaught.base.threads import blocks
+from selftaught.io.store import FeatureStore
+from selftaught.io.stored import StoredRows
+
+Size = tuple[int, int]
+
+
+class Samples(ABC):
+    """Numbered samples, read on demand: for a model at the size that it asks for, and for a person as they are."""
+
+    handy_size: Size | None = None  # the size that is cheapest to read
+
+    def __init__(self, n_samples: int, shape: tuple[int, ...], store: FeatureStore | None = None) -> None:
+        self.n_samples = n_samples
+        self.shape = shape  # of one sample
+        self.store = store or FeatureStore()
+        self.distribute: Callable[[Rows], Rows] | None = None  # hands values to a cluster
+
+    def __len__(self) -> int:
+        return self.n_samples
+
+    @property
+    def kind(self) -> str:
+        return "image" if len(self.shape) > 1 else "vector"
+
+    @cached_property
+    def digests(self) -> Array:
+        """A number for each sample as it is stored, which no decoder or resizing can change."""
+        return self._find_digests()
+
+    @abstractmethod
+    def read(self, size: Size | None = None) -> Rows:
+        """Lazy rows. Image files are decoded at `size`; arrays have one size only, and come as they are."""
+
+    def values(self, size: Size | None = None) -> Rows:
+        """What `read` gives, as a Dask array if there is a cluster to work on."""
+        return self.read(size) if self.distribute is None else self.distribute(self.read(size))
+
+    def picture(self, row: int, side: int) -> Array:
+        """One sample for a person to see. An image file comes upright, in its own proportions, within `side`."""
+        return read_rows(self.read(), [row])[0]
+
+    def take(self, rows: Array) -> "Samples":
+        """Some of the samples, in rising order."""
+        return self if len(rows) == len(self) else SomeSamples(self, rows)
+
+    def chunks(self, size: int) -> list["Samples"]:
+        return [self.take(np.arange(rows.start, rows.stop)) for rows in blocks(len(self), size)]
+
+    def gathered(self) -> "Samples":
+        """The same samples, ready to be read several times: a Dask array is computed, once."""
+        if not is_dask(self.read()):
+            return self
+        local = ArraySamples(np.asarray(self.read()), self.store)
+        local.digests = self.digests
+        return local
+
+    def reshaped(self, shape: tuple[int, ...]) -> "Samples":
+        """The same images, in another size or other channels."""
+        return self if shape == self.shape else ArraySamples(self.read().reshaped(shape), self.store)
+
+    @abstractmethod
+    def _find_digests(self) -> Array: ...
+
+
+class ArraySamples(Samples):
+    def __init__(self, rows: Rows, store: FeatureStore | None = None, n_jobs: int | None = None) -> None:
+        super().__init__(len(rows), rows.shape[1:], store)
+        self.rows, self.n_jobs = rows, n_jobs
+
+    def read(self, size: Size | None = None) -> Rows:
+        return self.rows
+
+    def _find_digests(self) -> Array:
+        if not isinstance(self.rows, StoredRows):
+            return np.asarray(map_rows(row_digests, self.rows, self.n_jobs, block_rows=1024))
+        parts = blocks(len(self), 256)
+        return np.concatenate([row_digests(np.ascontiguousarray(self.rows.unconverted(part))) for part in parts])
+
+
+class SomeSamples(Samples):
+    def __init__(self, whole: Samples, rows: Array) -> None:
+        super().__init__(len(rows), whole.shape, whole.store)
+        self.whole, self.rows = whole, rows
+        self.handy_size, self.distribute = whole.handy_size, whole.distribute
+
+    def read(self, size: Size | None = None) -> Rows:
+        return take_rows(self.whole.read(size), self.rows)
+
+    def picture(self, row: int, side: int) -> Array:
+        return self.whole.picture(self.rows[row], side)
+
+    def _find_digests(self) -> Array:
+        return self.whole.digests[self.rows]
+
+
+class JoinedSamples(Samples):
+    """One set of samples, and then another of the same shape."""
+
+    def __init__(self, first: Samples, second: Samples) -> None:
+        super().__init__(len(first) + len(second), first.shape, first.store)
+        self.first, self.second = first, second
+        self.handy_size, self.distribute = first.handy_size, first.distribute
+
+    def read(self, size: Size | None = None) -> Rows:
+        parts: Sequence[Rows] = self.first.read(size), self.second.read(size)
+        if parts[0].shape[1:] != parts[1].shape[1:]:  # files beside an array, which has one size only
+            parts = self.first.read(), self.second.read()
+        return join_rows(*parts)
+
+    def _find_digests(self) -> Array:
+        return np.concatenate([self.first.digests, self.second.digests])

@@ -1,0 +1,63 @@
+"""Running a slow function over samples by way of the feature store, so that none is computed twice."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from selftaught.base.fingerprint import fingerprint
+from selftaught.base.progress import track
+from selftaught.base.rows import Array, map_rows
+from selftaught.base.threads import blocks
+from selftaught.io.samples import Samples, Size
+from selftaught.io.store import Shelf
+
+CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
+BLOCK_MILLISECONDS = 500  # one thread's turn
+MOST_CHUNK_ROWS, MOST_BLOCK_ROWS, MOST_BLOCK_VALUES = 8192, 256, 2**20
+
+
+class Extraction(NamedTuple):
+    name: str
+    fingerprint: Callable[[], str]  # called only if there is a store to look in
+    function: Callable[[Array], Array]
+    size: Size | None
+    cost: float
+
+    def run(self, samples: Samples, n_jobs: int | None) -> Array:
+        """The function's result for each sample."""
+        if samples.store.is_idle:
+            return self._compute(samples, n_jobs, self._description)
+        result = None
+        for rows, vectors in self._chunks(samples, n_jobs):
+            if result is None:
+                result = np.empty((len(samples), *vectors.shape[1:]), vectors.dtype)
+            result[rows] = vectors
+        assert result is not None
+        return result
+
+    @property
+    def _description(self) -> str:
+        return f"Computing features ({self.name})"
+
+    def _chunks(self, samples: Samples, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
+        """Rows and their vectors: first those that are stored, and then the rest, each stored as it is done."""
+        shelf = Shelf(self.name, fingerprint(self.fingerprint(), samples.read(self.size).shape[1:]))
+        is_missing = np.ones(len(samples), bool)
+        for is_found, vectors in samples.store.find(shelf, samples.digests):
+            is_missing &= ~is_found
+            yield is_found, vectors
+        missing = np.flatnonzero(is_missing)
+        parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MOST_CHUNK_ROWS)))
+        for part in track(parts, self._description, len(parts)):
+            chunk = samples.take(missing[part])
+            vectors = self._compute(chunk, n_jobs, self._description if len(parts) == 1 else None)
+            samples.store.add(shelf, chunk.digests, vectors)
+            yield missing[part], vectors
+
+    def _compute(self, samples: Samples, n_jobs: int | None, description: str | None) -> Array:
+        values = samples.values(self.size)
+        limits = MOST_BLOCK_ROWS, MOST_BLOCK_VALUES / math.prod(values.shape[1:]), BLOCK_MILLISECONDS / self.cost
+        block_rows = math.ceil(min(limits))
+        return np.asarray(map_rows(self.function, values, n_jobs, block_rows=block_rows, description=description))

@@ -1,0 +1,168 @@
+"""Every command, on every kind of DATA, by every method. A new command or kind joins the tables here."""
+
+import base64
+import csv
+import gzip
+import io
+import json
+import re
+import shutil
+import struct
+from pathlib import Path
+
+import numpy as np
+import pytest
+import typer
+from PIL import ExifTags, Image
+
+from selftaught.cli import app
+from selftaught.cli.fit import Method
+
+NAMES, N_SAMPLES, N_LABELED = ["zero", "one", "two"], 60, 9
+COMMANDS = [
+    "suggest {data} -n 4 -o first.csv",
+    "fit {data} --labels labels.csv --method {method}",
+    "suggest {data} --model run -n 4 -o next.csv",
+    "audit run -n 10",
+    "evaluate run {data} --labels truth.csv --json",
+    "predict run {data}",
+    "encode run {data} -o features.npy",
+    "learn {data} --components 6 --epochs 1",
+    "encode encoder.npz {data}",
+    "compare encoder.npz --on {data}",
+]
+
+
+def grey(image, _):
+    return image
+
+
+def colour(image, _):
+    return Image.merge("RGB", [image, image.point(lambda value: value // 2), image.point(lambda value: 255 - value)])
+
+
+def transparent(image, _):
+    ink = Image.new("RGBA", image.size, "navy")
+    ink.putalpha(image)
+    return ink
+
+
+def mixed(image, row):
+    """Several sizes, proportions and modes."""
+    mode, size = ["RGB", "L", "RGBA", "P", "CMYK"][row % 5], [(16, 16), (90, 60), (30, 45), (70, 70)][row % 4]
+    return colour(image, row).resize(size).convert(mode)
+
+
+def as_folder(images):
+    Path("pile").mkdir()
+    ids = [f"{row:02}.{'jpg' if image.mode == 'CMYK' else 'png'}" for row, image in enumerate(images)]
+    for name, image in zip(ids, images):
+        image.save(f"pile/{name}")
+    return "pile", ids
+
+
+def as_zip(images):
+    folder, ids = as_folder(images)
+    return Path(shutil.make_archive("pile", "zip", folder)).name, ids
+
+
+def as_npy(images):
+    np.save("pile.npy", images)
+    return "pile.npy", range(len(images))
+
+
+def as_npz(images):
+    np.savez("pile.npz", X=np.float32(images) / 255)
+    return "pile.npz", range(len(images))
+
+
+def as_idx(images):
+    pixels = np.array(images)
+    Path("pile-idx3-ubyte.gz").write_bytes(gzip.compress(struct.pack(">4I", 0x803, *pixels.shape) + pixels.tobytes()))
+    return "pile-idx3-ubyte.gz", range(len(images))
+
+
+def as_rows(images):
+    np.save("rows.npy", np.reshape(images, (len(images), -1)))
+    return "rows.npy", range(len(images))
+
+
+def as_table(images):
+    rows = np.array([image.resize((6, 6)) for image in images]).reshape(len(images), -1)
+    np.savetxt("table.csv", rows, "%d", ",", header=",".join(f"p{column}" for column in range(36)), comments="")
+    return "table.csv", range(len(images))
+
+
+CASES = [
+    *((look, form, "auto") for look in (grey, colour, transparent) for form in (as_folder, as_zip, as_npy)),
+    *((mixed, form, "auto") for form in (as_folder, as_zip)),
+    (colour, as_npz, "auto"),
+    *((grey, form, "auto") for form in (as_idx, as_rows, as_table)),
+    *(
+        (look, form, method)
+        for method in ("graph", "linear", "self-taught", "src", "bootstrap")
+        for look, form in ((colour, as_folder), (transparent, as_npy), (grey, as_table))
+    ),
+]
+
+
+def write_labels(path, pairs):
+    Path(path).write_text("id,label\n" + "".join(f"{name},{label}\n" for name, label in pairs))
+
+
+def table(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def pictures(page):
+    urls = re.findall(r'class="sample[^"]*" src="data:image/\w+;base64,([^"]+)"', Path(page).read_text("utf-8"))
+    return [Image.open(io.BytesIO(base64.b64decode(url))) for url in urls]
+
+
+@pytest.mark.parametrize(("look", "form", "method"), CASES)
+def test_every_command(cli, digits, look, form, method):
+    rows = np.flatnonzero(digits.y < 3)[:N_SAMPLES]
+    images = [Image.fromarray((15 * digits.images[row]).astype(np.uint8)).resize((16, 16)) for row in rows]
+    data, ids = form([look(image, row) for row, image in enumerate(images)])
+    truth = [(str(name), NAMES[digit]) for name, digit in zip(ids, digits.y[rows])]
+    write_labels("labels.csv", truth[:N_LABELED])
+    write_labels("truth.csv", truth)
+
+    printed = [cli(*command.format(data=data, method=method).split()) for command in COMMANDS]
+
+    result = json.loads(next(text for text in printed if text.startswith("{")))
+    assert result["n_evaluated"] == N_SAMPLES - N_LABELED
+    assert result["accuracy"] > 0.7 and result["labels_only_accuracy"] > 0.6
+    for file in "run/predictions.csv", "predictions.csv":
+        assert np.mean([(row["id"], row["label"]) == pair for row, pair in zip(table(file), truth, strict=True)]) > 0.7
+    for file in "features.npy", "codes.npy":
+        assert len(np.load(file)) == N_SAMPLES and np.isfinite(np.load(file)).all()
+    has_pictures = form not in (as_rows, as_table)
+    assert [len(pictures(f"{page}.html")) for page in ("first", "next", "audit")] == [
+        n * has_pictures for n in (4, 4, 10)
+    ]
+    in_colour = [np.ptp(np.asarray(shown.convert("RGB")), axis=2).max() > 30 for shown in pictures("run/report.html")]
+    assert bool(in_colour) == has_pictures and any(in_colour) == (look is not grey)
+
+
+def test_no_command_or_method_is_left_out():
+    commands = typer.main.get_command(app).commands
+    assert {command.split()[0] for command in COMMANDS} == set(commands) - {"demo"}  # which takes no DATA
+    assert {method for *_, method in CASES} == set(Method)
+
+
+def test_people_see_the_original_upright_and_in_its_own_proportions(cli, rng):
+    Path("pile").mkdir()
+    for row in range(12):
+        Image.fromarray(rng.integers(256, size=(200, 300, 3), dtype=np.uint8)).save(f"pile/{row:02}.jpg")
+    sideways, exif = Image.new("RGB", (600, 200), "blue"), Image.Exif()
+    sideways.paste("red", (0, 0, 300, 200))
+    exif[ExifTags.Base.Orientation] = 6  # the left side is the top
+    sideways.save("pile/tall.jpg", exif=exif)
+    write_labels("labels.csv", [("00.jpg", "a"), ("tall.jpg", "b")])
+    cli("suggest", "pile", "-n", 13, "-o", "all.csv")
+    cli("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+    for page, sizes in ("all.html", {(300, 200), (171, 512)}), ("run/report.html", {(160, 107), (53, 160)}):
+        assert {shown.size for shown in pictures(page)} == sizes
+        tall = next(shown for shown in pictures(page) if shown.height > shown.width)
+        assert np.argmax(tall.getpixel((5, 5))) == 0 and np.argmax(tall.getpixel((5, tall.height - 5))) == 2

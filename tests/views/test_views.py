@@ -1,0 +1,71 @@
+"""What every view promises, and what it takes to add one."""
+
+import sys
+from dataclasses import dataclass
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+
+from selftaught import FewLabelClassifier, load, save
+from selftaught.base import saving
+from selftaught.base.fingerprint import fingerprint
+from selftaught.base.rows import flat, unit_rows
+from selftaught.io.samples import ArraySamples
+from selftaught.views import VIEWS, view_type
+from selftaught.views.view import View
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits):
+    X = digits.images if view_type(name).takes == "image" else digits.X
+    view = view_type(name).fit(ArraySamples(X[:100]), 0, None)
+    points = view.embed(ArraySamples(X[100:140]), None)
+    np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
+    np.testing.assert_allclose(view.embed(ArraySamples(X[107:108]), 1), points[7:8], atol=1e-5)
+    assert view.name == name
+    assert view.fingerprint() == view_type(name).fit(ArraySamples(X[:100]), 0, 1).fingerprint()
+    assert view.fingerprint() != view_type(name).fit(ArraySamples(X[1:101]), 0, None).fingerprint()
+
+
+def test_a_new_view_needs_one_class_and_one_line(digits, monkeypatch, tmp_path):
+    @dataclass(frozen=True)
+    class Ink(View):
+        name, takes, cost = "ink", "image", 0.01
+        threshold: float
+
+        @classmethod
+        def fit(cls, samples, seed, n_jobs):
+            return cls(float(np.mean(samples.read())))
+
+        def extract(self, block):
+            return unit_rows(flat(block > self.threshold) - 0.5)
+
+    monkeypatch.setitem(saving.BY_KEY, "InkView", None)  # so that they are taken out again
+    monkeypatch.setitem(saving.BY_TYPE, Ink, None)
+    monkeypatch.setitem(sys.modules, "selftaught.views.ink", SimpleNamespace(Ink=saving.saved("InkView")(Ink)))
+    monkeypatch.setitem(VIEWS, "ink", "ink.Ink")
+
+    save(FewLabelClassifier("ink").fit(digits.images, digits.few), tmp_path / "model.npz")
+    assert load(tmp_path / "model.npz").score(digits.images, digits.y) > 0.75
+    chosen = FewLabelClassifier().fit(digits.images[:100], digits.few[:100])
+    assert "ink" in [candidate.features for candidate in chosen.pool_.choice.candidates]
+
+
+def test_warm_start_tells_apart_features_that_print_alike(digits):
+    def weighted(weights):
+        return make_pipeline(FunctionTransformer(lambda X: X * weights[500:564]))
+
+    first, second = np.ones(2000), np.ones(2000)
+    second[520:540] = 0
+    model = FewLabelClassifier(weighted(first), warm_start=True, random_state=0).fit(digits.X, digits.few)
+    assert model.set_params(features=weighted(first.copy())).fit(digits.X, digits.few).reused_graph_
+    assert not model.set_params(features=weighted(second)).fit(digits.X, digits.few).reused_graph_
+
+
+def test_what_cannot_be_read_is_equal_to_nothing():
+    unreadable = (number for number in range(3))
+    assert fingerprint(unreadable) != fingerprint(unreadable)
+    assert fingerprint([1, 2], 3) != fingerprint([1], 2, 3) and fingerprint(1) != fingerprint(1.0, "1")
