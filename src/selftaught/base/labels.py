@@ -25,7 +25,7 @@ def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     if y.dtype.kind in "biuf":
         labeled = y == y if marker is None or isinstance(marker, str) else (y == y) & (y != marker)
         return labeled, y[labeled]
-    labeled = np.array([not _is_missing(label, marker) for label in y.tolist()], dtype=bool)
+    labeled = np.array([label is not None and not _is_missing(label, marker) for label in y.tolist()], dtype=bool)
     labels = y[labeled].tolist()
     if len({isinstance(label, str) for label in labels}) > 1:
         raise InputError(f"y mixes text and numbers other than the unlabeled marker {marker!r}.")
@@ -63,6 +63,6 @@ def _is_missing(label: Any, marker: Any) -> bool:
     if isinstance(label, str):
         return not label.strip() or label == marker
     try:
-        return bool(label is None or label != label or label == marker)
+        return bool(label != label or label == marker)
     except TypeError:  # pandas.NA has no truth value
         return True

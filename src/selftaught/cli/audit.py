@@ -17,7 +17,7 @@ def command(
 ) -> None:
     """Draw a random sample to label, with the predictions hidden."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.labelling import draw_audit
+    from selftaught.workflow.auditing import draw_audit
     from selftaught.workflow.run import Run
 
     with showing_progress():

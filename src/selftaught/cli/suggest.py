@@ -23,9 +23,9 @@ def command(
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.labelling import suggest_labels
     from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.run import Run
+    from selftaught.workflow.suggesting import suggest_labels
 
     run = None if model is None else Run.open(model, download=download)
     options = DataOptions(data, labels, exclude or (run.notes.exclude if run else ()), max_side)

@@ -2,8 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
-
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.atomic import check_replaceable, replacing
@@ -12,44 +10,13 @@ from selftaught.io.contents import Contents
 from selftaught.io.labels import IdFinder, read_label_rows
 from selftaught.report.cards import make_cards
 from selftaught.report.pages import page_mark, write_page
-from selftaught.workflow.reading import DataOptions, has_label
-from selftaught.workflow.run import Run
 from selftaught.workflow.workspace import Workspace
 
 PICTURE_SIDE, SMALLER_SIDE, MOST_AT_FULL_SIDE = 512, 256, 300
 Entry = tuple[str, str]  # an id and its label, which is blank until it is given
 
 
-def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, seed: int) -> int:
-    """Add `n` rows to label. The file also gets every label known so far, so that it alone serves a refit."""
-    _existing_entries(output)  # a file that is in the way is refused before the wait
-    workspace = Workspace(options, options.open()) if run is None else Workspace.resume(run, options)
-    rows = workspace.suggest(n, seed, taken=_rows_of(_existing_entries(output), workspace.contents, output))
-    entries = _existing_entries(output)  # again, since it may have been saved meanwhile
-    listed, ids = _rows_of(entries, workspace.contents, output), workspace.contents.ids
-    known = np.flatnonzero(has_label(workspace.labels)).tolist()
-    carried = [(ids[row], workspace.labels[row]) for row in known if row not in listed]
-    return _ask("Label these", workspace, [*entries, *carried], rows, output)
-
-
-def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int) -> tuple[int, Path]:
-    """Add `n` random rows of the run's unlabeled pool. Returns how many rows await a label, and the data's path."""
-    entries, notes = _existing_entries(output), run.notes
-    if notes.data_path is None:
-        raise InputError("This model was not made by selftaught fit, so it has no pool to audit.")
-    path = data_path or run.folder / notes.data_path
-    if not path.exists():
-        raise InputError(f"The run's data is no longer at {path}. Say where it is with --data.")
-    options = DataOptions(path, None, notes.exclude)
-    workspace = Workspace(options, run.read(options), run.model)
-    if workspace.contents.ids != notes.ids or not np.array_equal(workspace.samples.digests, notes.digests):
-        raise InputError(f"{path} has changed since the fit. Run selftaught fit again, then audit.")
-    workspace.label(slice(None), np.where(notes.labeled, run.model.transduction_[: len(notes.ids)], np.array(None)))
-    rows = workspace.audit(n, seed, taken=_rows_of(entries, workspace.contents, output))
-    return _ask("Audit: label every one", workspace, entries, rows, output), path
-
-
-def _existing_entries(output: Path) -> list[Entry]:
+def existing_entries(output: Path) -> list[Entry]:
     """The rows of an existing file, provided that writing them again would lose nothing."""
     if output.suffix.lower() != ".csv":
         raise InputError(f"-o {output}: give a name that ends in .csv.")
@@ -62,7 +29,7 @@ def _existing_entries(output: Path) -> list[Entry]:
     return [(name, label) for _, name, label in entries]
 
 
-def _rows_of(entries: list[Entry], contents: Contents, file: Path) -> dict[int, str]:
+def rows_of(entries: list[Entry], contents: Contents, file: Path) -> dict[int, str]:
     """The entries' rows in the data, with their labels."""
     finder = IdFinder(contents.ids)
     rows: dict[int, str] = {}
@@ -75,9 +42,9 @@ def _rows_of(entries: list[Entry], contents: Contents, file: Path) -> dict[int, 
     return rows
 
 
-def _ask(title: str, workspace: Workspace, entries: list[Entry], new: Array, output: Path) -> int:
+def ask_for_labels(title: str, workspace: Workspace, entries: list[Entry], new: Array, output: Path) -> int:
     contents = workspace.contents
-    listed = _rows_of(entries, contents, output)
+    listed = rows_of(entries, contents, output)
     waiting = [row for row, label in listed.items() if not label] + [row for row in new.tolist() if row not in listed]
     done = [(name, label) for name, label in entries if label]
     classes = [] if workspace.model is None else workspace.model.classes_.astype(str).tolist()
