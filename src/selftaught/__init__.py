@@ -26,9 +26,11 @@ if TYPE_CHECKING:
     from selftaught.features.stack import Stack as Stack
     from selftaught.io.data import read_data as read_data
     from selftaught.metrics.accuracy import accuracy_interval as accuracy_interval
+    from selftaught.metrics.certificate import certify as certify
     from selftaught.metrics.coding import compatibility as compatibility
     from selftaught.metrics.coding import compatibility_samples as compatibility_samples
     from selftaught.metrics.coding import rate_distortion as rate_distortion
+    from selftaught.metrics.counts import estimate_counts as estimate_counts
     from selftaught.persist.model_file import load as load
     from selftaught.persist.model_file import save as save
 
@@ -51,6 +53,8 @@ _HOMES = {
     "Stack": "features.stack",
     "read_data": "io.data",
     "accuracy_interval": "metrics.accuracy",
+    "certify": "metrics.certificate",
+    "estimate_counts": "metrics.counts",
     "compatibility": "metrics.coding",
     "compatibility_samples": "metrics.coding",
     "rate_distortion": "metrics.coding",

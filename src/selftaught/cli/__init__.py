@@ -12,10 +12,10 @@ import typer
 
 from selftaught import __version__
 from selftaught.base.errors import InputError
-from selftaught.cli import audit, compare, demo, encode, evaluate, fit, learn, predict, suggest
+from selftaught.cli import audit, compare, demo, encode, evaluate, export, fit, learn, predict, suggest
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in demo, suggest, fit, predict, audit, evaluate, learn, encode, compare:
+for module in demo, suggest, fit, predict, audit, evaluate, export, learn, encode, compare:
     app.command(module.__name__.rpartition(".")[2])(module.command)
 
 
@@ -26,7 +26,7 @@ def overview(
 ) -> None:
     """A few labels and many unlabeled images or vectors in, a classifier out.
 
-    The loop: suggest, label, fit, look at the report, audit, evaluate, predict.
+    The loop: suggest, label, fit, look at the report, audit, evaluate, export or predict.
     """
     if version or context.invoked_subcommand is None:
         print(f"selftaught {__version__}" if version else context.get_help())

@@ -15,13 +15,17 @@ def command(
     data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
     seed: Seed = 0,
 ) -> None:
-    """Draw a random sample to label, with the predictions hidden."""
+    """Draw a random sample to label, with the predictions hidden.
+
+    The draw is recorded in the run, so that evaluate can certify labels and correct the class counts.
+    """
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.auditing import draw_audit
     from selftaught.workflow.run import Run
 
     with showing_progress():
-        n_waiting, data = draw_audit(Run.open(run), n, output, data, seed)
+        n_waiting, data, remarks = draw_audit(Run.open(run), n, output, data, seed)
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}.")
+    print(*remarks, sep="\n")
     print("Label the hard ones too, or the figure will flatter. Then:")
     print(f"  selftaught evaluate {quoted(run)} {quoted(data)} --labels {quoted(output)}")

@@ -1,9 +1,10 @@
 import json
+import sys
 from typing import Annotated, Any
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, quoted
 
 
 def command(
@@ -13,16 +14,30 @@ def command(
     exclude: Exclude = None,
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
     download: Download = False,
+    precision: Annotated[float, Option(help="The share of the certified labels that must be right.")] = 0.95,
 ) -> None:
-    """Measure accuracy on labels that the run was not trained on."""
+    """Measure accuracy on labels that the run was not trained on.
+
+    The labels of an audit also give each class's true count, and certify the labels that are safe to use.
+    """
     from selftaught.base.progress import showing_progress
     from selftaught.workflow.evaluation import evaluate_run
     from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.run import Run
 
     with showing_progress():
-        result = evaluate_run(Run.open(run, download=download), DataOptions(data, labels, exclude or ()))
-    print(json.dumps(result, indent=2) if as_json else "\n".join(_lines(result)))
+        options = DataOptions(data, labels, exclude or ())
+        result, verdict = evaluate_run(Run.open(run, download=download), options, precision)
+    if as_json:
+        print(json.dumps(result, indent=2))
+        for sentence in verdict:
+            print(f"note: {sentence}", file=sys.stderr)
+        return
+    print(*_lines(result), sep="\n")
+    if verdict:
+        print("", *verdict, sep="\n")
+    if result["certified"]:
+        print(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified")
 
 
 def _lines(result: dict[str, Any]) -> list[str]:
@@ -47,4 +62,13 @@ def _lines(result: dict[str, Any]) -> list[str]:
     if result["confusions"]:
         lines += ["", "Commonest confusions:"]
         lines += [f"  {one['true']} taken for {one['predicted']}: {one['n']:,}" for one in result["confusions"][:5]]
+    return lines + (_count_lines(result["counts"]) if result["counts"] else [])
+
+
+def _count_lines(counts: dict[str, Any]) -> list[str]:
+    width = max(5, *map(len, counts))
+    lines = ["", "In all of the data, corrected by the audit:", f"{'Class':{width}}    Count  95% interval"]
+    for name, count in counts.items():
+        low, high = count["interval"]
+        lines.append(f"{name:{width}}  {count['estimate']:7,}  {low:,} to {high:,}")
     return lines

@@ -11,5 +11,9 @@ def page_mark(template: str) -> bytes:
 
 
 def write_page(template: str, path: Path, **content: Any) -> None:
+    path.write_text(render(template, **content), "utf-8")
+
+
+def render(template: str, **content: Any) -> str:
     pages = Environment(loader=PackageLoader("selftaught.report"), autoescape=True, undefined=StrictUndefined)
-    path.write_text(pages.get_template(f"{template}.html").render(content, template=template), "utf-8")
+    return pages.get_template(f"{template}.html").render(content, template=template)

@@ -1,4 +1,4 @@
-"""`report.html`: what a fit chose and found, in a few megabytes whatever the pool's size."""
+"""`report.html`: what a fit found and chose, in a few megabytes whatever the pool's size."""
 
 from collections.abc import Callable
 from functools import cache
@@ -13,12 +13,15 @@ from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions
 from selftaught.report.cards import Card, data_url, make_cards
 from selftaught.report.pages import write_page
+from selftaught.report.result import Standing
 
 MOST_CLASSES, MOST_IN_GALLERY, MOST_FLAGGED, MOST_FILES, MOST_ATOMS = 100, 400, 36, 300, 128
 PICTURE_SIDE = 160
 
 
-def write_report(path: Path, title: str, choice: str, model: Any, contents: Contents, found: Predictions) -> None:
+def write_report(
+    path: Path, title: str, choice: str, model: Any, contents: Contents, found: Predictions, standing: Standing
+) -> None:
     @cache
     def card(row: int) -> Card:
         return make_cards(contents, [row], PICTURE_SIDE, n_values=4)[0]
@@ -40,6 +43,7 @@ def write_report(path: Path, title: str, choice: str, model: Any, contents: Cont
         "report",
         path,
         title=title,
+        standing=standing,
         choice=choice,
         candidates=model._candidates(),
         n_labeled=found.labeled.sum(),

@@ -1,28 +1,85 @@
-"""`audit`: drawing a random sample to label."""
+"""`audit`: drawing a random sample to label, and recording it before any of its labels is known."""
 
+import warnings
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.base.errors import InputError
-from selftaught.workflow.labelling import ask_for_labels, existing_entries, rows_of
-from selftaught.workflow.reading import DataOptions
+from selftaught.io.audit_record import AuditRecord, Draw, read_record, write_record
+from selftaught.workflow.labelling import Entry, ask_for_labels, existing_entries, rows_of
+from selftaught.workflow.outcome import Outcome, locate_data
 from selftaught.workflow.run import Run
+from selftaught.workflow.verdict import prospects
 from selftaught.workflow.workspace import Workspace
 
 
-def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int) -> tuple[int, Path]:
-    """Add `n` random rows of the run's unlabeled pool. Returns how many rows await a label, and the data's path."""
-    entries, notes = existing_entries(output), run.notes
-    if notes.data_path is None:
-        raise InputError("This model was not made by selftaught fit, so it has no pool to audit.")
-    path = data_path or run.folder / notes.data_path
-    if not path.exists():
-        raise InputError(f"The run's data is no longer at {path}. Say where it is with --data.")
-    options = DataOptions(path, None, notes.exclude)
-    workspace = Workspace(options, run.read(options), run.model)
-    if workspace.contents.ids != notes.ids or not np.array_equal(workspace.samples.digests, notes.digests):
-        raise InputError(f"{path} has changed since the fit. Run selftaught fit again, then audit.")
-    workspace.label(slice(None), np.where(notes.labeled, run.model.transduction_[: len(notes.ids)], np.array(None)))
-    rows = workspace.audit(n, seed, taken=rows_of(entries, workspace.contents, output))
-    return ask_for_labels("Audit: label every one", workspace, entries, rows, output), path
+class Drawn(NamedTuple):
+    n_waiting: int  # rows of the file that await a label
+    data_path: Path
+    remarks: list[str]
+
+
+def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int) -> Drawn:
+    """Add `n` random rows of the run's unlabeled pool, or else put back the drawn rows that the file has lost."""
+    entries = existing_entries(output)
+    options = locate_data(run, data_path, "audit")
+    workspace, outcome = Workspace(options, run.read(options), run.model), Outcome.of_run(run)
+    if workspace.contents.ids != outcome.ids or not np.array_equal(workspace.samples.digests, outcome.digests):
+        raise InputError(f"{options.path} has changed since the fit. Run selftaught fit again, then audit.")
+    workspace.label(outcome.is_given, outcome.label[outcome.is_given].tolist())
+    record = read_record(run.folder).about(outcome.fingerprint)
+    entries = _without_void_blanks(entries, record)
+    listed = {outcome.ids[row]: label for row, label in rows_of(entries, workspace.contents, output).items()}
+
+    if lost := _lost_ids(record, output.name, listed):
+        entries += [(name, record.answers[name]) for name in lost if name in record.answers]
+        new = [name for name in lost if name not in record.answers]
+        remarks = [f"Put back {len(lost):,} drawn rows that {output} lacked, and drew no more."]
+    else:
+        draw = _draw_to_extend(record, output.name, listed)
+        known = [name for name, label in listed.items() if label and not outcome.is_given[outcome.row_of[name]]]
+        seen = [name for earlier in record.seen for name in earlier.ids]
+        draw.settled = sorted({*draw.settled, *known, *seen} - set(draw.ids))
+        rows = workspace.audit(n, seed, taken=[outcome.row_of[name] for name in draw.ids + draw.settled])
+        new = [outcome.ids[row] for row in rows]
+        draw.ids += new
+        record.answers |= {name: listed[name] for name in known if name in draw.settled and name not in seen}
+        remarks = prospects(outcome, record, draw)
+
+    rows = np.array([outcome.row_of[name] for name in new], int)
+    n_waiting = ask_for_labels("Audit: label every one", workspace, entries, rows, output)
+    try:
+        write_record(run.folder, record)
+    except OSError as error:
+        warnings.warn(f"The audit cannot be recorded in {run.folder}: {error.strerror}.", stacklevel=2)
+        remarks = ["It will measure accuracy, but certify nothing. For that, audit a copy of the run."]
+    return Drawn(n_waiting, options.path, remarks)
+
+
+def _without_void_blanks(entries: list[Entry], record: AuditRecord) -> list[Entry]:
+    """Rows that were drawn for earlier predictions, and never labelled, are no longer worth the work."""
+    void = set(record.voided) - set(record.drawn_ids())
+    return [(name, label) for name, label in entries if label or name not in void]
+
+
+def _lost_ids(record: AuditRecord, file_name: str, listed: dict[str, str]) -> list[str]:
+    """The rows that were deleted from this file's draws, and those that `evaluate` is still waiting for."""
+    own = [draw for draw in (*record.seen, *record.waiting) if _is_in(draw, file_name, listed)]
+    unfinished = [draw for draw in record.seen if not record.answers.keys() >= set(draw.ids)]
+    wanted = dict.fromkeys(name for draw in own + unfinished for name in draw.ids)
+    return [name for name in wanted if name not in listed]
+
+
+def _draw_to_extend(record: AuditRecord, file_name: str, listed: dict[str, str]) -> Draw:
+    """A draw may grow until `evaluate` has seen it. One whose file was thrown away gives way to a new one."""
+    for draw in record.waiting:
+        if _is_in(draw, file_name, listed):
+            return draw
+    record.waiting = [draw for draw in record.waiting if draw.file_name != file_name] + [Draw(file_name, [], [])]
+    return record.waiting[-1]
+
+
+def _is_in(draw: Draw, file_name: str, listed: dict[str, str]) -> bool:
+    return draw.file_name == file_name and not listed.keys().isdisjoint(draw.ids)

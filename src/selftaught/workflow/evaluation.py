@@ -1,7 +1,8 @@
 """Measuring a run against labels that it has not seen."""
 
+import warnings
 from collections import Counter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,17 +11,52 @@ from selftaught.base.rows import Array
 from selftaught.engine.evidence import SHARP_C
 from selftaught.engine.folds import spread_sample
 from selftaught.engine.linear import fit_logistic
+from selftaught.io.audit_record import Result, read_record, write_record
+from selftaught.io.contents import Contents
 from selftaught.io.samples import Samples
 from selftaught.metrics.accuracy import accuracy_interval
+from selftaught.metrics.certificate import check_precision
+from selftaught.report.result import Standing, update_report
+from selftaught.workflow.exported import with_exported_labels
+from selftaught.workflow.outcome import Outcome
 from selftaught.workflow.reading import DataOptions, has_label
-from selftaught.workflow.run import Run
+from selftaught.workflow.run import REPORT, Run
+from selftaught.workflow.verdict import USUAL_PRECISION, Verdict, judge
 
 MOST_BASELINE_LABELS = 2000
 
 
-def evaluate_run(run: Run, options: DataOptions) -> dict[str, Any]:
-    """The figures that `evaluate --json` prints."""
-    contents = run.read(options)
+class Evaluation(NamedTuple):
+    figures: dict[str, Any]  # what `evaluate --json` prints
+    verdict: list[str]  # the certificate in words, or why there is none
+
+
+def evaluate_run(run: Run, options: DataOptions, precision: float = USUAL_PRECISION) -> Evaluation:
+    check_precision(precision)
+    contents = with_exported_labels(options, run.read(options))
+    figures = _measure(run, options, contents)
+    verdict = Verdict([]) if run.notes.data_path is None else _judge_and_record(run, contents, figures, precision)
+    return Evaluation(figures | {"counts": verdict.counts, "certified": verdict.certified}, verdict.sentences)
+
+
+def _judge_and_record(run: Run, contents: Contents, figures: dict[str, Any], precision: float) -> Verdict:
+    outcome = Outcome.of_run(run)
+    record, places = read_record(run.folder).about(outcome.fingerprint), outcome.places_in(contents)
+    rows = np.flatnonzero((places >= 0) & has_label(contents.labels[places]))
+    verdict = judge(outcome, record, {outcome.ids[row]: contents.labels[places[row]] for row in rows}, precision)
+    if verdict.is_news or record.result is None or record.result.counts is None:  # other labels never oust an audit
+        measured = figures["n_correct"], figures["n_evaluated"], figures["interval"]
+        record.result = Result(*measured, verdict.counts, verdict.certified, verdict.sentences)
+    try:
+        write_record(run.folder, record)
+        standing = Standing.of(outcome.fingerprint, outcome.label, outcome.is_given, record.result)
+        update_report(run.folder / REPORT, standing)
+    except (OSError, InputError) as error:
+        warnings.warn(f"The result cannot be kept in {run.folder} for the report and export: {error}", stacklevel=2)
+    return verdict
+
+
+def _measure(run: Run, options: DataOptions, contents: Contents) -> dict[str, Any]:
     rows = np.flatnonzero(has_label(contents.labels))
     if not len(rows):
         mend = "Fill in its label column." if options.labels else "Pass --labels FILE; selftaught audit makes one."

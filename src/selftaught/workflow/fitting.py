@@ -13,6 +13,7 @@ from selftaught.io.predictions import MARK, Predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
 from selftaught.workflow.cluster import on_cluster
+from selftaught.workflow.exported import with_exported_labels
 from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, reshaped
 from selftaught.workflow.recipe import Recipe
 from selftaught.workflow.run import CACHE, PREDICTIONS, REPORT, Run
@@ -54,6 +55,7 @@ def open_workspace(
         features, contents = options.open_for_encoder(features, columns)
     else:
         contents = options.open()
+    contents = with_exported_labels(options, contents)
     fit_options = {}
     if last_run is not None and recipe.can_reuse(last_run) and _is_much_the_same(last_run, options, contents):
         contents = reshaped(contents, last_run.model.sample_shape_)  # new files may have changed the usual size

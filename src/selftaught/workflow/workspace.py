@@ -24,6 +24,7 @@ from selftaught.io.samples import JoinedSamples, Samples
 from selftaught.persist.model_file import IN_RUN, write_model
 from selftaught.report.summary import write_report
 from selftaught.workflow.notes import Notes, pixel_digests
+from selftaught.workflow.outcome import standing_after_fit
 from selftaught.workflow.reading import DataOptions, has_label
 from selftaught.workflow.run import PREDICTIONS, REPORT, Run, to_predictions
 
@@ -87,11 +88,12 @@ class Workspace:
         """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
         notes, contents = self._notes(folder, found), self.contents
         title = f"Labels for {self.options.path.resolve().name}"
+        standing = standing_after_fit(folder, notes, found)
         with replacing(folder / IN_RUN, folder / PREDICTIONS, folder / REPORT) as (model, predictions, report):
             writers = [
                 partial(write_model, self.model, vars(notes), model),
                 partial(write_predictions, predictions, contents.ids, found, contents.unreadable, contents.ids),
-                partial(write_report, report, title, summary, self.model, contents, found),
+                partial(write_report, report, title, summary, self.model, contents, found, standing),
             ]
             exhaust(thread_map(operator.call, writers, None))
         self.samples.store.prune()

@@ -1,0 +1,36 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from selftaught.cli.options import RunPath
+
+
+def command(
+    run: RunPath,
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write.")],
+    data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
+    certified: Annotated[bool, Option("--certified", help="Only the labels that evaluate certified.")] = False,
+    min_confidence: Annotated[
+        float | None, Option(min=0, max=1, metavar="C", help="Only the labels with at least this confidence.")
+    ] = None,
+    link: Annotated[bool, Option("--link", help="Link to the original files rather than copy them.")] = False,
+) -> None:
+    """Sort the files into class folders, or write the rows with their labels.
+
+    Labels that a person gave are always included. What is left out goes to FOLDER-review.
+    The originals are never moved or changed.
+    """
+    from selftaught.base.progress import showing_progress
+    from selftaught.workflow.exporting import export_run
+    from selftaught.workflow.run import Run
+
+    with showing_progress():
+        done = export_run(Run.open(run), output, data, certified=certified, min_confidence=min_confidence, link=link)
+    n_written = done.n_by_people + done.n_by_model
+    print(f"Wrote {n_written:,} samples and metadata.csv in {output}.")
+    print(f"Given or audited: {done.n_by_people:,}. Model-labelled: {done.n_by_model:,}.")
+    if done.n_for_review:
+        print(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, with the model's best guesses.")
+    if done.remarks:
+        print("From the audit, whose own labels now replace the model's:", *done.remarks, sep="\n  ")
