@@ -4,6 +4,7 @@ nav:
   - index.md
   - tutorial.md
   - choosing.md
+  - delivering.md
   - how-it-works.md
   - large-data.md
   - migrating.md
@@ -11,6 +12,7 @@ nav:
   - Results:
       - results/index.md
       - results/few-labels.md
+      - results/audits.md
       - results/faces.md
       - results/self-taught.md
       - results/sesm.md

@@ -25,6 +25,7 @@ COMMANDS = [
     "suggest {data} --model run -n 4 -o next.csv",
     "audit run -n 10",
     "evaluate run {data} --labels truth.csv --json",
+    "export run -o sorted --min-confidence 0.6",
     "predict run {data}",
     "encode run {data} -o features.npy",
     "learn {data} --components 6 --epochs 1",

@@ -53,3 +53,18 @@ def test_the_report_shows_users_text_as_text(cli, folder, page):
     assert all(part in text for part in ("<i>zero</i>", "<u>.png", "Accuracy is not known yet", "Learned atoms"))
     assert not page.locator("i, u").count()
     assert page.evaluate("document.images.length > 50 && [...document.images].every(image => image.naturalWidth)")
+
+
+def test_the_report_opens_with_what_the_audit_showed(cli, folder, page):
+    cli("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+    cli("audit", "run", "-n", 100)
+    audited = [line.split(",")[0] for line in Path("audit.csv").read_text().split()[1:]]
+    folder[audited[0]] = "<!-- end of result --><i>"
+    Path("audit.csv").write_text("id,label\n" + "".join(f"{name},{folder[name]}\n" for name in audited))
+    for _ in range(2):
+        cli("evaluate", "run", "pile", "--labels", "audit.csv", "--precision", 0.8)
+    page.goto(Path("run/report.html").resolve().as_uri())
+    assert page.inner_text(".notice").startswith("Certified: all 141") and "Accuracy: " in page.inner_text(".notice")
+    assert page.locator(".counts tr").count() == 5 and folder[audited[0]] in page.inner_text(".counts")
+    assert not page.locator("i").count()
+    assert page.locator("h2").all_inner_texts()[-1] == "How the features were chosen"

@@ -42,7 +42,7 @@ class AuditRecord:
     seen: list[Draw] = field(default_factory=list)  # the others, in the order that it saw them
     answers: dict[str, str] = field(default_factory=dict)  # the audit's labels, by id
     changed: list[str] = field(default_factory=list)  # the ids whose answer changed after it was seen
-    precisions: list[float] = field(default_factory=list)  # those that have been tested
+    tests: dict[str, int | None] = field(default_factory=dict)  # for each precision tried, the seen draw that decides
     voided: list[str] = field(default_factory=list)  # the ids that were drawn for earlier predictions
     result: Result | None = None
 

@@ -9,6 +9,7 @@ from pathlib import PurePosixPath
 from selftaught.io.folders import CLUTTER
 
 MOST_BYTES = 120  # of one name; two of them fit within Windows' 260 characters
+MOST_ENDING_LETTERS = 20
 FORBIDDEN = re.compile(r'[<>:"/\\|?*]')
 HIDDEN_OR_FORMULA = re.compile(r"^([.=+\-@' ]|_(?=_))")  # loaders pass over names that start with . or __
 DEVICE = re.compile(r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(?=\.|$)", re.IGNORECASE)
@@ -53,7 +54,7 @@ def _distinct(wanted: list[tuple[str, str]]) -> list[str]:
 
 
 def _safe(stem: str, ending: str) -> str:
-    stem, ending = _printable(stem), _printable(ending)
+    stem, ending = _printable(stem), _printable(ending)[:MOST_ENDING_LETTERS]
     stem = HIDDEN_OR_FORMULA.sub(lambda found: "x_" if found[0] == "_" else f"_{found[0]}", stem or "_")
     stem = DEVICE.sub(r"\1_", stem)
     room = MOST_BYTES - len(ending.encode())

@@ -8,7 +8,7 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.metrics.sampling import RISK, check_audit, most_marked
 
-PRIOR_ROWS = 8  # the audit's overall pattern of errors weighs as much as this many rows of one predicted class
+PRIOR_ROWS = 2  # the audit's overall pattern of errors weighs as much as this many rows of one predicted class
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
     if lost := _lost_ids(record, output.name, listed):
         entries += [(name, record.answers[name]) for name in lost if name in record.answers]
         new = [name for name in lost if name not in record.answers]
-        remarks = [f"Put back {len(lost):,} drawn rows that {output} lacked, and drew no more."]
+        remarks = [f"Drew no new rows, but put back the drawn ones that {output} lacked: {len(lost):,}."]
     else:
         draw = _draw_to_extend(record, output.name, listed)
         known = [name for name, label in listed.items() if label and not outcome.is_given[outcome.row_of[name]]]

@@ -94,8 +94,8 @@ def _certified_threshold(record: AuditRecord) -> tuple[float, list[str]]:
     if record.result and record.result.certified:
         return record.result.certified["min_confidence"], record.result.verdict
     if record.result:
-        said = " ".join(record.result.verdict)
-        raise InputError(f"This run has no certificate; --min-confidence needs none. evaluate said: {said}")
+        reason = record.result.verdict[0]
+        raise InputError(f"This run has no certificate, which --min-confidence does without. evaluate said: {reason}")
     if record.voided and not record.drawn_ids():
         why = "The predictions have changed since the last audit, so this run has no certificate."
     else:

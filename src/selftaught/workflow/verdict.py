@@ -1,7 +1,8 @@
 """What an audit's labels prove of a run's outcome, and the rules that keep the proof true.
 
-The whole risk is spent on one test, so for each precision one draw decides: the first that `evaluate` saw and
-that was large enough. Rows that were seen before it may have swayed its size, so they are no evidence in it.
+The whole risk is spent on one test, so for each precision one draw decides, for good: the largest that had been
+seen when that precision could first be tested. Rows seen before a draw may have swayed its size, so they are no
+evidence in it.
 """
 
 from collections import Counter
@@ -31,7 +32,7 @@ class Verdict(NamedTuple):
 
 def prospects(outcome: Outcome, record: AuditRecord, draw: Draw) -> list[str]:
     """What a draw can prove, said before it is labelled."""
-    if tested := _deciding_draw(outcome, record.seen, USUAL_PRECISION):
+    if tested := _deciding_draw(record, USUAL_PRECISION):
         return [
             f"These rows will sharpen the accuracy and the counts, but not the certificate at {USUAL_PRECISION:.0%}: "
             f"an audit of {len(tested.ids):,} has already put these predictions to that test, and a second try "
@@ -55,9 +56,10 @@ def prospects(outcome: Outcome, record: AuditRecord, draw: Draw) -> list[str]:
 def judge(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precision: float) -> Verdict:
     """`labels` are those that `evaluate` was given, by id. The record learns that they have been seen."""
     _take_in(record, labels)
-    if fault := _fault(outcome, record, labels, precision):
+    _choose_draw(outcome, record, precision)
+    if fault := _fault(record, labels, precision):
         return Verdict([f"No certificate or counts: {fault}"])
-    counts, draw = _counts(outcome, record), _deciding_draw(outcome, record.seen, precision)
+    counts, draw = _counts(outcome, record), _deciding_draw(record, precision)
     if draw is None:
         return Verdict([_too_small(outcome, record, precision)], counts, is_news=True)
     if not labels.keys() >= set(draw.ids):
@@ -70,7 +72,6 @@ def judge(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precisi
     confidence = outcome.confidence[~outcome.is_given]
     is_audited, is_settled, is_wrong = _masks(outcome, record, draw)
     certificate = run_tests(confidence, is_audited, is_wrong, is_settled, precision)
-    record.precisions = sorted({*record.precisions, precision})
     cautions = _cautions(outcome, record, draw, labels)
     if not certificate.n:
         return Verdict([*_why_not(outcome, record, draw, precision), *cautions], counts, is_news=True)
@@ -92,7 +93,7 @@ def _take_in(record: AuditRecord, labels: dict[str, str]) -> None:
     record.answers |= news
 
 
-def _fault(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precision: float) -> str | None:
+def _fault(record: AuditRecord, labels: dict[str, str], precision: float) -> str | None:
     """Why these labels are not a whole audit of these predictions, and the mend."""
     touched = [draw for draw in record.seen if not labels.keys().isdisjoint(draw.ids)]
     if not touched:
@@ -102,7 +103,7 @@ def _fault(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precis
         if not labels.keys().isdisjoint(record.voided):
             return "the predictions have changed since this audit was drawn. Draw a new one with selftaught audit."
         return "these labels are not a random sample that selftaught audit drew for this run. Draw one with it."
-    deciding = _deciding_draw(outcome, record.seen, precision)
+    deciding = _deciding_draw(record, precision)
     for draw in record.seen:
         is_whole = labels.keys() >= set(draw.ids)
         was_whole = record.answers.keys() >= set(draw.ids)
@@ -120,14 +121,21 @@ def _unfinished(draw: Draw, labels: dict[str, str]) -> str:
     missing = [name for name in draw.ids if name not in labels]
     examples = ", ".join(missing[:3]) + (", ..." if len(missing) > 3 else "")
     return (
-        f"{len(missing):,} of the {len(draw.ids):,} rows that were drawn into {draw.file_name} have no label here "
+        f"there is no label for {len(missing):,} of the {len(draw.ids):,} rows that were drawn into {draw.file_name} "
         f"({examples}), and leaving out hard ones flatters. Label every one; a new label such as 'unclear' will "
         "do, and counts as an error. selftaught audit puts back deleted rows."
     )
 
 
-def _deciding_draw(outcome: Outcome, draws: list[Draw], precision: float) -> Draw | None:
-    return next((draw for draw in draws if _is_large_enough(outcome, draw, precision)), None)
+def _choose_draw(outcome: Outcome, record: AuditRecord, precision: float) -> None:
+    if record.seen and _deciding_draw(record, precision) is None:
+        able = [place for place, draw in enumerate(record.seen) if _is_large_enough(outcome, draw, precision)]
+        record.tests[repr(precision)] = max(able, key=lambda place: len(record.seen[place].ids), default=None)
+
+
+def _deciding_draw(record: AuditRecord, precision: float) -> Draw | None:
+    place = record.tests.get(repr(precision))
+    return None if place is None else record.seen[place]
 
 
 def _is_large_enough(outcome: Outcome, draw: Draw, precision: float) -> bool:
@@ -204,7 +212,7 @@ def _too_small(outcome: Outcome, record: AuditRecord, precision: float) -> str:
     if not (roomy := _sizes(outcome, n_settled, precision)[1]):
         return f"{reason} But every sample now has a label, and selftaught export uses them."
     return (
-        f"{reason} Draw {roomy:,} more with selftaught audit, since rows that have been evaluated cannot count "
+        f"{reason} Draw more with selftaught audit -n {roomy}, since rows that have been evaluated cannot count "
         "towards a later certificate; or ask for less with --precision."
     )
 
@@ -236,11 +244,13 @@ def _cautions(outcome: Outcome, record: AuditRecord, draw: Draw, labels: dict[st
             f"Audit labels changed since they were first evaluated: {n_changed:,}. The guarantee holds only if "
             "those were slips, and not second thoughts on seeing the model's answers."
         )
-    if len(record.precisions) > 1:
-        tried = ", ".join(map(_percent, record.precisions))
+    # A precision that could not be tested was no try, unless what it showed could sway whether more was drawn.
+    tries = sorted(float(key) for key, place in record.tests.items() if place is not None or len(record.seen) > 1)
+    if len(tries) > 1:
+        tried = ", ".join(map(_percent, tries))
         cautions.append(
             f"Several precisions have been tried ({tried}). Each test has a risk of {RISK:.0%}, so picking the "
-            f"best of them has one of up to {min(1, RISK * len(record.precisions)):.0%}."
+            f"best of them has one of up to {min(1, RISK * len(tries)):.0%}."
         )
     return cautions
 

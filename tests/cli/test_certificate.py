@@ -1,0 +1,170 @@
+"""audit and evaluate: what is certified, and what is refused."""
+
+import csv
+import json
+from pathlib import Path
+
+import pytest
+
+from selftaught.cli import main
+
+FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+EVALUATE = ("evaluate", "run", "pile", "--labels")
+
+
+def rows(path):
+    return list(csv.DictReader(Path(path).read_text("utf-8-sig").splitlines()))
+
+
+def write(path, labels):
+    Path(path).write_text("id,label\n" + "".join(f"{name},{label}\n" for name, label in labels.items()))
+
+
+def report():
+    return Path("run/report.html").read_text("utf-8")
+
+
+@pytest.fixture
+def guesses(cli, folder):
+    cli(*FIT)
+    return {row["id"]: row["label"] for row in rows("run/predictions.csv")}
+
+
+@pytest.fixture
+def audit(cli, guesses):
+    """Draw rows, and answer the blank ones as the model did, but for the first `n_wrong`."""
+
+    def draw(n, *options, file="audit.csv", n_wrong=0):
+        printed = cli("audit", "run", "-n", n, "-o", file, *options)
+        labels = {row["id"]: row["label"] for row in rows(file)}
+        blank = [name for name, label in labels.items() if not label]
+        labels |= {name: "other" if name in blank[:n_wrong] else guesses[name] for name in blank}
+        write(file, labels)
+        return labels, printed
+
+    return draw
+
+
+@pytest.fixture
+def evaluate(capsys):
+    def figures(file="audit.csv", *options):
+        assert main([*EVALUATE, file, "--json", *map(str, options)]) == 0
+        printed = capsys.readouterr()
+        return json.loads(printed.out) | {"notes": printed.err}
+
+    return figures
+
+
+def test_an_audit_gives_a_certificate_counts_and_a_report(cli, audit, evaluate):
+    assert "can at best, with no errors, certify that labels are 97% right" in audit(80)[1]
+    result = evaluate()
+    confidences = [float(row["confidence"]) for row in rows("run/predictions.csv") if row["status"] == "predicted"]
+    assert result["certified"] == {"n": 141, "min_confidence": min(confidences), "precision": 0.95}
+    assert sum(count["estimate"] for count in result["counts"].values()) == 150
+    assert all(one["interval"][0] <= one["estimate"] <= one["interval"][1] for one in result["counts"].values())
+    assert "at least 95% right, with 95% confidence" in cli(*EVALUATE, "audit.csv")
+    assert report().count("Certified: all 141") == 1 and "not known yet" not in report()
+    assert report().index("Certified") < report().index("<h2>Classes") < report().index("features were chosen")
+
+
+@pytest.mark.parametrize("is_deleted", [False, True])
+def test_hard_rows_cannot_be_left_out(cli, audit, evaluate, is_deleted):
+    labels, _ = audit(80)
+    hard, *rest = labels
+    write("audit.csv", {name: labels[name] for name in rest} | ({} if is_deleted else {hard: ""}))
+    result = evaluate()
+    assert (result["accuracy"], result["certified"], result["counts"]) == (1, None, None)
+    assert f"no label for 1 of the 80 rows that were drawn into audit.csv ({hard})" in result["notes"]
+    if is_deleted:
+        assert audit(30)[0].keys() == labels.keys()
+    write("audit.csv", labels | {hard: "unclear"})
+    assert evaluate()["counts"]["unclear"]["interval"][0] == 1
+
+
+def test_chosen_labels_give_accuracy_alone_and_never_oust_an_audit(audit, evaluate, guesses):
+    write("mine.csv", dict(list(guesses.items())[:100]))
+    result = evaluate("mine.csv")
+    assert (result["certified"], result["counts"]) == (None, None) and "not a random sample" in result["notes"]
+    assert "Accuracy: 100.0%" in report() and "fair sample" in report()
+    audit(80)
+    evaluate()
+    assert evaluate("mine.csv")["certified"] is None and "Certified" in report()
+
+
+def test_only_a_refit_that_changes_the_predictions_voids_the_certificate(cli, audit, evaluate, folder, capsys):
+    labels, _ = audit(80)
+    evaluate()
+    cli(*FIT)
+    assert "Certified" in report() and evaluate()["certified"]
+    extra = next(name for name in list(folder)[9:] if name not in labels)
+    write("labels.csv", {name: folder[name] for name in [*list(folder)[:9], extra]})
+    assert main(list(FIT)) == 0 and "are void" in capsys.readouterr().err
+    assert "not known yet" in report()
+    assert "predictions have changed" in cli("export", "run", "-o", "sorted", "--certified", status=2)
+    for result in evaluate(), evaluate():
+        assert result["certified"] is None and "predictions have changed" in result["notes"]
+
+
+def test_rows_that_were_drawn_for_other_predictions_are_not_asked_for_again(cli, guesses):
+    cli("audit", "run", "-n", 30)
+    cli(*FIT, "--method", "linear")
+    assert "20 samples await" in cli("audit", "run", "-n", 20, "--seed", 1)
+
+
+def test_an_audit_may_grow_until_it_is_evaluated(audit, evaluate):
+    assert "before you evaluate" in audit(25)[1]
+    assert "An audit of 50 can" in audit(25)[1]
+    assert evaluate()["certified"]["n"] == 141
+
+
+def test_rows_that_were_seen_are_no_evidence_for_a_later_draw(audit, evaluate):
+    audit(25)
+    assert "this one has 25" in evaluate()["notes"]
+    audit(25)
+    assert evaluate()["certified"] is None
+    audit(50)
+    result = evaluate()
+    assert result["certified"] and "rests on the 50 rows of one draw" in result["notes"]
+
+
+def test_errors_that_were_seen_still_count(audit, evaluate):
+    audit(20, n_wrong=20)
+    evaluate()
+    audit(100)
+    assert evaluate()["certified"] is None
+
+
+@pytest.mark.parametrize("file", ["audit.csv", "again.csv"])
+def test_a_failed_audit_gets_no_second_try(audit, evaluate, file):
+    audit(45, n_wrong=3)
+    assert "Nothing is certified at 95%" in evaluate()["notes"]
+    assert "a second try" in audit(96, "--seed", 1, file=file)[1]
+    result = evaluate(file)
+    assert result["certified"] is None and result["counts"]["other"]["interval"] == [3, 3]
+
+
+def test_an_unfinished_audit_that_looks_bad_cannot_be_dropped(audit, evaluate):
+    labels, _ = audit(60, n_wrong=10)
+    write("audit.csv", dict(list(labels.items())[:20]))
+    evaluate()
+    assert audit(60, "--seed", 1, file="again.csv")[0].keys() == labels.keys()
+
+
+def test_second_thoughts_and_other_precisions_are_remarked(audit, evaluate, guesses):
+    labels, _ = audit(80, n_wrong=9)
+    assert evaluate()["certified"] is None
+    result = evaluate("audit.csv", "--precision", 0.7)
+    assert (
+        result["certified"]["precision"] == 0.7 and "Several precisions have been tried (70%, 95%)" in result["notes"]
+    )
+    write("audit.csv", {name: guesses[name] for name in labels})
+    assert "changed since they were first evaluated: 9" in evaluate()["notes"]
+
+
+@pytest.mark.parametrize("content", ["", "[1]", "mine"])
+def test_evaluate_outlives_a_record_that_it_cannot_read(audit, evaluate, content):
+    audit(80)
+    Path("run/audit-record.json").write_text(content)
+    result = evaluate()
+    assert (result["accuracy"], result["certified"]) == (1, None) and "cannot be read" in result["notes"]
+    assert not content or Path("run/audit-record.json").read_text() == content

@@ -1,0 +1,188 @@
+import csv
+import errno
+import json
+import shutil
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+from sklearn.datasets import load_files
+
+from selftaught import load, read_data
+from selftaught.cli import main
+from selftaught.io.originals import TableRows
+
+FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+EXPORT = ("export", "run", "-o", "sorted")
+
+
+def rows(path):
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return list(csv.DictReader(file))
+
+
+def files(folder):
+    return {
+        file.relative_to(folder).as_posix(): file.read_bytes() for file in Path(folder).rglob("*") if file.is_file()
+    }
+
+
+def rename_classes(**names):
+    labels = [(row["id"], names.get(row["label"], row["label"])) for row in rows("labels.csv")]
+    with Path("labels.csv").open("w", encoding="utf-8", newline="") as file:
+        csv.writer(file).writerows([("id", "label"), *labels])
+
+
+def middling_confidence():
+    return sorted(float(row["confidence"]) for row in rows("run/predictions.csv"))[50]
+
+
+@pytest.mark.parametrize("data", ["pile", "pile.zip"])
+@pytest.mark.parametrize("options", [[], ["--link"]])
+def test_files_are_sorted_and_doubtful_ones_set_apart(cli, folder, data, options):
+    shutil.make_archive("pile", "zip", "pile")
+    originals = files("pile")
+    cli("fit", data, *FIT[2:])
+    threshold = middling_confidence()
+    cli(*EXPORT, "--min-confidence", threshold, *options)
+    for row in rows("run/predictions.csv"):
+        is_kept = row["status"] == "labeled" or float(row["confidence"]) >= threshold
+        file = Path("sorted" if is_kept else "sorted-review", row["label"], row["id"])
+        assert file.read_bytes() == originals[row["id"]] and file.is_symlink() == (data == "pile" and bool(options))
+    loaded, metadata = load_files("sorted"), rows("sorted/metadata.csv")
+    assert loaded.target_names == ["one", "two", "zero"] and len(loaded.data) == len(metadata) < 150
+    assert ",".join(metadata[0]) == "file_name,label,status,confidence"
+    assert len(metadata) + len(rows("sorted-review/metadata.csv")) == 150 and files("pile") == originals
+
+
+def test_the_certified_part_comes_with_the_audits_corrections(cli, folder):
+    cli(*FIT)
+    assert "no certificate yet" in cli(*EXPORT, "--certified", status=2)
+    cli("audit", "run", "-n", 80)
+    found = {row["id"]: row for row in rows("run/predictions.csv")}
+    audited = sorted((row["id"] for row in rows("audit.csv")), key=lambda name: found[name]["confidence"])
+    answers = {name: found[name]["label"] for name in audited} | dict.fromkeys(audited[:12], "blot")
+    Path("audit.csv").write_text("id,label\n" + "".join(f"{name},{label}\n" for name, label in answers.items()))
+    certified = json.loads(cli("evaluate", "run", "pile", "--labels", "audit.csv", "--json"))["certified"]
+    cli(*EXPORT, "--certified")
+    is_sure = {name: float(row["confidence"]) >= certified["min_confidence"] for name, row in found.items()}
+    doubtful = {name for name in list(found)[9:] if not is_sure[name] and name not in answers}
+    assert doubtful and {Path(row["file_name"]).name for row in rows("sorted-review/metadata.csv")} == doubtful
+    metadata = {Path(row["file_name"]).name: row for row in rows("sorted/metadata.csv")}
+    assert {name: row["label"] for name, row in metadata.items() if row["status"] == "audited"} == answers
+    assert len(files("sorted/blot")) == 12
+
+
+@pytest.mark.parametrize("options", [[], ["--link"]])
+def test_a_repeated_export_leaves_nothing_stale_and_keeps_what_is_not_its_own(cli, folder, options):
+    cli(*FIT)
+    originals = files("pile")
+    cli(*EXPORT, "--min-confidence", middling_confidence(), *options)
+    Path("sorted/one/mine.txt").write_text("mine")
+    rename_classes(zero="nought")
+    cli(*FIT)
+    cli(*EXPORT)
+    listed = {row["file_name"] for row in rows("sorted/metadata.csv")}
+    assert set(files("sorted")) - listed == {"metadata.csv", ".selftaught-export.json", "one/mine.txt"}
+    assert not Path("sorted/zero").exists() and not Path("sorted-review").exists() and files("pile") == originals
+
+
+@pytest.mark.parametrize("name", ["sorted/zero/000.png", "sorted/metadata.csv", "sorted-review/metadata.csv"])
+@pytest.mark.parametrize("was_exported", [False, True])
+def test_nobody_elses_work_is_overwritten(cli, folder, name, was_exported):
+    cli(*FIT)
+    export = (*EXPORT, "--min-confidence", middling_confidence())
+    if was_exported:
+        cli(*export)
+    Path(name).parent.mkdir(parents=True, exist_ok=True)
+    Path(name).write_text("mine")
+    before = files(".")
+    assert str(Path(name)) in cli(*export, status=2)
+    assert files(".") == before
+
+
+def test_a_class_folder_that_leads_elsewhere_is_refused(cli, folder):
+    cli(*FIT)
+    Path("sorted").mkdir()
+    Path("sorted/one").symlink_to(Path("pile").resolve())
+    assert "in the way" in cli(*EXPORT, status=2)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("-o pile", "part of the data"),
+        ("-o pile/sorted", "part of the data"),
+        ("-o .", "holds the data"),
+        ("-o labels.csv", "is a file"),
+        ("-o sorted --certified --min-confidence 0.5", "not both"),
+        ("-o sorted --data nowhere", "no longer at nowhere"),
+    ],
+)
+def test_mistakes_are_named(cli, folder, arguments, message):
+    cli(*FIT)
+    assert message in cli("export", "run", *arguments.split(), status=2)
+
+
+def test_data_may_move_and_grow_but_not_change(cli, folder):
+    cli(*FIT)
+    Path("pile").rename("moved")
+    shutil.copy("moved/020.png", "moved/0.png")
+    assert "Wrote 150 samples" in cli(*EXPORT, "--data", "moved")
+    assert Path("sorted/zero/000.png").read_bytes() == Path("moved/000.png").read_bytes()
+    shutil.copy("moved/020.png", "moved/021.png")
+    assert "'021.png'" in cli(*EXPORT, "--data", "moved", status=2)
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_awkward_names_survive_a_round_trip_and_guesses_are_remarked(cli, folder, capsys, is_zipped):
+    for name in "jan", "feb":
+        Path("pile", name).mkdir()
+        shutil.copy("pile/020.png", f"pile/{name}/same.png")
+    rename_classes(zero="../up", one="unlabeled", two="CON")
+    cli(*FIT)
+    cli(*EXPORT)
+    assert len(load_files("sorted").data) == 152 and not Path("up").exists()
+    data = shutil.make_archive("sorted", "zip", ".", "sorted") if is_zipped else "sorted"
+    assert main(["fit", data, "-o", "again", "--features", "pixels"]) == 0
+    assert "143 of its labels are a model's guesses" in capsys.readouterr().err
+    assert sorted(load("again").transduction_) == sorted(load("run").transduction_)
+
+
+def test_a_table_keeps_its_own_cells(cli, capsys):
+    Path("table.csv").write_text("Readings\n\nx;Class;y\n0,5;=a;9\n-1e-05;;8,25\n9;b;-0,5\n8;;1\n")
+    cli("fit", "table.csv")
+    cli(*EXPORT)
+    expected = ["id,x,Class,y", '0,"0,5",\'=a,9', '1,-1e-05,\'=a,"8,25"', '2,9,b,"-0,5"', "3,8,b,1"]
+    assert Path("sorted/rows.csv").read_text().splitlines() == expected
+    assert [row["status"] for row in rows("sorted/metadata.csv")] == ["labeled", "predicted"] * 2
+    np.testing.assert_array_equal(read_data("sorted/rows.csv").samples, read_data("table.csv").samples)
+    assert main(["fit", "sorted/rows.csv", "-o", "again"]) == 0 and "2 of its labels" in capsys.readouterr().err
+
+
+def test_a_full_disk_leaves_the_last_export_whole(cli, monkeypatch):
+    def fill_up(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    Path("table.csv").write_text("x,y,label\n0,9,a\n1,8,\n9,0,b\n8,1,\n")
+    cli("fit", "table.csv")
+    cli(*EXPORT)
+    before = files(".")
+    monkeypatch.setattr(TableRows, "write", fill_up)
+    assert "No space left" in cli(*EXPORT, "--min-confidence", 1, status=2)
+    assert files(".") == before
+
+
+def test_arrays_become_pictures_or_rows(cli, digits):
+    images = (15 * digits.images[:100]).astype(np.uint8)
+    np.savez("images.npz", X=images, y=digits.few[:100])
+    cli("fit", "images.npz", "--features", "pixels")
+    cli(*EXPORT)
+    np.testing.assert_array_equal(Image.open("sorted/7/07.png"), images[7])
+    np.savez("rows.npz", X=digits.X[:100], y=digits.few[:100])
+    cli("fit", "rows.npz")
+    cli(*EXPORT)
+    samples, labels, _ = read_data("sorted/rows.npz")
+    np.testing.assert_array_equal(samples, digits.X[:100])
+    assert labels.tolist() == [row["label"] for row in rows("run/predictions.csv")]
