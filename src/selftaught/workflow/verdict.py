@@ -1,25 +1,16 @@
-"""What an audit's labels prove of a run's outcome, and the rules that keep the proof true.
+"""What an audit proves of a run's outcome, in plain words, and what would help when it proves nothing."""
 
-The whole risk is spent on one test, so for each precision one draw decides, for good: the largest that had been
-seen when that precision could first be tested. Rows seen before a draw may have swayed its size, so they are no
-evidence in it.
-"""
-
-from collections import Counter
 from typing import Any, NamedTuple
 
-import numpy as np
-
-from selftaught.base.rows import Array
 from selftaught.io.audit_record import AuditRecord, Draw
-from selftaught.metrics.certificate import Certificate, least_audit, plan_tests, run_tests
-from selftaught.metrics.counts import estimate_counts
+from selftaught.metrics.certificate import Certificate, plan_tests, run_tests
 from selftaught.metrics.sampling import RISK
+from selftaught.workflow.counting import corrected_counts
+from selftaught.workflow.draws import choose_draw, deciding_draw, findings, is_large_enough, take_in, useful_sizes
 from selftaught.workflow.outcome import Outcome
 
 USUAL_PRECISION = 0.95
 ROUND_PRECISIONS = (0.999, 0.995, 0.99, 0.98, 0.97, 0.96, 0.95, 0.9, 0.85, 0.8)
-N_ERRORS_FORESEEN = 3
 REFIT = "add the audit's labels to your labels, fit again, and draw a new audit"
 
 
@@ -32,19 +23,19 @@ class Verdict(NamedTuple):
 
 def prospects(outcome: Outcome, record: AuditRecord, draw: Draw) -> list[str]:
     """What a draw can prove, said before it is labelled."""
-    if tested := _deciding_draw(record, USUAL_PRECISION):
+    if tested := deciding_draw(record, USUAL_PRECISION):
         return [
             f"These rows will sharpen the accuracy and the counts, but not the certificate at {USUAL_PRECISION:.0%}: "
             f"an audit of {len(tested.ids):,} has already put these predictions to that test, and a second try "
             f"would void it. For a new certificate, {REFIT}."
         ]
     size = f"An audit of {len(draw.ids):,}" + (" new rows" if record.seen else "")
-    best = next((precision for precision in ROUND_PRECISIONS if _is_large_enough(outcome, draw, precision)), None)
+    best = next((precision for precision in ROUND_PRECISIONS if is_large_enough(outcome, draw, precision)), None)
     if best is None:
         sentences = [f"{size} measures accuracy, but is too small to certify labels."]
     else:
         sentences = [f"{size} can at best, with no errors, certify that labels are {_percent(best)} right."]
-    least, roomy = _sizes(outcome, len(draw.settled), USUAL_PRECISION)
+    least, roomy = useful_sizes(outcome, len(draw.settled), USUAL_PRECISION)
     if len(draw.ids) < roomy:
         sentences.append(
             f"To certify {USUAL_PRECISION:.0%} takes at least {least:,} rows, and {roomy:,} leave room for errors. "
@@ -55,11 +46,11 @@ def prospects(outcome: Outcome, record: AuditRecord, draw: Draw) -> list[str]:
 
 def judge(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precision: float) -> Verdict:
     """`labels` are those that `evaluate` was given, by id. The record learns that they have been seen."""
-    _take_in(record, labels)
-    _choose_draw(outcome, record, precision)
+    take_in(record, labels)
+    choose_draw(outcome, record, precision)
     if fault := _fault(record, labels, precision):
         return Verdict([f"No certificate or counts: {fault}"])
-    counts, draw = _counts(outcome, record), _deciding_draw(record, precision)
+    counts, draw = corrected_counts(outcome, record), deciding_draw(record, precision)
     if draw is None:
         return Verdict([_too_small(outcome, record, precision)], counts, is_news=True)
     if not labels.keys() >= set(draw.ids):
@@ -70,27 +61,13 @@ def judge(outcome: Outcome, record: AuditRecord, labels: dict[str, str], precisi
         return Verdict([again], counts)
 
     confidence = outcome.confidence[~outcome.is_given]
-    is_audited, is_settled, is_wrong = _masks(outcome, record, draw)
+    is_audited, is_settled, is_wrong = findings(outcome, record, draw)
     certificate = run_tests(confidence, is_audited, is_wrong, is_settled, precision)
     cautions = _cautions(outcome, record, draw, labels)
     if not certificate.n:
         return Verdict([*_why_not(outcome, record, draw, precision), *cautions], counts, is_news=True)
     certified = {"n": certificate.n, "min_confidence": certificate.min_confidence, "precision": precision}
     return Verdict([*_in_words(certificate), *cautions], counts, certified, is_news=True)
-
-
-def _take_in(record: AuditRecord, labels: dict[str, str]) -> None:
-    """A draw is seen from its first label on, even if it is unfinished: one that looks bad cannot be dropped."""
-    for draw in sorted(record.waiting, key=lambda draw: -np.mean([name in labels for name in draw.ids])):
-        earlier = {name for seen in record.seen for name in seen.ids}
-        fresh = [name for name in draw.ids if name not in earlier]
-        if not labels.keys().isdisjoint(fresh):
-            record.waiting.remove(draw)
-            record.seen.append(Draw(draw.file_name, fresh, sorted({*draw.settled, *earlier})))
-    news = {name: labels[name] for draw in record.seen for name in draw.ids + draw.settled if name in labels}
-    changed = [name for name, label in news.items() if record.answers.get(name, label) != label]
-    record.changed = sorted({*record.changed, *changed})
-    record.answers |= news
 
 
 def _fault(record: AuditRecord, labels: dict[str, str], precision: float) -> str | None:
@@ -103,7 +80,7 @@ def _fault(record: AuditRecord, labels: dict[str, str], precision: float) -> str
         if not labels.keys().isdisjoint(record.voided):
             return "the predictions have changed since this audit was drawn. Draw a new one with selftaught audit."
         return "these labels are not a random sample that selftaught audit drew for this run. Draw one with it."
-    deciding = _deciding_draw(record, precision)
+    deciding = deciding_draw(record, precision)
     for draw in record.seen:
         is_whole = labels.keys() >= set(draw.ids)
         was_whole = record.answers.keys() >= set(draw.ids)
@@ -127,67 +104,6 @@ def _unfinished(draw: Draw, labels: dict[str, str]) -> str:
     )
 
 
-def _choose_draw(outcome: Outcome, record: AuditRecord, precision: float) -> None:
-    if record.seen and _deciding_draw(record, precision) is None:
-        able = [place for place, draw in enumerate(record.seen) if _is_large_enough(outcome, draw, precision)]
-        record.tests[repr(precision)] = max(able, key=lambda place: len(record.seen[place].ids), default=None)
-
-
-def _deciding_draw(record: AuditRecord, precision: float) -> Draw | None:
-    place = record.tests.get(repr(precision))
-    return None if place is None else record.seen[place]
-
-
-def _is_large_enough(outcome: Outcome, draw: Draw, precision: float) -> bool:
-    return len(draw.ids) >= _sizes(outcome, len(draw.settled), precision)[0]
-
-
-def _sizes(outcome: Outcome, n_settled: int, precision: float) -> tuple[int, int]:
-    """The smallest audit that can certify, and one that can do so despite a few errors."""
-    n_predicted = int((~outcome.is_given).sum())
-    roomy = least_audit(n_predicted, precision, n_settled, N_ERRORS_FORESEEN)
-    rounded_up = -(-roomy // 10) * 10
-    return least_audit(n_predicted, precision, n_settled), min(rounded_up, n_predicted - n_settled)
-
-
-def _masks(outcome: Outcome, record: AuditRecord, draw: Draw) -> tuple[Array, Array, Array]:
-    """Among the predictions: which were drawn, which were settled, and which of either are not known to be right."""
-    known = draw.ids + draw.settled
-    wrong = [name for name in known if record.answers.get(name) != outcome.label[outcome.row_of[name]]]
-    is_predicted = ~outcome.is_given
-    is_audited, is_settled, is_wrong = (outcome.mask(ids)[is_predicted] for ids in (draw.ids, draw.settled, wrong))
-    return is_audited, is_settled, is_wrong
-
-
-def _counts(outcome: Outcome, record: AuditRecord) -> dict[str, Any]:
-    """Over all of DATA. Labels that were not drawn at random count as they are, and say nothing of the rest."""
-    sample: list[str] = []
-    for draw in record.seen:
-        if not record.answers.keys() >= set(draw.ids):
-            break
-        sample += draw.ids
-    settled = list({name for draw in record.seen for name in draw.settled if name in record.answers} - set(sample))
-    known = Counter(outcome.label[outcome.is_given].tolist()) + Counter(record.answers[name] for name in settled)
-    is_open = ~outcome.is_given & ~outcome.mask(settled)
-    places = (np.cumsum(is_open) - 1)[[outcome.row_of[name] for name in sample]]
-    truth = [record.answers[name] for name in sample]
-    found = estimate_counts(outcome.label[is_open], places, truth, classes=list(known))
-    return {
-        name: {"estimate": known[name] + estimate, "interval": [known[name] + low, known[name] + high]}
-        for name, estimate, low, high in zip(
-            found.classes.tolist(), _as_whole(found.estimate), found.low.tolist(), found.high.tolist()
-        )
-    }
-
-
-def _as_whole(estimates: Array) -> list[int]:
-    """Whole numbers with the same sum: those with the largest fractions are rounded up."""
-    whole = np.floor(estimates).astype(int)
-    n_left = round(estimates.sum()) - whole.sum()
-    whole[np.argsort(whole - estimates, kind="stable")[:n_left]] += 1
-    return whole.tolist()
-
-
 def _in_words(certificate: Certificate) -> list[str]:
     n_all, n_rest = len(certificate.certified), len(certificate.certified) - certificate.n
     claim = f"at least {_percent(certificate.precision)} right, with {1 - RISK:.0%} confidence"
@@ -201,7 +117,7 @@ def _in_words(certificate: Certificate) -> list[str]:
 
 def _too_small(outcome: Outcome, record: AuditRecord, precision: float) -> str:
     last = record.seen[-1]
-    least = _sizes(outcome, len(last.settled), precision)[0]
+    least = useful_sizes(outcome, len(last.settled), precision)[0]
     n_settled = len({*last.ids, *last.settled})
     reason = (
         f"Nothing is certified: even with no errors, proving {_percent(precision)} takes an audit of {least:,} rows, "
@@ -209,7 +125,7 @@ def _too_small(outcome: Outcome, record: AuditRecord, precision: float) -> str:
     )
     if record.waiting:
         return f"{reason} Label the rows that await it in {record.waiting[-1].file_name}."
-    if not (roomy := _sizes(outcome, n_settled, precision)[1]):
+    if not (roomy := useful_sizes(outcome, n_settled, precision)[1]):
         return f"{reason} But every sample now has a label, and selftaught export uses them."
     return (
         f"{reason} Draw more with selftaught audit -n {roomy}, since rows that have been evaluated cannot count "
@@ -219,7 +135,7 @@ def _too_small(outcome: Outcome, record: AuditRecord, precision: float) -> str:
 
 def _why_not(outcome: Outcome, record: AuditRecord, draw: Draw, precision: float) -> list[str]:
     confidence = outcome.confidence[~outcome.is_given]
-    is_audited, is_settled, is_wrong = _masks(outcome, record, draw)
+    is_audited, is_settled, is_wrong = findings(outcome, record, draw)
     is_surest = confidence >= plan_tests(confidence, len(draw.ids), is_settled, precision).thresholds[0]
     n_audited, n_wrong = (is_surest & is_audited).sum(), (is_surest & is_audited & is_wrong).sum()
     reason = (
