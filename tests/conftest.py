@@ -1,19 +1,62 @@
 import os
+import shutil
 from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from huggingface_hub import constants as hub_settings
 from hypothesis import HealthCheck, settings
 from PIL import Image
 from sklearn.datasets import load_digits
 
 from selftaught.cli import main
+from selftaught.networks import dinov2, runtime
+from tests.networks import tiny
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("quick")
+
+
+USUAL_HUB_CACHE = hub_settings.HF_HUB_CACHE
+
+
+@pytest.fixture(autouse=True)
+def hub_cache(tmp_path_factory, monkeypatch):
+    """An empty cache of networks, here and in child processes, so that no test depends on what was once downloaded."""
+    cache = tmp_path_factory.mktemp("hub")
+    monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", str(cache))
+    monkeypatch.setenv("HF_HUB_CACHE", str(cache))
+    monkeypatch.setattr(runtime, "LOADED", {})
+    return cache
+
+
+@pytest.fixture
+def real_networks(monkeypatch):
+    if "SELFTAUGHT_DOWNLOAD" not in os.environ:
+        pytest.skip("SELFTAUGHT_DOWNLOAD is not set")
+    monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", USUAL_HUB_CACHE)
+    monkeypatch.setenv("HF_HUB_CACHE", USUAL_HUB_CACHE)
+
+
+@pytest.fixture
+def hub(hub_cache, tmp_path_factory, monkeypatch):
+    """A hub that serves a tiny network in place of the default one, and lists what it is asked for."""
+    served, requests = tmp_path_factory.mktemp("served"), []
+    monkeypatch.setattr(dinov2, "WEIGHTS", tiny.publish(served, like=dinov2.WEIGHTS))
+
+    def download(repository, name, **_):
+        requests.append((repository, name))
+        return shutil.copy(served / name, tiny.place_in_cache(hub_cache, dinov2.WEIGHTS, name))
+
+    def forget():
+        shutil.rmtree(hub_cache)
+        runtime.LOADED.clear()
+
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
+    return SimpleNamespace(weights=served / "model.safetensors", requests=requests, forget=forget)
 
 
 @pytest.fixture

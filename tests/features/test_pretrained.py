@@ -1,7 +1,6 @@
 """Tiny models with random weights, checked against Transformers' own processors and outputs."""
 
 import json
-import os
 import shutil
 import socket
 import sys
@@ -287,8 +286,7 @@ def test_a_failed_download_gives_its_cause(status, code, message, images, cache,
             server.shutdown()
 
 
-@pytest.mark.skipif("SELFTAUGHT_DOWNLOAD" not in os.environ, reason="SELFTAUGHT_DOWNLOAD is not set")
-def test_small_real_photos_from_three_labels_a_class(real_data):
+def test_small_real_photos_from_three_labels_a_class(real_networks, real_data):
     with zipfile.ZipFile(real_data / "cifar10-test.zip") as archive:
         by_class = {}
         for name in sorted(archive.namelist()):

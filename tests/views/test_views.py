@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -19,15 +20,37 @@ from selftaught.views.view import View
 
 
 @pytest.mark.parametrize("name", VIEWS)
-def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits):
+def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, hub):
     X = digits.images if view_type(name).takes == "image" else digits.X
+    if view_type(name).network():
+        view_type(name).network().fetch(download=True)
     view = view_type(name).fit(ArraySamples(X[:100]), 0, None)
     points = view.embed(ArraySamples(X[100:140]), None)
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(view.embed(ArraySamples(X[107:108]), 1), points[7:8], atol=1e-5)
     assert view.name == name
     assert view.fingerprint() == view_type(name).fit(ArraySamples(X[:100]), 0, 1).fingerprint()
-    assert view.fingerprint() != view_type(name).fit(ArraySamples(X[1:101]), 0, None).fingerprint()
+    learns_from_pool = view_type(name).network() is None
+    assert (
+        view.fingerprint() != view_type(name).fit(ArraySamples(X[1:101]), 0, None).fingerprint()
+    ) == learns_from_pool
+
+
+@pytest.mark.parametrize("shape", [(40, 40), (30, 50, 3), (3, 3)])
+def test_texture_is_the_same_whichever_way_up(shape, rng):
+    images = gaussian_filter(rng.random((30, *shape)), 0.7, axes=(1, 2))
+    view = view_type("texture").fit(ArraySamples(images), 0, None)
+    upright = view.extract(images)
+    for turned in np.rot90(images, axes=(1, 2)), images[:, ::-1], images[:, :, ::-1], images.swapaxes(1, 2):
+        np.testing.assert_allclose(view.extract(turned), upright, atol=2e-3)
+    assert (upright @ upright.T)[np.triu_indices(30, 1)].max() < 0.99
+
+
+def test_texture_tells_colours_apart_where_shapes_are_alike(rng):
+    tints = np.array([[1, 0.6, 0.6], [0.6, 1, 0.6]])[np.arange(80) % 2]
+    images = gaussian_filter(rng.random((80, 24, 24, 1)), 1, axes=(1, 2)) * tints[:, None, None]
+    model = FewLabelClassifier("texture", random_state=0).fit(images, [0, 1, *[-1] * 78])
+    assert model.transduction_.tolist() == [0, 1] * 40
 
 
 def test_a_new_view_needs_one_class_and_one_line(digits, monkeypatch, tmp_path):

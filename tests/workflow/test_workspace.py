@@ -8,6 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from selftaught.engine.choice import Wishes
+from selftaught.networks.hub import Consent
 from selftaught.views import extraction
 from selftaught.views.shapes import ShapeView
 from selftaught.workflow.fitting import open_workspace
@@ -44,7 +46,7 @@ def test_a_quick_refit_follows_the_labels_as_a_full_one_does(cli, folder):
     workspace = open_workspace(DataOptions(Path("pile"), Path("labels.csv")), Path("run"), Recipe())
     truth, before = np.array(list(folder.values())), workspace.refit(quick=True)
     pool = workspace.model.pool_
-    (row,) = workspace.suggest(1, seed=0)
+    (row,) = workspace.suggest(1, Wishes("auto", "knn", Consent(), seed=0, n_jobs=None))
     workspace.label(row, truth[row])
     quick, full = workspace.refit(quick=True), workspace.refit()
     assert quick.labeled[row] and not before.labeled[row] and workspace.model.pool_ is pool

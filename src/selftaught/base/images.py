@@ -1,10 +1,13 @@
 """Geometry and filtering of image stacks, as products with small matrices."""
 
+from functools import lru_cache
+
 import numpy as np
 from scipy.ndimage import gaussian_filter1d, map_coordinates
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, flat
+from selftaught.base.threads import serial_blas
 
 LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
@@ -43,13 +46,16 @@ def filter_axes(images: Array, down: Array, across: Array) -> Array:
 
 def resize(images: Array, size: tuple[int, ...]) -> Array:
     """Linear interpolation, widened when shrinking so that nothing aliases."""
+    if images.shape[1:3] == size[:2]:
+        return images
+    return filter_axes(images, *map(_resampling, images.shape[1:3], size))
 
-    def matrix(old: int, new: int) -> Array:
-        centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
-        weights = np.maximum(0, 1 - np.abs(np.arange(old) - centres) / max(1, old / new))
-        return weights / weights.sum(axis=1, keepdims=True)
 
-    return images if images.shape[1:3] == size[:2] else filter_axes(images, *map(matrix, images.shape[1:3], size))
+@lru_cache(maxsize=32)
+def _resampling(old: int, new: int) -> Array:
+    centres = (np.arange(new)[:, None] + 0.5) * old / new - 0.5
+    weights = np.maximum(0, 1 - np.abs(np.arange(old) - centres) / max(1, old / new))
+    return weights / weights.sum(axis=1, keepdims=True)
 
 
 def size_within(shape: tuple[int, ...], shortest: int, longest: int) -> tuple[int, int]:
@@ -90,3 +96,12 @@ def cut_patches(images: Array, size: tuple[int, ...], n_each: int, rng: np.rando
     which = np.repeat(np.arange(len(images)), n_each)[:, None, None]
     top, left = (rng.integers(images.shape[1 + axis] - size[axis] + 1, size=which.shape) for axis in (0, 1))
     return images[which, top + np.arange(size[0])[:, None], left + np.arange(size[1])]
+
+
+def zca_whitening(patches: Array) -> Array:
+    """A damped ZCA transform that brings the patches' mean squared length to 1."""
+    with serial_blas:
+        variances, axes = np.linalg.eigh(patches.T.astype(np.float64) @ patches / len(patches))
+    gains = 1 / np.sqrt(np.maximum(variances, 0) + 0.1 * variances.mean() + 1e-12)
+    gains /= np.sqrt(max(variances @ gains**2, 1e-12))
+    return ((axes * gains) @ axes.T).astype(patches.dtype)

@@ -36,6 +36,20 @@ def hiding_progress() -> Iterator[None]:
         _display.reset(token)
 
 
+@contextmanager
+def pausing_progress() -> Iterator[None]:
+    """Clear the bars away, for a question or for another's bar."""
+    display = _display.get()
+    if display is None or display.disable:
+        yield
+        return
+    display.stop()
+    try:
+        yield
+    finally:
+        display.start()
+
+
 def exhaust(steps: Iterable[object]) -> None:
     deque(steps, maxlen=0)
 

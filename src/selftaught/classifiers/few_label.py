@@ -1,5 +1,6 @@
 """The front door: a scikit-learn face on views, the pool's index and beliefs."""
 
+import math
 from numbers import Integral
 from typing import Any, Self
 
@@ -20,10 +21,11 @@ from selftaught.classifiers.semi_supervised import (
     SemiSupervisedClassifier,
 )
 from selftaught.engine.beliefs import Assessment, Beliefs, form_beliefs, revise_beliefs
-from selftaught.engine.choice import choose
+from selftaught.engine.choice import Wishes, choose
 from selftaught.engine.pool import Pool, build_pool, draw_graph_rows
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.io.samples import ArraySamples, Samples
+from selftaught.networks.hub import Consent
 from selftaught.views import feature_names
 from selftaught.views.shapes import LEARNING_SIDE
 
@@ -53,6 +55,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         random_state: The seed.
         n_jobs: Threads; they do not change the result.
         verbose: Show progress.
+        pretrained: Let the default network compete, and download it if need be. Otherwise it is never touched.
 
     Attributes:
         classes_: The classes, sorted.
@@ -86,6 +89,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         random_state: Any = None,
         n_jobs: int | None = None,
         verbose: bool = False,
+        pretrained: bool = False,
     ) -> None:
         self.features = features
         self.graph = graph
@@ -99,6 +103,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+        self.pretrained = pretrained
 
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from vectors `(n, d)` or images `(n, h, w[, c])`, and labels `(n,)` of which most may be missing."""
@@ -107,7 +112,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         samples = self._as_samples(X)
         has_same_recipe = self.warm_start and getattr(self, "recipe_", None) == self._recipe()
         can_keep_pool = has_same_recipe and self.pool_.holds(samples)
-        self._learn(samples, targets, self.pool_ if can_keep_pool else None)
+        self._learn(samples, targets, self.pool_ if can_keep_pool else None, Consent(download=self.pretrained))
         return self
 
     @property
@@ -124,7 +129,12 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         """It keeps its own pool, or else the option `earlier`, or that pool's views if its samples were others."""
         self._check_settings()
         _, targets = self._check_training_data(samples.read(), y)
-        self._learn(samples, targets, getattr(self, "pool_", options.get("earlier")))
+        self._learn(samples, targets, getattr(self, "pool_", options.get("earlier")), options["consent"])
+        views = self.pool_.choice.views.values()
+        self.pretrained = any(view.network() for view in views)
+        if samples.handy_size and all(view.image_size() == samples.handy_size for view in views):
+            self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
+            self.n_features_in_ = math.prod(self.sample_shape_)
 
     def _revise(self, samples: Samples, y: Array) -> bool:
         if not hasattr(self, "beliefs_") or self.beliefs_.weighings is None:
@@ -136,21 +146,25 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self._believe(revise_beliefs(self.beliefs_, self.pool_, samples, targets, self.n_jobs), samples, targets)
         return True
 
-    def _learn(self, samples: Samples, targets: Array, earlier: Pool | None) -> None:
+    def _learn(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> None:
         prior = self._check_prior()
         with showing_progress(self.verbose), serial_blas:
             self.reused_graph_ = earlier is not None and earlier.holds(samples)
-            self.pool_ = earlier if earlier and self.reused_graph_ else self._build_pool(samples, targets, earlier)
+            if earlier is not None and self.reused_graph_:
+                self.pool_ = earlier
+            else:
+                self.pool_ = self._build_pool(samples, targets, earlier, consent)
             self.recipe_: str | None = self._recipe()
             self.outlier_threshold_ = float(np.quantile(self.pool_.leading.index.isolation, 1 - self.outlier_rate))
             self._believe(form_beliefs(self.pool_, samples, targets, prior, self.method, self.n_jobs), samples, targets)
 
-    def _build_pool(self, samples: Samples, targets: Array, earlier: Pool | None) -> Pool:
+    def _build_pool(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> Pool:
         seed = draw_seed(self.random_state)
         rng = np.random.default_rng(seed)
         rows = draw_graph_rows(targets, self.max_graph_size, rng)
         if earlier is None:
-            choice = choose(samples.take(rows), targets[rows], self.features, self.graph, rng, seed, self.n_jobs)
+            wishes = Wishes(self.features, self.graph, consent, seed, self.n_jobs)
+            choice = choose(samples.take(rows), targets[rows], wishes, rng)
         else:
             choice = earlier.choice
         return build_pool(samples, rows, choice, seed, self.n_jobs)
@@ -160,8 +174,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self._conclude(targets, self._details(beliefs.assess_pool(self.pool_, samples, self.n_jobs)))
 
     def _check_settings(self) -> None:
-        if not hasattr(self.features, "transform"):
-            check_choice("features", self.features, feature_names())
+        check_features(self.features)
         check_choice("graph", self.graph, ["auto", *NEIGHBORS])
         check_choice("method", self.method, ["auto", "graph", "linear"])
         check_number("outlier_rate", self.outlier_rate, 0, 1)
@@ -181,7 +194,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _recipe(self) -> str:
         """Stands for the settings that shape the pool."""
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
-        return fingerprint(self.features, self.graph, self.max_graph_size, self.sample_shape_, seed)
+        return fingerprint(self.features, self.pretrained, self.graph, self.max_graph_size, self.sample_shape_, seed)
 
     def _as_samples(self, X: Rows) -> Samples:
         return ArraySamples(reshape_rows(X, self.sample_shape_), n_jobs=self.n_jobs)
@@ -223,3 +236,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _atoms(self) -> Array | None:
         shown = (view.atoms() for view in self.pool_.choice.views.values())
         return next((atoms for atoms in shown if atoms is not None), None)
+
+
+def check_features(features: Any) -> None:
+    if not hasattr(features, "transform"):
+        check_choice("features", features, feature_names())

@@ -9,9 +9,11 @@ from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array, draw_rows, reshape_rows
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_count, check_rows, check_samples, draw_seed
-from selftaught.classifiers.few_label import FewLabelClassifier
+from selftaught.classifiers.few_label import FewLabelClassifier, check_features
+from selftaught.engine.choice import Wishes
 from selftaught.engine.suggestion import best_points, most_covering, representatives, smoothed, smoothed_in_pool
 from selftaught.io.samples import ArraySamples, Samples
+from selftaught.networks.hub import Consent
 
 SAMPLE_ROWS = 4000
 
@@ -26,6 +28,8 @@ def suggest(
     unlabeled_marker: Any = -1,
     random_state: Any = None,
     n_jobs: int | None = None,
+    features: Any = "auto",
+    pretrained: bool = False,
 ) -> Array:
     """The `n` rows of `X` most worth labelling.
 
@@ -43,6 +47,8 @@ def suggest(
         unlabeled_marker: The marker of unlabeled rows in `y`, beside None, NaN and blank text.
         random_state: The seed.
         n_jobs: Threads; None uses every usable core.
+        features: As for `FewLabelClassifier`. A model of that kind brings its own.
+        pretrained: Let the default network compete, and download it if need be.
 
     Returns:
         Distinct row numbers, `(n,)`.
@@ -54,6 +60,7 @@ def suggest(
         10
     """
     check_count("n", n)
+    check_features(features)
     if model is None:
         X = check_rows(X)
         X = X if image_shape is None else reshape_rows(X, image_shape)
@@ -62,10 +69,12 @@ def suggest(
     labeled = np.zeros(len(X), bool) if y is None else split_labels(y, unlabeled_marker)[0]
     if len(labeled) != len(X):
         raise InputError(f"X has {len(X)} rows but y has {len(labeled)} labels.")
-    return suggest_among(ArraySamples(X, n_jobs=n_jobs), n, labeled, model, draw_seed(random_state), n_jobs)
+    wishes = Wishes(features, "knn", Consent(download=pretrained), draw_seed(random_state), n_jobs)
+    return suggest_among(ArraySamples(X, n_jobs=n_jobs), n, labeled, model, wishes)
 
 
-def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, seed: int, n_jobs: int | None) -> Array:
+def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: Wishes) -> Array:
+    seed, n_jobs = wishes.seed, wishes.n_jobs
     rows = np.flatnonzero(~labeled)
     if n > len(rows):
         raise InputError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
@@ -75,7 +84,7 @@ def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, seed: in
         return rows
     with serial_blas, samples.store.remembering():
         if model is None:
-            points = best_points(samples.take(rows).gathered(), "auto", seed, n_jobs)
+            points = best_points(samples.take(rows).gathered(), wishes)
             return rows[representatives(smoothed(points, 3, seed, n_jobs), n, seed)]
 
         known = np.flatnonzero(labeled)[draw_rows(labeled.sum(), SAMPLE_ROWS, rng)]
@@ -83,13 +92,14 @@ def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, seed: in
         sample, candidates = samples.take(both).gathered(), np.searchsorted(both, rows)
         details = model._details_of(sample.take(candidates))
         doubt = (1 - details.confidence + 1e-6) * ~details.outlier
-        points = _points_for(model, sample, rng, seed, n_jobs)
+        points = _points_for(model, sample, rng, wishes)
         return rows[most_covering(points[candidates], np.delete(points, candidates, axis=0), doubt, n)]
 
 
-def _points_for(model: Any, sample: Samples, rng: np.random.Generator, seed: int, n_jobs: int | None) -> Array:
+def _points_for(model: Any, sample: Samples, rng: np.random.Generator, wishes: Wishes) -> Array:
     """The sample's points. A few-label model has its own space, and adds the points of its own labels."""
+    seed, n_jobs = wishes.seed, wishes.n_jobs
     if not isinstance(model, FewLabelClassifier):
-        return smoothed(best_points(sample, "auto", seed, n_jobs), 2, seed, n_jobs)
+        return smoothed(best_points(sample, wishes), 2, seed, n_jobs)
     taught = model.beliefs_.labeled_nodes
     return smoothed_in_pool(model.pool_, sample, taught[draw_rows(len(taught), SAMPLE_ROWS, rng)], seed, n_jobs)

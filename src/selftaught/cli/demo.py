@@ -19,7 +19,12 @@ def command(
     print("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.", flush=True)
     with showing_progress():
         write_demo_data(output)
-        fitted = fit_run(DataOptions(output / "images", output / "thirty.csv"), output / "run", Recipe(), fresh=True)
+        fitted = fit_run(
+            DataOptions(output / "images", output / "thirty.csv"),
+            output / "run",
+            Recipe(features="learned"),
+            fresh=True,
+        )
     print(fitted.summary)
     evaluate.command(output / "run", output / "images", output / "truth.csv")
     print(f"\nOpen {output / 'run' / 'report.html'} to see the results.")

@@ -9,8 +9,8 @@ from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide,
 from selftaught.views import feature_names
 
 FEATURES_HELP = (
-    f"One of {', '.join(feature_names())}, pretrained or pretrained:NAME; or a model file from learn. "
-    "For src and bootstrap: random, downsample, eigenfaces, fisherfaces or laplacianfaces."
+    f"One of {', '.join(feature_names())}; pretrained:NAME for any model on huggingface.co; "
+    "or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, fisherfaces or laplacianfaces."
 )
 
 

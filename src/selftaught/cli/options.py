@@ -16,11 +16,13 @@ Labels = Annotated[
 Exclude = Annotated[list[str] | None, Option(metavar="GLOB", help="Leave out these files or folders; repeatable.")]
 MaxSide = Annotated[
     int | None,
-    Option(min=1, max=1024, help="Reduce images to this longer side. Image files default to 64, or 224 if pretrained."),
+    Option(
+        min=1, max=1024, help="Reduce images to this longer side. Image files default to 64, and to 224 for a network."
+    ),
 ]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
-Download = Annotated[bool, Option("--download", help="Allow a pretrained model to be downloaded.")]
+Download = Annotated[bool, Option("--download", help="Allow a pretrained network to be downloaded, if it is needed.")]
 
 
 def quoted(path: Path) -> str:

@@ -1,7 +1,6 @@
 """Choosing views and a graph, on a sample of the pool and from the labels at hand."""
 
-from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -17,6 +16,7 @@ from selftaught.engine.pool import Candidate, Choice, Plan
 from selftaught.features.encoder import use_or_fit
 from selftaught.graphs.weights import NEIGHBORS, modularity
 from selftaught.io.samples import Samples
+from selftaught.networks.hub import Consent
 from selftaught.views import VIEWS, view_type
 from selftaught.views.transformed import views_through
 from selftaught.views.view import View
@@ -27,21 +27,24 @@ MUDDLED = 0.75  # a modularity below this means that the classes overlap
 LEAST_LIKENESS = 0.2  # at a lower cosine between neighbours, a sparse graph is a near tree, which any labels split well
 
 
-def choose(
-    samples: Samples,
-    targets: Array,
-    features: Any,
-    graph: str,
-    rng: np.random.Generator,
-    seed: int,
-    n_jobs: int | None,
-) -> Choice:
-    """`features` is a name or a transformer, and `targets` holds each sample's class number, or -1."""
+class Wishes(NamedTuple):
+    """What the user has settled of the choice."""
+
+    features: Any  # a name or a transformer
+    graph: str
+    consent: Consent
+    seed: int
+    n_jobs: int | None
+
+
+def choose(samples: Samples, targets: Array, wishes: Wishes, rng: np.random.Generator) -> Choice:
+    """`targets` holds each sample's class number, or -1."""
+    features, graph, consent, seed, n_jobs = wishes
     rows, sample_targets = _draw_sample(samples, targets, rng)
     sample = samples.take(rows).gathered()
     with samples.store.remembering():
         if isinstance(features, str):
-            views = _fit_views(features, sample, seed, n_jobs)
+            views = _fit_views(features, consent, sample, seed, n_jobs)
         else:
             transformer = use_or_fit(features, samples.values(), seed=seed, n_jobs=n_jobs)
             views = views_through(transformer, sample, seed, n_jobs)
@@ -58,16 +61,24 @@ def _draw_sample(samples: Samples, targets: Array, rng: np.random.Generator) -> 
     return rows, np.where(np.isin(rows, labeled), targets[rows], -1)
 
 
-def _fit_views(features: str, sample: Samples, seed: int, n_jobs: int | None) -> dict[str, View]:
-    names: Sequence[str]
-    if features == "auto":
-        names = [name for name in VIEWS if view_type(name).suits(sample)]
-    else:
-        names = COMBINED if features == "combined" else [features]
-    if view_type(names[0]).takes == "image":
+def _fit_views(features: str, consent: Consent, sample: Samples, seed: int, n_jobs: int | None) -> dict[str, View]:
+    suitable = [name for name in VIEWS if view_type(name).suits(sample)]
+    networks = [name for name in suitable if view_type(name).network()]
+    learned = [name for name in suitable if name not in networks]
+    names = {"auto": suitable, "learned": learned, "pretrained": networks, "combined": COMBINED}.get(
+        features, [features]
+    )
+    if not names or view_type(names[0]).takes == "image":
         check_image_shape(sample.shape, f"features={features!r}")
-    views = thread_map(lambda name: view_type(name).fit(sample, seed, n_jobs), names, n_jobs)
-    return dict(zip(names, track(views, "Learning features", len(names)), strict=True))
+    views: dict[str, Any] = {}
+    for name in names:
+        kind: Any = view_type(name)
+        if kind.network() is None:
+            views[name] = kind.fit(sample, seed, n_jobs)
+        elif features != "auto" or consent.grants(kind.network()):
+            consent.require(kind.network())
+            views[name] = kind.fit(sample, seed, n_jobs, consent.download)
+    return views
 
 
 def _compare(

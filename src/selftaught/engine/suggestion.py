@@ -1,12 +1,10 @@
 """Choosing what to label."""
 
-from typing import Any
-
 import numpy as np
 from sklearn.cluster import KMeans
 
 from selftaught.base.rows import Array, dots, draw_rows, find_rows
-from selftaught.engine.choice import choose
+from selftaught.engine.choice import Wishes, choose
 from selftaught.engine.index import PoolIndex, build_indexes
 from selftaught.engine.pool import Pool
 from selftaught.graphs.neighbors import nearest_rows
@@ -16,13 +14,13 @@ FEWEST_TO_SMOOTH = 200  # in a smaller pool, smoothing would blur the clusters
 FARTHEST_SQUARED = 4.0  # between unit vectors
 
 
-def best_points(samples: Samples, features: Any, seed: int, n_jobs: int | None) -> Array:
+def best_points(samples: Samples, wishes: Wishes) -> Array:
     """The samples in the features that cluster best."""
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(wishes.seed)
     targets = np.full(len(samples), -1)  # random rows stand in for labels, each its own class
     stand_ins = draw_rows(len(samples), int(np.clip(len(samples) // 20, 2, 16)), rng)
     targets[stand_ins] = np.arange(len(stand_ins))
-    return choose(samples, targets, features, "knn", rng, seed, n_jobs).embed(samples, n_jobs)[0]
+    return choose(samples, targets, wishes, rng).embed(samples, wishes.n_jobs)[0]
 
 
 def smoothed(points: Array, n_steps: int, seed: int, n_jobs: int | None) -> Array:

@@ -8,11 +8,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from selftaught.base.images import check_image_shape, cut_patches, standardize, with_channels
+from selftaught.base.images import check_image_shape, cut_patches, standardize, with_channels, zca_whitening
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, Rows, draw_rows, flat, read_rows, unit_rows
 from selftaught.base.saving import INPUT_FIELDS, saved
-from selftaught.base.threads import blocks, serial_blas
+from selftaught.base.threads import blocks
 from selftaught.base.validation import check_count, check_number, check_samples, draw_seed
 from selftaught.features.dictionary import DictionaryEncoder, DictionaryLearner
 from selftaught.features.encoder import Transformer, adopt, fit_in_steps, is_fitted, transform_any
@@ -107,7 +107,7 @@ class PatchFeatures(Transformer):
         has_colour = math.prod(self.sample_shape_[2:]) > 1
         whiten = has_colour and not given if self.whiten is None else self.whiten
         if whiten:
-            self.whitening_ = _whitening(patches)
+            self.whitening_ = zca_whitening(patches)
             patches = patches @ self.whitening_
         if not given:
             yield from fit_in_steps(self.encoder_, patches, resume=resume)
@@ -170,12 +170,3 @@ class PatchFeatures(Transformer):
     @property
     def _n_features_out(self) -> int:
         return self.grid**2 * self.n_codes_
-
-
-def _whitening(patches: Array) -> Array:
-    """A damped ZCA transform that keeps the patches' mean length."""
-    with serial_blas:
-        variances, axes = np.linalg.eigh(patches.T.astype(np.float64) @ patches / len(patches))
-    gains = 1 / np.sqrt(np.maximum(variances, 0) + 0.1 * variances.mean() + 1e-12)
-    gains /= np.sqrt(max(variances @ gains**2, 1e-12))
-    return ((axes * gains) @ axes.T).astype(patches.dtype)

@@ -28,7 +28,7 @@ class Unreadable(Exception):
     """An image that cannot be used; the message says why."""
 
 
-def decode(file: BinaryIO, shape: tuple[int, ...]) -> tuple[Array, tuple[int, int]]:
+def decode(file: BinaryIO, shape: tuple[int, ...], *, cubic: bool = False) -> tuple[Array, tuple[int, int]]:
     """The image as uint16 pixels of `shape`, and its own height and width."""
     try:
         with Image.open(file, formats=FORMATS) as opened:
@@ -37,7 +37,8 @@ def decode(file: BinaryIO, shape: tuple[int, ...]) -> tuple[Array, tuple[int, in
             sideways = opened.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
             own_size = opened.size if sideways else opened.size[::-1]
             opened.draft(None, (2 * max(shape[:2]),) * 2)  # a JPEG shrinks as it is decoded
-            return _pixels(ImageOps.exif_transpose(opened), shape), own_size
+            resample = Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR
+            return _pixels(ImageOps.exif_transpose(opened), shape, resample), own_size
     except Image.DecompressionBombError:
         raise Unreadable(f"it has more than {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
     except UnidentifiedImageError:
@@ -46,7 +47,7 @@ def decode(file: BinaryIO, shape: tuple[int, ...]) -> tuple[Array, tuple[int, in
         raise Unreadable(f"it is damaged ({error})") from None
 
 
-def _pixels(image: Image.Image, shape: tuple[int, ...]) -> Array:
+def _pixels(image: Image.Image, shape: tuple[int, ...], resample: Image.Resampling) -> Array:
     size, colour = (shape[1], shape[0]), shape[2:] == (3,)
     if image.mode[0] in "IF":  # deep grey, which `convert` would clip
         values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
@@ -55,9 +56,9 @@ def _pixels(image: Image.Image, shape: tuple[int, ...]) -> Array:
         white = high if low else next(level for level in whites if high <= level)
         white = high if white in (2, 510) else white  # a little over a range is still that range
         scaled = Image.fromarray(((values - low) * (WHITE / (white - low))).astype(np.float32))
-        grey = np.rint(np.asarray(scaled.resize(size, Image.Resampling.BILINEAR))).astype(np.uint16)
+        grey = np.rint(np.asarray(scaled.resize(size, resample))).clip(0, WHITE).astype(np.uint16)
         return match_channels(grey[None], shape)[0].astype(np.uint16)
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB" if colour else "L").resize(size, Image.Resampling.BILINEAR, reducing_gap=3)
+    image = image.convert("RGB" if colour else "L").resize(size, resample, reducing_gap=3)
     return match_channels(np.asarray(image, np.uint16)[None] * 257, shape)[0].astype(np.uint16)

@@ -8,7 +8,7 @@ from selftaught.base.images import size_within
 from selftaught.base.rows import Array, Rows
 from selftaught.io.catalogue import Catalogue
 from selftaught.io.decoding import WHITE, Unreadable, decode, large_images_allowed
-from selftaught.io.samples import Samples, Size
+from selftaught.io.samples import CubicSize, Samples, Size
 from selftaught.io.stack import DecodedStack, ImageStack
 from selftaught.io.store import FeatureStore
 from selftaught.io.stored import StoredRows
@@ -16,6 +16,9 @@ from selftaught.io.stored import StoredRows
 
 class FileSamples(Samples):
     """The files that can be read, in the order of their ids. Only pixels of the handy size are kept."""
+
+    offers_originals = True
+    decoded: DecodedStack
 
     def __init__(self, catalogue: Catalogue, shape: tuple[int, ...], handy_side: int | None) -> None:
         self.folder, self.handy_side = catalogue.folder, handy_side
@@ -28,7 +31,9 @@ class FileSamples(Samples):
 
     def read(self, size: Size | None = None) -> Rows:
         shape = (*(size or self.shape[:2]), *self.shape[2:])
-        stack = self.decoded if shape == self.decoded.shape[1:] else ImageStack(self.folder, shape)
+        is_cubic = isinstance(size, CubicSize)
+        is_handy = shape == self.decoded.shape[1:] and not is_cubic
+        stack = self.decoded if is_handy else ImageStack(self.folder, shape, cubic=is_cubic)
         return StoredRows(stack, shape, self.readable)
 
     def read_now(self) -> StoredRows:
@@ -54,7 +59,9 @@ class FileSamples(Samples):
     def _set_shape(self, shape: tuple[int, ...]) -> None:
         self.shape = shape
         self.handy_size = size_within(shape, 1, self.handy_side or max(shape[:2]))
-        self.decoded = DecodedStack(self.folder, (*self.handy_size, *shape[2:]))
+        handy_shape = (*self.handy_size, *shape[2:])
+        if not hasattr(self, "decoded") or self.decoded.shape[1:] != handy_shape:
+            self.decoded = DecodedStack(self.folder, handy_shape)
 
     def _find_digests(self) -> Array:
         return np.array([facts.digest for facts in self.facts], np.uint64)

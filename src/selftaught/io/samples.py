@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
@@ -14,10 +15,18 @@ from selftaught.io.stored import StoredRows
 Size = tuple[int, int]
 
 
+class CubicSize(NamedTuple):
+    """A size that is reached by cubic interpolation, as networks expect, and not by linear."""
+
+    height: int
+    width: int
+
+
 class Samples(ABC):
     """Numbered samples, read on demand: for a model at the size that it asks for, and for a person as they are."""
 
     handy_size: Size | None = None  # the size that is cheapest to read
+    offers_originals = False  # whether a view may ask for more detail than `shape` holds
 
     def __init__(self, n_samples: int, shape: tuple[int, ...], store: FeatureStore | None = None) -> None:
         self.n_samples = n_samples
@@ -92,6 +101,7 @@ class SomeSamples(Samples):
         super().__init__(len(rows), whole.shape, whole.store)
         self.whole, self.rows = whole, rows
         self.handy_size, self.distribute = whole.handy_size, whole.distribute
+        self.offers_originals = whole.offers_originals
 
     def read(self, size: Size | None = None) -> Rows:
         return take_rows(self.whole.read(size), self.rows)
@@ -110,6 +120,7 @@ class JoinedSamples(Samples):
         super().__init__(len(first) + len(second), first.shape, first.store)
         self.first, self.second = first, second
         self.handy_size, self.distribute = first.handy_size, first.distribute
+        self.offers_originals = first.offers_originals and second.offers_originals
 
     def read(self, size: Size | None = None) -> Rows:
         parts: Sequence[Rows] = self.first.read(size), self.second.read(size)

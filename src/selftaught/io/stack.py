@@ -20,9 +20,9 @@ MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 class ImageStack(LazyRows):
     """16-bit pixels of one shape, with a row for each of the folder's ids. Every read decodes."""
 
-    def __init__(self, folder: ImageFolder, shape: tuple[int, ...]) -> None:
+    def __init__(self, folder: ImageFolder, shape: tuple[int, ...], *, cubic: bool = False) -> None:
         super().__init__(self._fetch, (len(folder.ids), *shape), np.uint16)
-        self.folder = folder
+        self.folder, self.cubic = folder, cubic
 
     def _fetch(self, rows: Array) -> Array:
         pixels = np.empty((len(rows), *self.shape[1:]), np.uint16)
@@ -37,7 +37,7 @@ class ImageStack(LazyRows):
     def _decode(self, name: str) -> Array:
         try:
             with self.folder.open(name) as file:
-                return decode(file, self.shape[1:])[0]
+                return decode(file, self.shape[1:], cubic=self.cubic)[0]
         except Unreadable as reason:
             raise InputError(f"{name} changed during the command, and now {reason}. Run it again.") from None
 

@@ -1,7 +1,7 @@
 """The feature store: vectors, by what computed them and by their samples' digests."""
 
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -66,6 +66,20 @@ class FeatureStore:
             self.cache.write(f"{shelf.prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
         elif self.is_remembering:
             self.in_memory[shelf].append((digests, vectors))
+
+    def leave(self, views: Collection[str], cache: Cache) -> None:
+        """Write what it remembers of these views into a cache, for a later command to `take_in`."""
+        for shelf, chunks in self.in_memory.items():
+            for digests, vectors in chunks if shelf.name in views else []:
+                FeatureStore(cache).add(shelf, digests, vectors)
+
+    def take_in(self, views: Collection[str], other: Cache) -> None:
+        """Copy another cache's vectors of these views into its own."""
+        assert self.cache is not None
+        for view in views:
+            for name in set(other.names(f"features-{view}-*")) - set(self.cache.names(f"features-{view}-*")):
+                if chunk := other.read(name, "digests", "vectors"):
+                    self.cache.write(name, digests=chunk["digests"], vectors=chunk["vectors"])
 
     def prune(self) -> None:
         """Remove the vectors of views that have since been fitted again, and chunks that a killed command left."""

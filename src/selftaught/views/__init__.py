@@ -11,6 +11,8 @@ VIEWS = {
     "patches": "patches.Patches",
     "contrast": "contrast.Contrast",
     "pixels": "pixels.Pixels",
+    "texture": "texture.Texture",
+    "dinov2": "dinov2.Dinov2",
     "standardized": "vectors.Standardized",
     "raw": "vectors.Raw",
     "whitened": "vectors.Whitened",
@@ -19,9 +21,13 @@ VIEWS = {
 
 def feature_names() -> tuple[str, ...]:
     """What `features` may be, beside a transformer."""
-    return ("auto", *VIEWS, "combined")
+    return ("auto", "learned", "pretrained", *VIEWS, "combined")
 
 
 def view_type(name: str) -> "type[View]":
     module, _, title = VIEWS[name].partition(".")
     return getattr(import_module(f"{__name__}.{module}"), title)
+
+
+def network_views() -> list[str]:
+    return [name for name in VIEWS if view_type(name).network() is not None]

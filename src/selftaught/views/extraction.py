@@ -25,12 +25,13 @@ class Extraction(NamedTuple):
     size: Size | None
     cost: float
 
-    def run(self, samples: Samples, n_jobs: int | None) -> Array:
-        """The function's result for each sample."""
+    def run(self, samples: Samples, n_jobs: int | None, finish: Callable[[Array], Array] = np.asarray) -> Array:
+        """The function's result for each sample. `finish` is applied a chunk at a time, after the store."""
         if samples.store.is_idle:
-            return self._compute(samples, n_jobs, self._description)
+            return self._compute(lambda block: finish(self.function(block)), samples, n_jobs, self._description)
         result = None
-        for rows, vectors in self._chunks(samples, n_jobs):
+        for rows, extracted in self._chunks(samples, n_jobs):
+            vectors = finish(extracted)
             if result is None:
                 result = np.empty((len(samples), *vectors.shape[1:]), vectors.dtype)
             result[rows] = vectors
@@ -52,12 +53,14 @@ class Extraction(NamedTuple):
         parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MOST_CHUNK_ROWS)))
         for part in track(parts, self._description, len(parts)):
             chunk = samples.take(missing[part])
-            vectors = self._compute(chunk, n_jobs, self._description if len(parts) == 1 else None)
+            vectors = self._compute(self.function, chunk, n_jobs, self._description if len(parts) == 1 else None)
             samples.store.add(shelf, chunk.digests, vectors)
             yield missing[part], vectors
 
-    def _compute(self, samples: Samples, n_jobs: int | None, description: str | None) -> Array:
+    def _compute(
+        self, function: Callable[[Array], Array], samples: Samples, n_jobs: int | None, description: str | None
+    ) -> Array:
         values = samples.values(self.size)
         limits = MOST_BLOCK_ROWS, MOST_BLOCK_VALUES / math.prod(values.shape[1:]), BLOCK_MILLISECONDS / self.cost
         block_rows = math.ceil(min(limits))
-        return np.asarray(map_rows(self.function, values, n_jobs, block_rows=block_rows, description=description))
+        return np.asarray(map_rows(function, values, n_jobs, block_rows=block_rows, description=description))

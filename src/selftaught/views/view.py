@@ -5,6 +5,7 @@ from typing import ClassVar, Self
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array
 from selftaught.io.samples import Samples, Size
+from selftaught.networks.hub import Published
 from selftaught.views.extraction import Extraction
 
 
@@ -14,6 +15,11 @@ class View:
     name: ClassVar[str]
     takes: ClassVar[str]  # the kind of samples: "image" or "vector"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
+
+    @classmethod
+    def network(cls) -> Published | None:
+        """What it needs downloaded."""
+        return None
 
     @classmethod
     def suits(cls, samples: Samples) -> bool:
@@ -50,4 +56,4 @@ class View:
 
     def embed(self, samples: Samples, n_jobs: int | None) -> Array:
         """Unit vectors, `(n_samples, n_dimensions)`. Only what the samples' store lacks is extracted."""
-        return self.finish(self.extraction().run(samples, n_jobs))
+        return self.extraction().run(samples, n_jobs, self.finish)

@@ -12,7 +12,9 @@ from selftaught.io.contents import Contents
 from selftaught.io.predictions import MARK, Predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
+from selftaught.views import network_views
 from selftaught.workflow.cluster import on_cluster
+from selftaught.workflow.consent import AskedConsent
 from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, reshaped
 from selftaught.workflow.recipe import Recipe
 from selftaught.workflow.run import CACHE, PREDICTIONS, REPORT, Run
@@ -48,19 +50,18 @@ def open_workspace(
     options: DataOptions, folder: Path, recipe: Recipe, more: Path | None = None, last_run: Run | None = None
 ) -> Workspace:
     """A workspace whose model is ready for its first `refit`."""
-    options = recipe.reading(replace(options, cache=Cache(folder / CACHE, writable=True)))
-    features, columns = recipe.read_features()
-    if hasattr(features, "n_features_in_"):
-        features, contents = options.open_for_encoder(features, columns)
-    else:
-        contents = options.open()
-    fit_options = {}
+    features, contents = recipe.open(replace(options, cache=Cache(folder / CACHE, writable=True)))
+    workspace = Workspace(options, contents, recipe.build(features), recipe.signature(), recipe.download)
+    if recipe.is_few_label:
+        workspace.fit_options["consent"] = AskedConsent(recipe.download)
+    if recipe.is_few_label and options.labels is not None:  # `suggest` may have run a network over the same samples
+        contents.samples.store.take_in(network_views(), Cache(options.labels.parent / CACHE, writable=False))
     if last_run is not None and recipe.can_reuse(last_run) and _is_much_the_same(last_run, options, contents):
-        contents = reshaped(contents, last_run.model.sample_shape_)  # new files may have changed the usual size
-        fit_options["earlier"] = last_run.model.pool_
-    workspace = Workspace(options, contents, recipe.build(features), recipe.signature(), fit_options=fit_options)
+        workspace.contents = reshaped(contents, last_run.model.sample_shape_)  # new files may change the usual size
+        workspace.fit_options["earlier"] = last_run.model.pool_
+        workspace.had_network = last_run.notes.had_network
     if more is not None:
-        _add_unlabeled(workspace, replace(options, path=more, labels=None, cache=None), recipe)
+        _add_unlabeled(workspace, replace(options, path=more, labels=None), recipe)
     return workspace
 
 
@@ -82,9 +83,7 @@ def _last_run(folder: Path, recipe: Recipe) -> Run | None:
 def _is_much_the_same(run: Run, options: DataOptions, contents: Contents) -> bool:
     if not run.notes.overlaps(contents.samples) or run.notes.columns != contents.columns:
         return False
-    if contents.samples.shape == run.model.sample_shape_:
-        return True
-    return contents.samples.kind == "image" and options.max_side == run.notes.max_side and run.notes.ids != contents.ids
+    return contents.samples.shape == run.model.sample_shape_ or options.max_side == run.notes.max_side
 
 
 def _add_unlabeled(workspace: Workspace, more: DataOptions, recipe: Recipe) -> None:
@@ -92,11 +91,12 @@ def _add_unlabeled(workspace: Workspace, more: DataOptions, recipe: Recipe) -> N
     if recipe.method == "src":
         raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
     if recipe.method != "self-taught" or samples.kind != "image":
+        more = more if samples.handy_size is None else replace(more, handy_side=max(samples.handy_size))
         workspace.more = more.open_like(samples.shape, workspace.contents.columns).samples
         return
     # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger ones.
     side = max(samples.shape[:2])
-    was_reduced = side == (more.max_side or more.default_side)
+    was_reduced = side == (more.max_side or DEFAULT_SIDE)
     images = replace(more, max_side=side if was_reduced else max(4 * DEFAULT_SIDE, side)).open().samples
     workspace.fit_options["X_unlabeled"] = images.read()
 
@@ -112,4 +112,6 @@ def _summarise(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> st
         return summary
     if recipe.can_reuse(last_run):
         return f"The data has changed since the last fit, so all was learned again. {summary}"
-    return f"The options differ from the last fit's (see --features), so all was learned again. {summary}"
+    return (
+        f"The options differ from the last fit's (see --features and --download), so all was learned again. {summary}"
+    )

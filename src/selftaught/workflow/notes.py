@@ -23,6 +23,7 @@ class Notes:
     exclude: list[str] = field(default_factory=list)
     max_side: int | None = None
     recipe: str | None = None  # the options that shaped the features and the graph
+    had_network: bool = False  # whether the default network could be had when the features were chosen
 
     def find(self, samples: Samples) -> Array:
         """Each sample's row in the training data, or -1."""

@@ -17,6 +17,7 @@ from selftaught.features.patches import PatchFeatures
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents, open_contents
 from selftaught.io.samples import ArraySamples
+from selftaught.views.shapes import LEARNING_SIDE
 
 DEFAULT_SIDE, NETWORK_SIDE = 64, 224
 
@@ -31,6 +32,10 @@ class DataOptions:
     handy_side: int | None = None  # of the pixels that are kept once decoded, if less than the samples' own
     cache: Cache | None = None
 
+    def for_views(self) -> "DataOptions":
+        """Image files at a network's size, of which only what the learned views need is kept in memory."""
+        return replace(self, default_side=NETWORK_SIDE, handy_side=LEARNING_SIDE)
+
     def open(self, shape: tuple[int, ...] | None = None) -> Contents:
         """Lazy samples, with labels as text or None."""
         contents = open_contents(
@@ -43,6 +48,8 @@ class DataOptions:
             cache=self.cache,
         )
         own = contents.samples.shape
+        if self.max_side:
+            contents.samples.offers_originals = False
         if self.max_side and shape is None and len(own) > 1:
             contents = reshaped(contents, (*size_within(own, 1, self.max_side), *own[2:]))
         return replace(contents, labels=_as_text(contents.labels))

@@ -13,6 +13,7 @@ from selftaught.classifiers.self_taught import SelfTaughtClassifier
 from selftaught.classifiers.src import SparseRepresentationClassifier
 from selftaught.features.pretrained import PretrainedFeatures
 from selftaught.features.projection import PROJECTIONS
+from selftaught.io.contents import Contents
 from selftaught.persist.model_file import read_model
 from selftaught.views import feature_names
 from selftaught.workflow.reading import NETWORK_SIDE, DataOptions
@@ -49,17 +50,29 @@ class Recipe:
             raise InputError("--robust works on the pixels, so leave out --features.")
 
     @property
+    def is_few_label(self) -> bool:
+        return self.method in FEW_LABEL_METHODS
+
+    @property
     def is_pretrained(self) -> bool:
         return self.features.partition(":")[0] == "pretrained"
 
-    def reading(self, options: DataOptions) -> DataOptions:
-        """How to read images for these features."""
-        return replace(options, default_side=NETWORK_SIDE) if self.is_pretrained else options
+    def open(self, options: DataOptions) -> tuple[Any, Contents]:
+        """The features, as `read_features` gives them, and DATA as they take it."""
+        features, columns = self.read_features()
+        if hasattr(features, "n_features_in_"):
+            return options.open_for_encoder(features, columns)
+        if self.is_few_label and self.features in feature_names():
+            options = options.for_views()
+        elif self.is_pretrained:
+            options = replace(options, default_side=NETWORK_SIDE)
+        return features, options.open()
 
     def can_reuse(self, run: Run) -> bool:
         """Whether that run's features and graph are those that this recipe asks for."""
-        are_few_label = self.method in FEW_LABEL_METHODS and isinstance(run.model, FewLabelClassifier)
-        return are_few_label and run.notes.recipe == self.signature()
+        are_few_label = self.is_few_label and isinstance(run.model, FewLabelClassifier)
+        brings_network = self.download and self.features == "auto" and not run.notes.had_network
+        return are_few_label and run.notes.recipe == self.signature() and not brings_network
 
     def read_features(self) -> tuple[Any, list[str] | None]:
         """A name, a transformer or None, and the columns of the table that it was learned from."""
@@ -71,7 +84,7 @@ class Recipe:
             network = PretrainedFeatures(download=self.download)
             return network.set_params(model=name) if name else network, None
         if not Path(self.features).exists():
-            choices = ", ".join([*names, "pretrained", "pretrained:NAME"])
+            choices = ", ".join(dict.fromkeys([*names, "pretrained", "pretrained:NAME"]))
             raise InputError(f"--features {self.features}: give a model file from learn, or one of {choices}.")
         return read_encoder(Path(self.features))
 

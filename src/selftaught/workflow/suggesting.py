@@ -4,17 +4,30 @@ from pathlib import Path
 
 import numpy as np
 
+from selftaught.base.validation import draw_seed
+from selftaught.engine.choice import Wishes
+from selftaught.io.cache import Cache
+from selftaught.views import network_views
+from selftaught.workflow.consent import AskedConsent
 from selftaught.workflow.labelling import ask_for_labels, existing_entries, rows_of
 from selftaught.workflow.reading import DataOptions, has_label
-from selftaught.workflow.run import Run
+from selftaught.workflow.recipe import Recipe
+from selftaught.workflow.run import CACHE, Run
 from selftaught.workflow.workspace import Workspace
 
 
-def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, seed: int) -> int:
+def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, recipe: Recipe) -> int:
     """Add `n` rows to label. The file also gets every label known so far, so that it alone serves a refit."""
     existing_entries(output)  # a file that is in the way is refused before the wait
-    workspace = Workspace(options, options.open()) if run is None else Workspace.resume(run, options)
-    rows = workspace.suggest(n, seed, taken=rows_of(existing_entries(output), workspace.contents, output))
+    if run is None:
+        features, contents = recipe.open(options)
+        workspace = Workspace(options, contents)
+    else:
+        features, workspace = recipe.read_features()[0], Workspace.resume(run, options)
+    wishes = Wishes(features or "auto", "knn", AskedConsent(recipe.download), draw_seed(recipe.seed), n_jobs=None)
+    rows = workspace.suggest(n, wishes, taken=rows_of(existing_entries(output), workspace.contents, output))
+    workspace.samples.store.leave(network_views(), Cache(output.parent / CACHE, writable=True))
+
     entries = existing_entries(output)  # again, since it may have been saved meanwhile
     listed, ids = rows_of(entries, workspace.contents, output), workspace.contents.ids
     known = np.flatnonzero(has_label(workspace.labels)).tolist()

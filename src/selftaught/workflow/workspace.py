@@ -14,8 +14,8 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
-from selftaught.base.validation import draw_seed
 from selftaught.classifiers.suggestion import suggest_among
+from selftaught.engine.choice import Wishes
 from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
@@ -34,6 +34,7 @@ class Workspace:
     contents: Contents
     model: Any = None
     recipe: str | None = None  # the signature of the options that made the model
+    had_network: bool = False
     more: Samples | None = None  # unlabeled samples that join the pool, and get no predictions
     fit_options: dict[str, Any] = field(default_factory=dict)
 
@@ -43,7 +44,7 @@ class Workspace:
     @classmethod
     def resume(cls, run: Run, options: DataOptions) -> Self:
         """DATA as the run's model takes it. A sample with no label of its own gets the one that the run was given."""
-        workspace = cls(options, run.read(options), run.model, run.notes.recipe)
+        workspace = cls(options, run.read(options), run.model, run.notes.recipe, run.notes.had_network)
         was_unlabeled = np.isin(workspace.samples.digests, run.notes.digests[~run.notes.labeled])
         was_labeled = np.isin(workspace.samples.digests, run.notes.digests[run.notes.labeled])
         rows = np.flatnonzero(~has_label(workspace.labels) & (was_labeled | ~was_unlabeled))
@@ -70,11 +71,11 @@ class Workspace:
             self.model._fit_samples(samples, labels, **self.fit_options)
         return to_predictions(self.model.pool_details_, self.model.classes_, self.labels, self.model._suspects())
 
-    def suggest(self, n: int, seed: int, taken: Collection[int] = ()) -> Array:
+    def suggest(self, n: int, wishes: Wishes, taken: Collection[int] = ()) -> Array:
         """The rows most worth labelling, other than those `taken`, which are about to get a label."""
         is_known = has_label(self.labels)
         is_known[list(taken)] = True
-        return suggest_among(self.samples, n, is_known, self.model, draw_seed(seed), None)
+        return suggest_among(self.samples, n, is_known, self.model, wishes)
 
     def audit(self, n: int, seed: int, taken: Collection[int] = ()) -> Array:
         """Up to `n` random rows that have no label, other than those `taken`."""
@@ -110,16 +111,18 @@ class Workspace:
         raise InputError(f"{file} gives {has}, and at least two classes are needed. {mend}")
 
     def _notes(self, folder: Path, found: Predictions) -> Notes:
+        taught = self.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(found.labeled))
         return Notes(
             ids=self.contents.ids,
             digests=self.samples.digests,
             labeled=found.labeled,
-            labeled_pixel_digests=pixel_digests(self.samples.take(np.flatnonzero(found.labeled))),
+            labeled_pixel_digests=pixel_digests(taught),
             columns=self.contents.columns,
             data_path=_relative(self.options.path, folder),
             exclude=list(self.options.exclude),
             max_side=self.options.max_side,
             recipe=self.recipe,
+            had_network=self.had_network or getattr(self.model, "pretrained", False),
         )
 
 

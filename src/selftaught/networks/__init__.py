@@ -1,0 +1,1 @@
+"""The default pretrained networks, on ONNX Runtime, and getting their weights with consent."""

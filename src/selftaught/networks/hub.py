@@ -1,0 +1,77 @@
+"""A network's files on huggingface.co. Nothing is requested unless a download is allowed and a file is missing."""
+
+import hashlib
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple
+
+from selftaught.base.errors import InputError
+from selftaught.base.progress import pausing_progress
+
+
+class Published(NamedTuple):
+    repository: str
+    commit: str
+    checksums: tuple[tuple[str, str], ...]  # each file's name and SHA-256
+    megabytes: int
+
+    @property
+    def title(self) -> str:
+        return f"the pretrained network {self.repository} ({self.megabytes} MB)"
+
+    def is_cached(self) -> bool:
+        return all(self._cached(name) for name, _ in self.checksums)
+
+    def fetch(self, download: bool) -> list[Path]:
+        """Its files in the local cache, checked."""
+        return [self._fetch(name, checksum, download) for name, checksum in self.checksums]
+
+    def _fetch(self, name: str, checksum: str, download: bool) -> Path:
+        path = self._cached(name)
+        if path is not None and _sha256(path) == checksum:
+            return path
+        if not download:
+            state = "is not in the local cache" if path is None else f"is damaged at {path}"
+            raise InputError(
+                f"This needs {self.title}, which {state}. To download it, add --download to the command, "
+                "or in Python fit any classifier with pretrained=True."
+            )
+        path = self._download(name, again=path is not None)
+        if _sha256(path) != checksum:
+            raise InputError(f"The download of {self.title} is damaged. Try again.")
+        return path
+
+    def _cached(self, name: str) -> Path | None:
+        from huggingface_hub import try_to_load_from_cache
+
+        path = try_to_load_from_cache(self.repository, name, revision=self.commit)
+        return Path(path) if isinstance(path, str) else None
+
+    def _download(self, name: str, again: bool) -> Path:
+        from huggingface_hub import hf_hub_download
+
+        try:
+            with pausing_progress():  # the hub draws a bar of its own
+                return Path(hf_hub_download(self.repository, name, revision=self.commit, force_download=again))
+        except Exception as error:  # which types the hub raises depends on its version's HTTP client
+            reason = str(error).partition("\n")[0]
+            raise InputError(f"Cannot download {self.title}: {reason} ({type(error).__name__})") from error
+
+
+@dataclass
+class Consent:
+    """Whether a network may be used. This one answers as it was told to; the command line's can ask."""
+
+    download: bool = False
+
+    def grants(self, network: Published) -> bool:
+        return self.download
+
+    def require(self, network: Published) -> None:
+        if not self.grants(network):
+            raise InputError(f"These features need {network.title}. Allow it with pretrained=True.")
+
+
+def _sha256(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
