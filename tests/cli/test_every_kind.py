@@ -8,18 +8,22 @@ import json
 import re
 import shutil
 import struct
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 import typer
 from PIL import ExifTags, Image
 
 from selftaught.cli import app
 from selftaught.cli.fit import Method
+from tests.made_up import orders, sentences
 
 NAMES, N_SAMPLES, N_LABELED = ["zero", "one", "two"], 60, 9
-COMMANDS = [
+PAPERS_METHODS = ["self-taught", "src", "bootstrap"]
+LOOP = [
     "suggest {data} -n 4 -o first.csv",
     "fit {data} --labels labels.csv --method {method}",
     "suggest {data} --model run -n 4 -o next.csv",
@@ -27,6 +31,8 @@ COMMANDS = [
     "evaluate run {data} --labels truth.csv --json",
     "predict run {data}",
     "encode run {data} -o features.npy",
+]
+ENCODERS = [
     "learn {data} --components 6 --epochs 1",
     "encode encoder.npz {data}",
     "compare encoder.npz --on {data}",
@@ -100,9 +106,47 @@ CASES = [
     *((grey, form, "auto") for form in (as_idx, as_rows, as_table)),
     *(
         (look, form, method)
-        for method in ("graph", "linear", "self-taught", "src", "bootstrap")
+        for method in ("graph", "linear", *PAPERS_METHODS)
         for look, form in ((colour, as_folder), (transparent, as_npy), (grey, as_table))
     ),
+]
+
+
+def texts_as_table(ending, write):
+    def form():
+        texts, topics = sentences(N_SAMPLES)
+        write(pd.DataFrame({"text": texts}), f"texts.{ending}")
+        return f"texts.{ending}", range(N_SAMPLES), topics
+
+    return pytest.param(form, id=ending)
+
+
+def text_files():
+    (texts, topics), ids = sentences(N_SAMPLES), [f"{row:02}.txt" for row in range(N_SAMPLES)]
+    Path("pile").mkdir()
+    for name, text in zip(ids, texts):
+        Path("pile", name).write_text(text)
+    return "pile", ids, topics
+
+
+def zipped_text_files():
+    folder, ids, topics = text_files()
+    return Path(shutil.make_archive("pile", "zip", folder)).name, ids, topics
+
+
+def mixed_table():
+    frame, carriers = orders(N_SAMPLES)
+    frame.assign(note=sentences(N_SAMPLES)[0]).to_excel("orders.xlsx", index=False)
+    return "orders.xlsx", range(N_SAMPLES), carriers
+
+
+RECORD_FORMS = [
+    texts_as_table("csv", partial(pd.DataFrame.to_csv, index=False)),
+    texts_as_table("jsonl", partial(pd.DataFrame.to_json, orient="records", lines=True)),
+    texts_as_table("parquet", pd.DataFrame.to_parquet),
+    text_files,
+    zipped_text_files,
+    mixed_table,
 ]
 
 
@@ -119,24 +163,37 @@ def pictures(page):
     return [Image.open(io.BytesIO(base64.b64decode(url))) for url in urls]
 
 
-@pytest.mark.parametrize(("look", "form", "method"), CASES)
-def test_every_command(cli, digits, look, form, method):
-    rows = np.flatnonzero(digits.y < 3)[:N_SAMPLES]
-    images = [Image.fromarray((15 * digits.images[row]).astype(np.uint8)).resize((16, 16)) for row in rows]
-    data, ids = form([look(image, row) for row, image in enumerate(images)])
-    truth = [(str(name), NAMES[digit]) for name, digit in zip(ids, digits.y[rows])]
+def run_loop(cli, commands, data, ids, classes, method):
+    truth = [(str(name), label) for name, label in zip(ids, classes)]
     write_labels("labels.csv", truth[:N_LABELED])
     write_labels("truth.csv", truth)
 
-    printed = [cli(*command.format(data=data, method=method).split()) for command in COMMANDS]
+    printed = [cli(*command.format(data=data, method=method).split()) for command in commands]
 
     result = json.loads(next(text for text in printed if text.startswith("{")))
     assert result["n_evaluated"] == N_SAMPLES - N_LABELED
     assert result["accuracy"] > 0.7 and result["labels_only_accuracy"] > 0.6
     for file in "run/predictions.csv", "predictions.csv":
         assert np.mean([(row["id"], row["label"]) == pair for row, pair in zip(table(file), truth, strict=True)]) > 0.7
-    for file in "features.npy", "codes.npy":
-        assert len(np.load(file)) == N_SAMPLES and np.isfinite(np.load(file)).all()
+    assert len(np.load("features.npy")) == N_SAMPLES and np.isfinite(np.load("features.npy")).all()
+
+
+@pytest.mark.parametrize("form", RECORD_FORMS)
+def test_every_command_on_texts_and_mixed_tables(cli, form):
+    data, ids, classes = form()
+    run_loop(cli, LOOP, data, ids, classes, "auto")
+    assert any(text in Path("first.html").read_text("utf-8") for text in sentences(N_SAMPLES)[0])
+    for command in ENCODERS[0], *(f"fit {{data}} --labels labels.csv --method {name}" for name in PAPERS_METHODS):
+        assert "takes images or plain numbers" in cli(*command.format(data=data).split(), status=2)
+
+
+@pytest.mark.parametrize(("look", "form", "method"), CASES)
+def test_every_command(cli, digits, look, form, method):
+    rows = np.flatnonzero(digits.y < 3)[:N_SAMPLES]
+    images = [Image.fromarray((15 * digits.images[row]).astype(np.uint8)).resize((16, 16)) for row in rows]
+    data, ids = form([look(image, row) for row, image in enumerate(images)])
+    run_loop(cli, LOOP + ENCODERS, data, ids, [NAMES[digit] for digit in digits.y[rows]], method)
+    assert len(np.load("codes.npy")) == N_SAMPLES and np.isfinite(np.load("codes.npy")).all()
     has_pictures = form not in (as_rows, as_table)
     assert [len(pictures(f"{page}.html")) for page in ("first", "next", "audit")] == [
         n * has_pictures for n in (4, 4, 10)
@@ -147,7 +204,7 @@ def test_every_command(cli, digits, look, form, method):
 
 def test_no_command_or_method_is_left_out():
     commands = typer.main.get_command(app).commands
-    assert {command.split()[0] for command in COMMANDS} == set(commands) - {"demo"}  # which takes no DATA
+    assert {command.split()[0] for command in LOOP + ENCODERS} == set(commands) - {"demo"}  # which takes no DATA
     assert {method for *_, method in CASES} == set(Method)
 
 

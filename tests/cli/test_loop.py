@@ -109,6 +109,8 @@ def test_table_columns_are_matched_by_name(cli):
     cli("fit", "train.csv")
     cli("predict", "run", "new.csv")
     assert [(row["id"], row["label"]) for row in rows("predictions.csv")] == [("p", "b")]
+    Path("new.csv").write_text("y,x\n1,\n2,3\n")
+    assert "line 2, column 'x': the cell is empty" in cli("predict", "run", "new.csv", status=2)
     Path("new.csv").write_text("y,z\n1,2\n")
     assert "lacks the columns ['x']" in cli("predict", "run", "new.csv", status=2)
 

@@ -1,5 +1,6 @@
 import csv
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -65,8 +66,8 @@ def test_a_workbook(tmp_path):
     ("text", "message"),
     [
         ("a,b\n1,2\n3,4,5\n", "line 3: 3 cells"),
-        ("a,b\n1,2\n3\n", "line 3, column 'b': the cell is empty"),
-        ("a,b\n1,NA\n3,4\n", "line 2, column 'b': 'NA' is not a number"),
+        ("a,b\n1,2\n3\n", "line 3: 1 cells"),
+        ("a,b\n1,two\n3,4\n", "line 2, column 'b': 'two' is not a number"),
         ("a,b\n1,2\n3,inf\n", "line 3, column 'b'"),
         ("a;b\n1,234;2\n3;4\n", "line 2: '1,234' could be a fraction or thousands"),
         ("a;b\n1,5;2.5\n3;4\n", "'2.5' is not a number"),
@@ -74,7 +75,6 @@ def test_a_workbook(tmp_path):
         ('a,b\n1,"2\n3,4\n', "line 2: .* quotation mark"),
         ("a,label\n1,x\n2,y\n3,Total\n", "line 4: .* totals"),
         ("id,a\n1,5\n1,6\n", "id '1' is blank or repeated"),
-        ("a,b\n1,\n2,3\n4,5\n", "line 2, column 'b': the cell is empty"),
         ("a,b,c\nx,y,1\n2,3,4\n5,6,7\n", "line 2, column 'a'"),
         ("a,label\n1,1\n2,1.0\n", r"'1' \(line 2\) and '1.0' \(line 3\)"),
         ("400,410,420,430\n3,1,4,1\n5,9,2,6\n", "line 1: .* a sample or the columns' names"),
@@ -85,6 +85,12 @@ def test_a_workbook(tmp_path):
 def test_doubtful_tables_name_the_cause(file, text, message):
     with pytest.raises(ValueError, match=message):
         read_data(file(text))
+
+
+@pytest.mark.parametrize("empty", ["", "NA", "NaN", "#N/A", "null", "?"])
+def test_an_empty_cell_however_it_is_written(file, empty):
+    records = read_data(file(f"a,b\n1,{empty}\n2,3\n4,5\n")).samples
+    np.testing.assert_array_equal([records["a"], records["b"]], [[1, 2, 4], [np.nan, 3, 5]])
 
 
 def test_labels_are_kept_as_typed(file):

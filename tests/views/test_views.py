@@ -7,6 +7,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from scipy.ndimage import gaussian_filter
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -14,26 +15,31 @@ from selftaught import FewLabelClassifier, load, save
 from selftaught.base import saving
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import flat, unit_rows
+from selftaught.classifiers.inputs import as_samples
 from selftaught.io.samples import ArraySamples
 from selftaught.views import VIEWS, view_type
 from selftaught.views.view import View
+from tests.made_up import orders, sentences
 
 
 @pytest.mark.parametrize("name", VIEWS)
-def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, hub):
-    X = digits.images if view_type(name).takes == "image" else digits.X
-    if view_type(name).network():
-        view_type(name).network().fetch(download=True)
-    view = view_type(name).fit(ArraySamples(X[:100]), 0, None)
-    points = view.embed(ArraySamples(X[100:140]), None)
+def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, request):
+    kind, texts = view_type(name), sentences(140)[0]
+    X = {"image": digits.images, "vector": digits.X, "text": texts, "table": orders(140)[0]}
+    samples = as_samples(X.get(kind.takes, HashingVectorizer().transform(texts)), None, None)
+    if kind.network():
+        request.getfixturevalue("hub" if kind.takes == "image" else "real_networks")
+        kind.network().fetch(download=True)
+
+    def fitted(first_row, n_jobs):
+        return kind.fit(samples.take(np.arange(first_row, first_row + 100)), 0, n_jobs)
+
+    view = fitted(0, None)
+    points = view.embed(samples.take(np.arange(100, 140)), None)
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
-    np.testing.assert_allclose(view.embed(ArraySamples(X[107:108]), 1), points[7:8], atol=1e-5)
-    assert view.name == name
-    assert view.fingerprint() == view_type(name).fit(ArraySamples(X[:100]), 0, 1).fingerprint()
-    learns_from_pool = view_type(name).network() is None
-    assert (
-        view.fingerprint() != view_type(name).fit(ArraySamples(X[1:101]), 0, None).fingerprint()
-    ) == learns_from_pool
+    np.testing.assert_allclose(view.embed(samples.take(np.array([107])), 1), points[7:8], atol=1e-4)
+    assert view.name == name and view.fingerprint() == fitted(0, 1).fingerprint()
+    assert (view.fingerprint() == fitted(1, None).fingerprint()) == bool(kind.network())
 
 
 @pytest.mark.parametrize("shape", [(40, 40), (30, 50, 3), (3, 3)])

@@ -5,15 +5,17 @@ from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
+from sklearn.utils import Tags
 
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.labels import encode_labels
 from selftaught.base.progress import showing_progress
-from selftaught.base.rows import Array, Rows, reshape_rows
+from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
+from selftaught.classifiers.inputs import new_samples, note_samples, training_samples
 from selftaught.classifiers.semi_supervised import (
     CLASSIFIER_FIELDS,
     OUTLIER_RATE,
@@ -24,7 +26,8 @@ from selftaught.engine.beliefs import Assessment, Beliefs, form_beliefs, revise_
 from selftaught.engine.choice import Wishes, choose
 from selftaught.engine.pool import Pool, build_pool, draw_graph_rows
 from selftaught.graphs.weights import NEIGHBORS
-from selftaught.io.samples import ArraySamples, Samples
+from selftaught.io.layout import Layout
+from selftaught.io.samples import Samples
 from selftaught.networks.hub import Consent
 from selftaught.views import feature_names
 from selftaught.views.shapes import LEARNING_SIDE
@@ -32,7 +35,11 @@ from selftaught.views.shapes import LEARNING_SIDE
 FARTHEST = 2.0  # between unit vectors
 
 
-@saved("FewLabelClassifier", *CLASSIFIER_FIELDS, "pool_", "beliefs_", "outlier_threshold_", "recipe_", "reused_graph_")
+@saved(
+    "FewLabelClassifier",
+    *CLASSIFIER_FIELDS,
+    *("sample_kind_", "layout_", "pool_", "beliefs_", "outlier_threshold_", "recipe_", "reused_graph_"),
+)
 class FewLabelClassifier(SemiSupervisedClassifier):
     """A classifier from a few labels and a pool of unlabeled images or vectors, with nothing to tune.
 
@@ -74,6 +81,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         True
     """
 
+    sample_kind_: str
+    layout_: Layout | None
+
     def __init__(
         self,
         features: Any = "auto",
@@ -106,10 +116,13 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.pretrained = pretrained
 
     def fit(self, X: Any, y: Any) -> Self:
-        """Learn from vectors `(n, d)` or images `(n, h, w[, c])`, and labels `(n,)` of which most may be missing."""
+        """Learn from `X`, and labels `(n,)` of which most may be missing.
+
+        `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; strings; or a DataFrame's mixed columns.
+        """
         self._check_settings()
-        X, targets = self._check_training_data(X, y)
-        samples = self._as_samples(X)
+        samples = training_samples(self, X)
+        targets = self._check_labels(y, len(samples))
         has_same_recipe = self.warm_start and getattr(self, "recipe_", None) == self._recipe()
         can_keep_pool = has_same_recipe and self.pool_.holds(samples)
         self._learn(samples, targets, self.pool_ if can_keep_pool else None, Consent(download=self.pretrained))
@@ -128,7 +141,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
         """It keeps its own pool, or else the option `earlier`, or that pool's views if its samples were others."""
         self._check_settings()
-        _, targets = self._check_training_data(samples.read(), y)
+        note_samples(self, samples)
+        targets = self._check_labels(y, len(samples))
         self._learn(samples, targets, getattr(self, "pool_", options.get("earlier")), options["consent"])
         views = self.pool_.choice.views.values()
         self.pretrained = any(view.network() for view in views)
@@ -194,23 +208,20 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _recipe(self) -> str:
         """Stands for the settings that shape the pool."""
         seed = int(self.random_state) if isinstance(self.random_state, Integral) else None
-        return fingerprint(self.features, self.pretrained, self.graph, self.max_graph_size, self.sample_shape_, seed)
+        return fingerprint(
+            self.features, self.pretrained, self.graph, self.max_graph_size, self.sample_shape_, self.layout_, seed
+        )
 
-    def _as_samples(self, X: Rows) -> Samples:
-        return ArraySamples(reshape_rows(X, self.sample_shape_), n_jobs=self.n_jobs)
-
-    def _assess_all(self, X: Rows) -> Assessment:
-        return self._assess_samples(self._as_samples(X))
+    def _predict_details(self, X: Any) -> Details:
+        with showing_progress(self.verbose):
+            return self._details_of(new_samples(self, X))
 
     def _handy_side(self) -> int | None:
         return LEARNING_SIDE if isinstance(self.features, str) else None
 
     def _details_of(self, samples: Samples) -> Details:
-        return self._details(self._assess_samples(samples))
-
-    def _assess_samples(self, samples: Samples) -> Assessment:
         with serial_blas:
-            return self.beliefs_.assess(self.pool_, samples, self.n_jobs)
+            return self._details(self.beliefs_.assess(self.pool_, samples, self.n_jobs))
 
     def _details(self, found: Assessment) -> Details:
         isolation = np.where(found.blank, FARTHEST, found.isolation)
@@ -236,6 +247,11 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def _atoms(self) -> Array | None:
         shown = (view.atoms() for view in self.pool_.choice.views.values())
         return next((atoms for atoms in shown if atoms is not None), None)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.sparse = True
+        return tags
 
 
 def check_features(features: Any) -> None:

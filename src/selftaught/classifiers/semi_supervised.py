@@ -128,9 +128,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def _check_training_data(self, X: Any, y: Any) -> tuple[Rows, Array]:
         """The samples, and each row's class number, or -1. Sets `classes_`."""
         X = check_samples(self, X, reset=True)
-        self.classes_, targets = encode_labels(y, self.unlabeled_marker, len(X))
+        return X, self._check_labels(y, len(X))
+
+    def _check_labels(self, y: Any, n_samples: int) -> Array:
+        self.classes_, targets = encode_labels(y, self.unlabeled_marker, n_samples)
         self.unsure_margin_ = UNSURE_MARGIN
-        return X, targets
+        return targets
 
     def _conclude(self, targets: Array, details: Details) -> None:
         self.pool_details_ = details

@@ -6,13 +6,14 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.labels import split_labels
-from selftaught.base.rows import Array, draw_rows, reshape_rows
+from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas
-from selftaught.base.validation import check_count, check_rows, check_samples, draw_seed
+from selftaught.base.validation import check_count, draw_seed
 from selftaught.classifiers.few_label import FewLabelClassifier, check_features
+from selftaught.classifiers.inputs import as_samples, new_samples
 from selftaught.engine.choice import Wishes
 from selftaught.engine.suggestion import best_points, most_covering, representatives, smoothed, smoothed_in_pool
-from selftaught.io.samples import ArraySamples, Samples
+from selftaught.io.samples import Samples
 from selftaught.networks.hub import Consent
 
 SAMPLE_ROWS = 4000
@@ -39,7 +40,7 @@ def suggest(
     and to those that no label is near. Their labels say nothing of accuracy: for that, label a random sample.
 
     Args:
-        X: Vectors `(n_samples, d)` or images `(n_samples, h, w[, c])`.
+        X: Whatever `FewLabelClassifier` takes: vectors, images, texts or a table.
         n: How many rows to suggest.
         model: A fitted classifier of this library.
         y: The labels so far; rows that have one are never suggested.
@@ -61,16 +62,12 @@ def suggest(
     """
     check_count("n", n)
     check_features(features)
-    if model is None:
-        X = check_rows(X)
-        X = X if image_shape is None else reshape_rows(X, image_shape)
-    else:
-        X = reshape_rows(check_samples(model, X, reset=False), model.sample_shape_)
-    labeled = np.zeros(len(X), bool) if y is None else split_labels(y, unlabeled_marker)[0]
-    if len(labeled) != len(X):
-        raise InputError(f"X has {len(X)} rows but y has {len(labeled)} labels.")
+    samples = as_samples(X, image_shape, n_jobs) if model is None else new_samples(model, X)
+    labeled = np.zeros(len(samples), bool) if y is None else split_labels(y, unlabeled_marker)[0]
+    if len(labeled) != len(samples):
+        raise InputError(f"X has {len(samples)} rows but y has {len(labeled)} labels.")
     wishes = Wishes(features, "knn", Consent(download=pretrained), draw_seed(random_state), n_jobs)
-    return suggest_among(ArraySamples(X, n_jobs=n_jobs), n, labeled, model, wishes)
+    return suggest_among(samples, n, labeled, model, wishes)
 
 
 def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: Wishes) -> Array:

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, Scheduler
+from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, Scheduler, TextColumn
 
 
 def command(
@@ -14,6 +14,7 @@ def command(
     max_side: MaxSide = None,
     scheduler: Scheduler = None,
     download: Download = False,
+    text_column: TextColumn = None,
 ) -> None:
     """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
@@ -22,6 +23,10 @@ def command(
 
     with showing_progress():
         n_rows, width = encode_file(
-            model, DataOptions(data, None, exclude or (), max_side), output, scheduler, download
+            model,
+            DataOptions(data, None, exclude or (), max_side, text_column=text_column),
+            output,
+            scheduler,
+            download,
         )
     print(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, quoted
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, TextColumn, quoted
 from selftaught.views import feature_names
 
 FEATURES_HELP = (
@@ -47,6 +47,7 @@ def command(
     seed: Seed = 0,
     download: Download = False,
     scheduler: Scheduler = None,
+    text_column: TextColumn = None,
 ) -> None:
     """Learn from a few labels, and label the rest."""
     from selftaught.base.progress import showing_progress
@@ -57,7 +58,7 @@ def command(
     recipe = Recipe(
         method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), download, seed
     )
-    options = DataOptions(data, labels, exclude or (), max_side)
+    options = DataOptions(data, labels, exclude or (), max_side, text_column=text_column)
     with showing_progress():
         found, classes, summary = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
     print(summary)

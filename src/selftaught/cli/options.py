@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-DATA_HELP = "A folder or zip of images, .npy, .npz, IDX, or a table of numbers."
+DATA_HELP = "A folder or zip of images or texts; .npy, .npz or IDX; or a table: CSV, xlsx, JSON Lines or Parquet."
 DataPath = Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote, or its model file.")]
 Labels = Annotated[
@@ -20,6 +20,7 @@ MaxSide = Annotated[
         min=1, max=1024, help="Reduce images to this longer side. Image files default to 64, and to 224 for a network."
     ),
 ]
+TextColumn = Annotated[str | None, Option(metavar="NAME", help="The one column of a table to read, as texts.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Download = Annotated[bool, Option("--download", help="Allow a pretrained network to be downloaded, if it is needed.")]

@@ -3,7 +3,7 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, RunPath, Scheduler
+from selftaught.cli.options import DataPath, Download, Exclude, RunPath, Scheduler, TextColumn
 
 
 def command(
@@ -13,6 +13,7 @@ def command(
     exclude: Exclude = None,
     download: Download = False,
     scheduler: Scheduler = None,
+    text_column: TextColumn = None,
 ) -> None:
     """Label new data with a fitted run."""
     from selftaught.base.progress import showing_progress
@@ -22,7 +23,10 @@ def command(
 
     with showing_progress():
         found = predict_file(
-            Run.open(run, download=download), DataOptions(data, None, exclude or ()), output, scheduler
+            Run.open(run, download=download),
+            DataOptions(data, None, exclude or (), text_column=text_column),
+            output,
+            scheduler,
         )
     print(f"Wrote {len(found.label):,} predictions to {output}.")
     print(f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}.")

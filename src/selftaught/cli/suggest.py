@@ -1,9 +1,10 @@
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, quoted
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn, quoted
 
 
 def command(
@@ -21,6 +22,7 @@ def command(
     seed: Seed = 0,
     download: Download = False,
     features: Annotated[str, Option(help="As for fit. A run brings its own.")] = "auto",
+    text_column: TextColumn = None,
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
@@ -30,12 +32,15 @@ def command(
     from selftaught.workflow.suggesting import suggest_labels
 
     run = None if model is None else Run.open(model, download=download)
-    options = DataOptions(data, labels, exclude or (run.notes.exclude if run else ()), max_side)
+    options = DataOptions(
+        data, labels, exclude or (run.notes.exclude if run else ()), max_side, text_column=text_column
+    )
     with showing_progress():
         n_waiting = suggest_labels(options, n, output, run, Recipe(features=features, download=download, seed=seed))
     print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
     flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in options.exclude)
     flags += f" --max-side {max_side}" if max_side else ""
     flags += f" --features {quoted(Path(features))}" if features != "auto" else ""
+    flags += f" --text-column {shlex.quote(text_column)}" if text_column else ""
     first_fit = f"selftaught fit {quoted(data)} --labels {quoted(output)}{flags} -o run"
     print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")

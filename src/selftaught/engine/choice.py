@@ -4,7 +4,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selftaught.base.images import check_image_shape
+from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import thread_map
@@ -45,6 +45,8 @@ def choose(samples: Samples, targets: Array, wishes: Wishes, rng: np.random.Gene
     with samples.store.remembering():
         if isinstance(features, str):
             views = _fit_views(features, consent, sample, seed, n_jobs)
+        elif sample.kind not in ("image", "vector"):
+            raise InputError("A transformer as features takes images or dense numbers. Put it first in a Pipeline.")
         else:
             transformer = use_or_fit(features, samples.values(), seed=seed, n_jobs=n_jobs)
             views = views_through(transformer, sample, seed, n_jobs)
@@ -68,8 +70,9 @@ def _fit_views(features: str, consent: Consent, sample: Samples, seed: int, n_jo
     names = {"auto": suitable, "learned": learned, "pretrained": networks, "combined": COMBINED}.get(
         features, [features]
     )
-    if not names or view_type(names[0]).takes == "image":
-        check_image_shape(sample.shape, f"features={features!r}")
+    if not names or not view_type(names[0]).accepts(sample):
+        choices = ", ".join(map(repr, suitable))
+        raise InputError(f"features={features!r} needs another kind of samples. For these, there are {choices}.")
     views: dict[str, Any] = {}
     for name in names:
         kind: Any = view_type(name)

@@ -1,4 +1,4 @@
-"""CSV, TSV and xlsx files as rows of text, and CSV files that spreadsheets cannot take for formulas."""
+"""Tables' files as rows of text, and CSV files that spreadsheets cannot take for formulas."""
 
 import csv
 import io
@@ -16,8 +16,11 @@ from python_calamine import CalamineError, CalamineWorkbook
 
 from selftaught.base.errors import InputError
 from selftaught.io.limits import MOST_FILE_BYTES, check_size
+from selftaught.io.numbers import is_number
+from selftaught.io.sheet import cell_text
+from selftaught.io.typed_tables import TYPED_ENDINGS, read_json_lines, read_parquet
 
-TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx")
+TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\t\r]")
 TOO_LARGE = "Save the numbers as .npy."
 
@@ -28,10 +31,10 @@ class Row(NamedTuple):
 
 
 def read_cells(path: Path) -> tuple[list[Row], str]:
-    """The rows that hold anything, with cells trimmed, and the delimiter ("" for a workbook)."""
+    """The rows that hold anything, with cells trimmed, and the delimiter ("" where there is none)."""
     check_size(path, path.stat().st_size, MOST_FILE_BYTES, TOO_LARGE)
-    rows, delimiter = (_read_workbook(path), "") if path.suffix.lower() == ".xlsx" else _read_text(path)
-    rows = [Row(line, list(map(_tidy, cells))) for line, cells in rows]
+    numbered, delimiter = _read_rows(path)
+    rows = [Row(line, list(map(_tidy, cells))) for line, cells in numbered]
     rows = [row for row in rows if any(row.cells)]
     if not rows:
         raise InputError(f"{path} is empty.")
@@ -44,6 +47,11 @@ def write_csv(path: Path, header: Sequence[str], columns: Iterable[Sequence[str]
     csv.writer(buffer, lineterminator="\n").writerows(chain([header], zip(*map(_guard, columns))))
     text = buffer.getvalue()
     path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+
+
+def decode_text(content: bytes) -> str:
+    content = content or b"\n"  # the decoder logs a complaint about no bytes at all
+    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
 
 
 def as_label(cell: str) -> str:
@@ -67,24 +75,38 @@ def _unguard(cell: str) -> str:
     return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
-def _read_text(path: Path) -> tuple[list[Row], str]:
-    content = path.read_bytes() or b"\n"  # the decoder logs a complaint about no bytes at all
-    text = UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+def _read_rows(path: Path) -> tuple[Sequence[tuple[int, list[str]]], str]:
+    ending = path.suffix.lower()
+    if ending in (".xlsx", ".parquet"):
+        return _read_workbook(path) if ending == ".xlsx" else read_parquet(path), ""
+    text = decode_text(path.read_bytes())
     if "\0" in text:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
+    return (read_json_lines(path, text), "") if ending in TYPED_ENDINGS else _read_delimited(path, text)
+
+
+def _read_delimited(path: Path, text: str) -> tuple[list[Row], str]:
+    csv.field_size_limit(MOST_FILE_BYTES)  # a cell may hold a whole document
 
     def reader(delimiter: str, strict: bool) -> Any:
         return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, skipinitialspace=True, strict=strict)
 
+    def first_rows(delimiter: str) -> list[list[str]]:
+        return [cells for cells in islice(reader(delimiter, False), 200) if cells]
+
     def regularity(delimiter: str) -> int:
-        widths = Counter(len(cells) for cells in islice(reader(delimiter, False), 200) if len(cells) > 1)
+        widths = Counter(len(cells) for cells in first_rows(delimiter) if len(cells) > 1)
         return max(widths.values(), default=0)
 
     rows, line = [], 1
     try:
         delimiter = max("\t;,|", key=regularity)  # in a tie the comma loses, since it may be a decimal mark
-        if not regularity(delimiter):
+        if not regularity(delimiter) and _is_spaced_table(first_rows(" ")):
             delimiter = " "
+        elif _is_one_column(first_rows(delimiter), regularity(delimiter)):
+            if path.suffix.lower() == ".txt":
+                return [Row(line, [content]) for line, content in enumerate(text.splitlines(), 1)], ""
+            delimiter = "\0"
         lines = reader(delimiter, True)
         for cells in lines:
             rows.append(Row(line, cells))
@@ -92,6 +114,19 @@ def _read_text(path: Path) -> tuple[list[Row], str]:
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Look for a stray quotation mark.") from None
     return rows, delimiter
+
+
+def _is_spaced_table(rows: list[list[str]]) -> bool:
+    """Mostly numbers, or names above rows that are all as wide; and not lines of prose."""
+    cells = [cell for row in rows for cell in row if cell]
+    widths = {len(list(filter(None, row))) for row in rows}
+    return sum(map(is_number, cells)) >= len(cells) / 3 or (len(widths) == 1 and "label" in map(str.casefold, rows[0]))
+
+
+def _is_one_column(rows: list[list[str]], n_regular: int) -> bool:
+    """Whether a delimiter that some rows hold is just punctuation in lines of prose."""
+    is_prose = sum(" " in row[0] for row in rows) > len(rows) / 2
+    return is_prose and len(rows[0]) == 1 and n_regular < 0.6 * len(rows) if rows else False
 
 
 def _read_workbook(path: Path) -> list[Row]:
@@ -106,8 +141,4 @@ def _read_workbook(path: Path) -> list[Row]:
     if len(tables) > 1:
         raise InputError(f"{path} has tables on the sheets {tables}. Keep one, or save that sheet as CSV.")
     rows = sheets[tables[0]] if tables else next(iter(sheets.values()), [])
-    return [Row(line, [_as_text(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]
-
-
-def _as_text(cell: object) -> str:
-    return str(int(cell)) if isinstance(cell, float) and cell.is_integer() else str(cell)
+    return [Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]

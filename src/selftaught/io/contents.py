@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,10 +18,15 @@ from selftaught.io.cells import TABLE_ENDINGS
 from selftaught.io.folders import ImageFolder
 from selftaught.io.images import FileSamples
 from selftaught.io.labels import GivenLabels, check_label_vector, check_twins, read_labels
+from selftaught.io.layout import LEFT_OUT, Layout, describe_layout, used_columns
+from selftaught.io.numbers import is_number
+from selftaught.io.records import RecordSamples, read_records
 from selftaught.io.samples import ArraySamples, Samples
+from selftaught.io.sheet import TEXT, Sheet
 from selftaught.io.store import FeatureStore
 from selftaught.io.stored import StoredRows
-from selftaught.io.tables import read_table
+from selftaught.io.tables import read_matrix, read_table
+from selftaught.io.text_files import read_text_files
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,15 @@ class Contents:
     unreadable: dict[str, str] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     odd_sized: list[str] = field(default_factory=list)
+    remark: str = ""  # on how a table's columns were read
+
+
+class ColumnChoice(NamedTuple):
+    """How to read a table. With nothing set, each column is read as what it seems to be."""
+
+    text_column: str | None = None
+    layout: Layout | None = None  # of a model of texts or of a mixed table
+    numbers: list[str] | None = None  # the columns of a model of numbers; empty if it knows no names
 
 
 def open_contents(
@@ -44,6 +59,7 @@ def open_contents(
     max_side: int,
     handy_side: int | None = None,
     cache: Cache | None = None,
+    columns: ColumnChoice = ColumnChoice(),  # noqa: B008
 ) -> Contents:
     """Images get `shape`, or else their usual one within `max_side`. Files' pixels are kept within `handy_side`."""
     for given in path, labels or path:
@@ -54,16 +70,19 @@ def open_contents(
         folder = ImageFolder(path, exclude)
         # Labels first: a slip in them should not wait for the images.
         found = _labels_from_folders(folder) if labels is None else read_labels(labels, folder.ids)
+        if folder.holds_texts:
+            return _open_text_files(folder, found, columns.layout, FeatureStore(cache))
         catalogue = Catalogue(folder, cache)
         samples = FileSamples(catalogue, image_shape or catalogue.usual_shape(max_side), handy_side)
         return _readable_part(catalogue, samples, found)
     if path.suffix.lower() in TABLE_ENDINGS:
-        contents = _open_table(path, FeatureStore(cache))
+        contents = _open_table(path, columns, FeatureStore(cache))
     elif is_array_file(path):
         contents = _open_array(path, image_shape, FeatureStore(cache))
     else:
         raise InputError(
-            f"Cannot tell what {path} is. Give a folder or zip of images, .npy, .npz, IDX, CSV, TSV or xlsx."
+            f"Cannot tell what {path} is. Give a folder or zip of images or texts, .npy, .npz, IDX, "
+            "CSV, TSV, xlsx, JSON Lines (.jsonl) or Parquet."
         )
     if labels is None:
         return contents
@@ -79,8 +98,8 @@ def _labels_from_folders(folder: ImageFolder) -> GivenLabels:
 
 def _readable_part(catalogue: Catalogue, samples: FileSamples, given: GivenLabels) -> Contents:
     unreadable, odd_sized = catalogue.unreadable(), catalogue.odd_sized()
-    _warn("cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
-    _warn("differ in size from the rest, and were resized", odd_sized)
+    _warn("Images that cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
+    _warn("Images that differ in size from the rest, and were resized", odd_sized)
     labels = given.labels[samples.readable]
     if labels.dtype == object and (lost := set(given.labels) - {None, *labels}):
         warnings.warn(f"Classes left out, since none of their images can be read: {sorted(lost)}.", stacklevel=4)
@@ -88,10 +107,43 @@ def _readable_part(catalogue: Catalogue, samples: FileSamples, given: GivenLabel
     return Contents(samples, labels, ids, None, given.n_blank, unreadable, catalogue.folder.ignored, odd_sized)
 
 
-def _open_table(path: Path, store: FeatureStore) -> Contents:
-    table = read_table(path)
-    labels = np.array(table.labels or [None] * len(table.values), dtype=object)
-    return Contents(ArraySamples(table.values, store), labels, table.ids or _row_numbers(table.values), table.columns)
+def _open_text_files(folder: ImageFolder, given: GivenLabels, layout: Layout | None, store: FeatureStore) -> Contents:
+    texts, unreadable = read_text_files(folder)
+    _warn("Texts that cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
+    sheet = Sheet(str(folder.path), {TEXT: list(texts.values())})
+    samples = read_records(sheet, layout, TEXT, store)
+    labels = given.labels[[name in texts for name in folder.ids]]
+    return Contents(samples, labels, list(texts), None, given.n_blank, unreadable, folder.ignored)
+
+
+def _open_table(path: Path, choice: ColumnChoice, store: FeatureStore) -> Contents:
+    sheet, given, ids = read_table(path)
+    labels = np.array(given, dtype=object)
+    names, remark = list(sheet.columns), ""
+    if choice.numbers is None:
+        samples = read_records(sheet, choice.layout, choice.text_column, store)
+        remark = describe_layout(samples.layout) if len(sheet.columns) > 1 else ""
+        if choice.layout is not None or not _is_full_of_numbers(samples):
+            return Contents(samples, labels, ids, remark=remark)
+        names, remark = _numbers_among(sheet, samples.layout)
+    elif choice.numbers and sheet.has_names:
+        names = choice.numbers
+    matrix = ArraySamples(read_matrix(sheet, names), store)
+    return Contents(matrix, labels, ids, names if sheet.has_names else None, remark=remark)
+
+
+def _is_full_of_numbers(samples: RecordSamples) -> bool:
+    fields = [samples.rows[name] for name in samples.rows.dtype.names]
+    return all(values.dtype.kind == "f" and not np.isnan(values).any() for values in fields)
+
+
+def _numbers_among(sheet: Sheet, layout: Layout) -> tuple[list[str], str]:
+    """The columns to use, and a remark. A table of nothing but numbers is a matrix, of which all is kept."""
+    left_out = [column for column in layout if column.kind == LEFT_OUT]
+    if not all(is_number(str(sheet.columns[column.name][0])) and column.detail == "ids" for column in left_out):
+        return [column.name for column in used_columns(layout)], describe_layout(layout)
+    remarks = [f"The column {column.name!r} looks like ids. To leave it out, name it id." for column in left_out]
+    return list(sheet.columns), " ".join(remarks)
 
 
 def _open_array(path: Path, image_shape: tuple[int, ...] | None, store: FeatureStore) -> Contents:
@@ -127,4 +179,4 @@ def _row_numbers(samples: Array) -> list[str]:
 def _warn(what: str, names: list[str]) -> None:
     if names:
         more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        warnings.warn(f"Images that {what} ({len(names)}): {', '.join(names[:3])}{more}.", stacklevel=5)
+        warnings.warn(f"{what} ({len(names)}): {', '.join(names[:3])}{more}.", stacklevel=5)

@@ -11,9 +11,10 @@ import numpy as np
 
 from selftaught.base.rows import Array, Rows
 from selftaught.base.validation import check_count
-from selftaught.io.contents import open_contents
+from selftaught.io.contents import ColumnChoice, open_contents
 from selftaught.io.images import FileSamples
 from selftaught.io.limits import MOST_ARRAY_BYTES, check_size
+from selftaught.io.records import texts_of
 
 
 @dataclass(frozen=True)
@@ -40,11 +41,13 @@ def read_data(
     image_shape: tuple[int, ...] | None = None,
     max_side: int = 256,
     lazy: bool = False,
+    text_column: str | None = None,
 ) -> Data:
-    """Read a folder or zip of images, `.npy`, `.npz`, IDX (gzipped or not), or a table of numbers.
+    """Read a folder or zip of images or texts, `.npy`, `.npz`, IDX (gzipped or not), or a table.
 
-    Images come as a float32 stack in [0, 1], `(n, h, w)` or `(n, h, w, 3)`, and tables as `(n, d)`.
-    A file that cannot be read is left out, and named in a warning.
+    Images come as a float32 stack in [0, 1], `(n, h, w)` or `(n, h, w, 3)`, and a table that is full of
+    numbers as `(n, d)`. Texts come as `(n,)` strings, and any other table as a structured array, with a
+    field for each column that is worth using. A file that cannot be read is left out, and named in a warning.
 
     Args:
         path: The data.
@@ -55,6 +58,7 @@ def read_data(
             None takes the commonest size.
         max_side: With no `image_shape`, image files are reduced to this longer side.
         lazy: Leave the samples on disk, for estimators to read in chunks.
+        text_column: The one column of a table to read, as texts.
 
     Returns:
         A result that unpacks as `samples, labels, ids`. Text labels are None where missing. It also
@@ -72,8 +76,12 @@ def read_data(
     check_count("max_side", max_side)
     patterns = [exclude] if isinstance(exclude, str) else exclude
     labels_path = None if labels is None else Path(labels)
-    found = open_contents(Path(path), labels_path, patterns, shape=image_shape, max_side=max_side)
+    found = open_contents(
+        Path(path), labels_path, patterns, shape=image_shape, max_side=max_side, columns=ColumnChoice(text_column)
+    )
     rows = found.samples.read_now() if isinstance(found.samples, FileSamples) else found.samples.read()
+    if found.samples.kind == "text":
+        rows = np.array(texts_of(found.samples.read(), found.samples.text_columns), object)
     if not lazy:
         n_bytes = math.prod(rows.shape) * rows.dtype.itemsize
         check_size(path, n_bytes, MOST_ARRAY_BYTES, "Pass lazy=True, or a smaller max_side.")

@@ -1,4 +1,4 @@
-"""Folders and zips of images: which files there are, and what their folders say."""
+"""Folders and zips of images or texts: which files there are, and what their folders say."""
 
 import io
 import os
@@ -19,25 +19,24 @@ Stamp = tuple[int, ...]  # changes whenever its file does
 
 
 class ImageFolder:
-    """Lists a folder or a zip. `ids` are the image files' paths inside it, sorted."""
+    """Lists a folder or a zip. `ids` are the paths of its images, or if there are none of its texts, sorted."""
 
     def __init__(self, path: Path, exclude: Sequence[str]) -> None:
         self.path, self.archive = path, None if path.is_dir() else _open_zip(path)
-        self.stored_names: dict[str, str] = {}
-        self.stamps: dict[str, Stamp] = {}
-        self.ignored: list[str] = []
+        stored_names, stamps = {}, {}
         for name, stamp in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
             shown = name.encode(errors="backslashreplace").decode().replace("\\", "/" if self.archive else "\\")
-            if _is_excluded(shown, exclude):
-                continue
-            if name[name.rfind(".") :].lower() in IMAGE_ENDINGS:
-                self.stored_names[shown], self.stamps[shown] = name, stamp
-            else:
-                self.ignored.append(shown)
-        self.ids = sorted(self.stamps)
+            if not _is_excluded(shown, exclude):
+                stored_names[shown], stamps[shown] = name, stamp
+        self.stored_names: dict[str, str] = stored_names
+        self.stamps: dict[str, Stamp] = stamps
+        self.holds_texts = not any(_ending(name) in IMAGE_ENDINGS for name in stamps)
+        endings = {".txt"} if self.holds_texts else IMAGE_ENDINGS
+        self.ids = sorted(name for name in stamps if _ending(name) in endings)
+        self.ignored = [name for name in stamps if _ending(name) not in endings]
         if not self.ids:
             but = " that are not excluded" if exclude else ""
-            raise InputError(f"{path} holds no images (such as .png or .jpg files){but}.")
+            raise InputError(f"{path} holds no images (such as .png or .jpg files) or .txt files{but}.")
 
     def open(self, name: str) -> BinaryIO:
         stored = self.stored_names[name]
@@ -62,6 +61,10 @@ class ImageFolder:
             depth += 1
         names = [unicodedata.normalize("NFC", parts[depth]) if len(parts) > depth else None for parts in folders]
         return [None if name is None or name.casefold() in ("unlabeled", "unlabelled") else name for name in names]
+
+
+def _ending(name: str) -> str:
+    return name[name.rfind(".") :].lower()
 
 
 def _is_clutter(name: str) -> bool:

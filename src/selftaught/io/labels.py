@@ -14,9 +14,9 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import is_array_file, read_label_array
 from selftaught.io.cells import as_label, read_cells
+from selftaught.io.sheet import LABEL_NAMES
 
 ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
-LABEL_NAMES = ("label", "labels", "class", "target")
 
 
 class GivenLabels(NamedTuple):

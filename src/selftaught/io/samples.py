@@ -1,18 +1,24 @@
 """Samples: what DATA holds, whatever kind of file it came in."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
+from copy import copy
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from selftaught.base.progress import track
 from selftaught.base.rows import Array, Rows, is_dask, join_rows, map_rows, read_rows, row_digests, take_rows
-from selftaught.base.threads import blocks
+from selftaught.base.threads import blocks, thread_map
+from selftaught.io.layout import Layout
 from selftaught.io.store import FeatureStore
 from selftaught.io.stored import StoredRows
 
 Size = tuple[int, int]
+BlockFunction = Callable[[Any], Array]
+MOST_BLOCK_VALUES = 2**20
 
 
 class CubicSize(NamedTuple):
@@ -27,6 +33,7 @@ class Samples(ABC):
 
     handy_size: Size | None = None  # the size that is cheapest to read
     offers_originals = False  # whether a view may ask for more detail than `shape` holds
+    layout: Layout | None = None  # of a table that is not just numbers
 
     def __init__(self, n_samples: int, shape: tuple[int, ...], store: FeatureStore | None = None) -> None:
         self.n_samples = n_samples
@@ -41,6 +48,10 @@ class Samples(ABC):
     def kind(self) -> str:
         return "image" if len(self.shape) > 1 else "vector"
 
+    @property
+    def text_columns(self) -> tuple[str, ...]:
+        return ()
+
     @cached_property
     def digests(self) -> Array:
         """A number for each sample as it is stored, which no decoder or resizing can change."""
@@ -54,6 +65,14 @@ class Samples(ABC):
         """What `read` gives, as a Dask array if there is a cluster to work on."""
         return self.read(size) if self.distribute is None else self.distribute(self.read(size))
 
+    def map(
+        self, function: BlockFunction, size: Size | None, n_jobs: int | None, block_rows: int, title: str | None
+    ) -> Array:
+        """Apply a row-wise function to `values`, in blocks of at most `block_rows`."""
+        values = self.values(size)
+        block_rows = min(block_rows, math.ceil(MOST_BLOCK_VALUES / math.prod(values.shape[1:])))
+        return np.asarray(map_rows(function, values, n_jobs, block_rows=block_rows, description=title))
+
     def picture(self, row: int, side: int) -> Array:
         """One sample for a person to see. An image file comes upright, in its own proportions, within `side`."""
         return read_rows(self.read(), [row])[0]
@@ -61,6 +80,10 @@ class Samples(ABC):
     def take(self, rows: Array) -> "Samples":
         """Some of the samples, in rising order."""
         return self if len(rows) == len(self) else SomeSamples(self, rows)
+
+    def joined(self, other: "Samples") -> "Samples":
+        """These samples, and then others of the same kind and shape."""
+        return JoinedSamples(self, other)
 
     def chunks(self, size: int) -> list["Samples"]:
         return [self.take(np.arange(rows.start, rows.stop)) for rows in blocks(len(self), size)]
@@ -94,6 +117,31 @@ class ArraySamples(Samples):
             return np.asarray(map_rows(row_digests, self.rows, self.n_jobs, block_rows=1024))
         parts = blocks(len(self), 256)
         return np.concatenate([row_digests(np.ascontiguousarray(self.rows.unconverted(part))) for part in parts])
+
+
+class HeldSamples(Samples):
+    """Rows in memory that are not plain arrays of numbers. They are worked on here, even if there is a cluster."""
+
+    def __init__(self, rows: Any, shape: tuple[int, ...], store: FeatureStore | None) -> None:
+        super().__init__(rows.shape[0], shape, store)
+        self.rows = rows
+
+    def read(self, size: Size | None = None) -> Any:
+        return self.rows
+
+    def map(
+        self, function: BlockFunction, size: Size | None, n_jobs: int | None, block_rows: int, title: str | None
+    ) -> Array:
+        parts = blocks(len(self), block_rows)
+        results = thread_map(lambda rows: function(self.rows[rows]), parts, n_jobs)
+        return np.concatenate(list(track(results, title, len(parts))))
+
+    def take(self, rows: Array) -> Samples:
+        if len(rows) == len(self):
+            return self
+        some = copy(self)
+        some.rows, some.n_samples, some.digests = self.rows[rows], len(rows), self.digests[rows]
+        return some
 
 
 class SomeSamples(Samples):

@@ -145,4 +145,5 @@ def _few_label(old: dict[str, Any]) -> dict[str, Any]:
         suspect=old.pop("suspect_")[labeled_rows],
     )
     del old["signature_"]
-    return old | {"pool_": pool, "beliefs_": beliefs, "recipe_": None}
+    kind = "image" if len(old["sample_shape_"]) > 1 else "vector"
+    return old | {"pool_": pool, "beliefs_": beliefs, "recipe_": None, "sample_kind_": kind, "layout_": None}

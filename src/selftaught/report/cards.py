@@ -11,12 +11,14 @@ from PIL import Image
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
 from selftaught.io.contents import Contents
+from selftaught.io.records import RecordSamples
 
 LARGEST_PIXELATED = 48  # a smaller image is enlarged without smoothing, and stored without loss
+CHARACTERS_IN_A_LINE = 60
 
 
 class Card(NamedTuple):
-    """One sample: a picture, or for a vector its first values."""
+    """One sample: a picture, or else a text, a row, or the start of a vector."""
 
     id: str
     picture: str = ""
@@ -28,7 +30,10 @@ def make_cards(contents: Contents, rows: Sequence[int], side: int, n_values: int
     """An image file is shown as it is, upright and in its own proportions, within `side`."""
 
     def make_card(row: int) -> Card:
-        name, sample = contents.ids[row], contents.samples.picture(row, side)
+        name = contents.ids[row]
+        if isinstance(contents.samples, RecordSamples):
+            return Card(name, text=_list_fields(contents.samples.fields(row), n_values))
+        sample = contents.samples.picture(row, side)
         if sample.ndim == 1:
             return Card(name, text=_list_values(sample, contents.columns, n_values))
         is_small = max(sample.shape[:2]) <= LARGEST_PIXELATED
@@ -48,6 +53,13 @@ def data_url(pixels: Array, side: int, *, lossless: bool) -> str:
     kind, buffer = "png" if lossless else "jpeg", io.BytesIO()
     image.save(buffer, kind)
     return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+
+
+def _list_fields(fields: dict[str, str], n_values: int) -> str:
+    """A text alone, or a line for each column that is filled in. Either gets the room of about `n_values` lines."""
+    lines = list(fields.values()) if len(fields) == 1 else [f"{name}: {text}" for name, text in fields.items() if text]
+    text, most = "\n".join(lines) or "(empty)", CHARACTERS_IN_A_LINE * n_values
+    return text if len(text) <= most else f"{text[:most]}…"
 
 
 def _list_values(sample: Array, columns: list[str] | None, n_values: int) -> str:

@@ -16,6 +16,11 @@ VIEWS = {
     "standardized": "vectors.Standardized",
     "raw": "vectors.Raw",
     "whitened": "vectors.Whitened",
+    "latent": "latent.Latent",
+    "columns": "columns.Columns",
+    "words": "terms.Words",
+    "characters": "terms.Characters",
+    "minilm": "minilm.MiniLM",
 }
 
 

@@ -20,6 +20,11 @@ class Axes(NamedTuple):
     def project(self, features: Array) -> Array:
         return ((features - self.mean) @ self.matrix).astype(features.dtype, copy=False)
 
+    def radius(self, features: Array) -> float:
+        """The features' typical distance from the mean, along these axes."""
+        squared_distances = (self.project(features) ** 2).sum(axis=1)
+        return float(np.sqrt(squared_distances.mean())) or 1.0
+
 
 class Spectrum(NamedTuple):
     """The principal components of some features."""

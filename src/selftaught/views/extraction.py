@@ -8,14 +8,14 @@ import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.progress import track
-from selftaught.base.rows import Array, map_rows
+from selftaught.base.rows import Array
 from selftaught.base.threads import blocks
 from selftaught.io.samples import Samples, Size
 from selftaught.io.store import Shelf
 
 CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
 BLOCK_MILLISECONDS = 500  # one thread's turn
-MOST_CHUNK_ROWS, MOST_BLOCK_ROWS, MOST_BLOCK_VALUES = 8192, 256, 2**20
+MOST_CHUNK_ROWS, MOST_BLOCK_ROWS = 8192, 256
 
 
 class Extraction(NamedTuple):
@@ -60,7 +60,5 @@ class Extraction(NamedTuple):
     def _compute(
         self, function: Callable[[Array], Array], samples: Samples, n_jobs: int | None, description: str | None
     ) -> Array:
-        values = samples.values(self.size)
-        limits = MOST_BLOCK_ROWS, MOST_BLOCK_VALUES / math.prod(values.shape[1:]), BLOCK_MILLISECONDS / self.cost
-        block_rows = math.ceil(min(limits))
-        return np.asarray(map_rows(function, values, n_jobs, block_rows=block_rows, description=description))
+        block_rows = min(MOST_BLOCK_ROWS, math.ceil(BLOCK_MILLISECONDS / self.cost))
+        return samples.map(function, self.size, n_jobs, block_rows, description)

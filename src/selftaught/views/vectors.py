@@ -28,8 +28,7 @@ class DistanceView(View):
 
     @classmethod
     def along(cls, axes: Axes, features: Array) -> Self:
-        squared_distances = (axes.project(features) ** 2).sum(axis=1)
-        return cls(axes, float(np.sqrt(squared_distances.mean())) or 1.0)
+        return cls(axes, axes.radius(features))
 
     def extract(self, block: Array) -> Array:
         return lift(self.axes.project(flat(block)), self.radius)

@@ -13,7 +13,7 @@ class View:
     """One way to turn samples into unit vectors. A subclass is a frozen, saved dataclass with `fit` and `extract`."""
 
     name: ClassVar[str]
-    takes: ClassVar[str]  # the kind of samples: "image" or "vector"
+    takes: ClassVar[str]  # the kind of samples: "image", "vector", "sparse", "table" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
 
     @classmethod
@@ -22,9 +22,16 @@ class View:
         return None
 
     @classmethod
+    def accepts(cls, samples: Samples) -> bool:
+        """Pixels will pass for a vector, and a table for the texts in it."""
+        if cls.takes == "text":
+            return bool(samples.text_columns)
+        return samples.kind == cls.takes or (samples.kind, cls.takes) == ("image", "vector")
+
+    @classmethod
     def suits(cls, samples: Samples) -> bool:
         """Whether it is worth trying on these samples, when no view was asked for by name."""
-        return samples.kind == cls.takes
+        return cls.accepts(samples) and (samples.kind != "image" or cls.takes == "image")
 
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:

@@ -41,7 +41,7 @@ def fit_run(
     workspace = open_workspace(options, folder, recipe, more, last_run)
     with on_cluster(scheduler, workspace.samples):
         found = workspace.refit()
-    summary = _summarise(workspace, last_run, recipe)
+    summary = "\n".join(filter(None, [workspace.contents.remark, _summarise(workspace, last_run, recipe)]))
     workspace.save(folder, found, summary)
     return Fitted(found, workspace.model.classes_.tolist(), summary)
 
@@ -83,6 +83,10 @@ def _last_run(folder: Path, recipe: Recipe) -> Run | None:
 def _is_much_the_same(run: Run, options: DataOptions, contents: Contents) -> bool:
     if not run.notes.overlaps(contents.samples) or run.notes.columns != contents.columns:
         return False
+    if contents.samples.layout != run.model.layout_ or contents.samples.kind != run.model.sample_kind_:
+        return False
+    if contents.samples.kind != "image":
+        return contents.samples.shape == run.model.sample_shape_
     return contents.samples.shape == run.model.sample_shape_ or options.max_side == run.notes.max_side
 
 
@@ -90,6 +94,9 @@ def _add_unlabeled(workspace: Workspace, more: DataOptions, recipe: Recipe) -> N
     samples = workspace.samples
     if recipe.method == "src":
         raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
+    if samples.layout is not None:
+        workspace.more = more.open_by_layout(samples.layout).samples
+        return
     if recipe.method != "self-taught" or samples.kind != "image":
         more = more if samples.handy_size is None else replace(more, handy_side=max(samples.handy_size))
         workspace.more = more.open_like(samples.shape, workspace.contents.columns).samples

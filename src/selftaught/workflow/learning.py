@@ -77,7 +77,7 @@ def learn_file(
     check_replaceable(output, MODEL_MARK, "a model")
     if output.exists():
         read_encoder(output)  # refuses a classifier
-    contents = options.open()
+    contents = options.open_numbers("learn")
     samples, shape = contents.samples, contents.samples.shape
     model, resume = recipe.build((len(samples), *shape)), False
     if recipe.method == "pca" and recipe.patch_size is None:

@@ -45,6 +45,8 @@ class Notes:
 
 def pixel_digests(samples: Samples) -> Array:
     """A number for each sample as a model sees it, the same whatever kind of file it came in."""
+    if samples.layout is not None:
+        return samples.digests
     return map_rows(
         lambda block: row_digests(block.astype(np.float32, copy=False)), samples.read(), None, block_rows=64
     )

@@ -15,8 +15,8 @@ from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array, Rows, draw_rows, read_rows
 from selftaught.features.patches import PatchFeatures
 from selftaught.io.cache import Cache
-from selftaught.io.contents import Contents, open_contents
-from selftaught.io.samples import ArraySamples
+from selftaught.io.contents import ColumnChoice, Contents, open_contents
+from selftaught.io.layout import Layout
 from selftaught.views.shapes import LEARNING_SIDE
 
 DEFAULT_SIDE, NETWORK_SIDE = 64, 224
@@ -28,6 +28,7 @@ class DataOptions:
     labels: Path | None = None
     exclude: Sequence[str] = ()
     max_side: int | None = None  # of images; None reduces image files to `default_side`, and leaves arrays be
+    text_column: str | None = None
     default_side: int = DEFAULT_SIDE
     handy_side: int | None = None  # of the pixels that are kept once decoded, if less than the samples' own
     cache: Cache | None = None
@@ -36,7 +37,7 @@ class DataOptions:
         """Image files at a network's size, of which only what the learned views need is kept in memory."""
         return replace(self, default_side=NETWORK_SIDE, handy_side=LEARNING_SIDE)
 
-    def open(self, shape: tuple[int, ...] | None = None) -> Contents:
+    def open(self, shape: tuple[int, ...] | None = None, columns: ColumnChoice | None = None) -> Contents:
         """Lazy samples, with labels as text or None."""
         contents = open_contents(
             self.path,
@@ -46,6 +47,7 @@ class DataOptions:
             max_side=self.max_side or self.default_side,
             handy_side=self.handy_side,
             cache=self.cache,
+            columns=columns or ColumnChoice(self.text_column),
         )
         own = contents.samples.shape
         if self.max_side:
@@ -54,7 +56,28 @@ class DataOptions:
             contents = reshaped(contents, (*size_within(own, 1, self.max_side), *own[2:]))
         return replace(contents, labels=_as_text(contents.labels))
 
+    def open_numbers(self, who: str) -> Contents:
+        """Images or vectors, for what takes nothing else."""
+        contents = self.open()
+        if contents.samples.layout is not None:
+            held = "texts" if contents.samples.kind == "text" else "categories, dates, text or empty cells"
+            raise InputError(
+                f"{who} takes images or plain numbers, but {self.path} holds {held}. The default fit takes those, "
+                "and selftaught encode RUN then turns them into numbers."
+            )
+        return contents
+
+    def open_by_layout(self, layout: Layout) -> Contents:
+        contents = self.open(columns=ColumnChoice(self.text_column, layout))
+        if contents.samples.layout is None:
+            raise InputError(f"{self.path} holds {contents.samples.kind}s, but the model takes texts or a table.")
+        return contents
+
     def open_for(self, model: Any, columns: list[str] | None) -> Contents:
+        if getattr(model, "layout_", None) is not None:
+            return self.open_by_layout(model.layout_)
+        if getattr(model, "sample_kind_", None) == "sparse":
+            raise InputError("This model was fitted on a sparse matrix, which only Python can give it.")
         shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
         if self.max_side and self.max_side < max(shape[:2]):
             raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
@@ -69,12 +92,9 @@ class DataOptions:
 
     def open_like(self, shape: tuple[int, ...], columns: list[str] | None) -> Contents:
         """Samples as a model takes them: images at its size, and columns in its order."""
-        contents = self.open(shape)
-        if columns and contents.columns and columns != contents.columns:
-            if missing := [name for name in columns if name not in contents.columns]:
-                raise InputError(f"{self.path} lacks the columns {missing}, which the model was fitted on.")
-            values = contents.samples.read()[:, [contents.columns.index(name) for name in columns]]
-            contents = replace(contents, samples=ArraySamples(values), columns=columns)
+        contents = self.open(shape, ColumnChoice(numbers=columns or []))
+        if contents.samples.layout is not None:
+            raise InputError(f"{self.path} holds texts, but the model takes samples of shape {shape}.")
         if contents.samples.shape != tuple(shape):  # images and flat rows may not even share a range
             raise InputError(
                 f"{self.path} holds samples of shape {contents.samples.shape}, but the model takes {shape}. "

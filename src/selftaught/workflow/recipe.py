@@ -63,10 +63,12 @@ class Recipe:
         if hasattr(features, "n_features_in_"):
             return options.open_for_encoder(features, columns)
         if self.is_few_label and self.features in feature_names():
-            options = options.for_views()
-        elif self.is_pretrained:
+            return features, options.for_views().open()
+        if self.is_pretrained:
             options = replace(options, default_side=NETWORK_SIDE)
-        return features, options.open()
+        return features, options.open_numbers(
+            f"--features {self.features}" if self.is_few_label else f"--method {self.method}"
+        )
 
     def can_reuse(self, run: Run) -> bool:
         """Whether that run's features and graph are those that this recipe asks for."""

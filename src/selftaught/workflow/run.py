@@ -13,7 +13,7 @@ from selftaught.base.saving import saved_parts
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions
-from selftaught.io.tables import column_name
+from selftaught.io.sheet import column_name
 from selftaught.persist.model_file import read_model
 from selftaught.workflow.notes import Notes
 from selftaught.workflow.reading import DataOptions, has_label, whole_if_so

@@ -20,7 +20,7 @@ from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions, write_predictions
-from selftaught.io.samples import JoinedSamples, Samples
+from selftaught.io.samples import Samples
 from selftaught.persist.model_file import IN_RUN, write_model
 from selftaught.report.summary import write_report
 from selftaught.workflow.notes import Notes, pixel_digests
@@ -65,7 +65,7 @@ class Workspace:
         self._check_labels()
         samples, labels = self.samples, self.labels
         if self.more is not None:
-            samples = JoinedSamples(samples, self.more)
+            samples = samples.joined(self.more)
             labels = np.concatenate([labels, np.full(len(self.more), None)])
         if not (quick and self.model._revise(samples, labels)):
             self.model._fit_samples(samples, labels, **self.fit_options)

@@ -1,0 +1,80 @@
+"""Whatever a caller passes as `X`, as samples."""
+
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+from sklearn.utils.validation import check_is_fitted
+
+from selftaught.base.errors import InputError
+from selftaught.base.rows import reshape_rows
+from selftaught.base.validation import check_rows, check_samples
+from selftaught.io.records import read_records
+from selftaught.io.samples import ArraySamples, Samples
+from selftaught.io.sheet import sheet_of
+from selftaught.io.sparse_rows import SparseSamples, check_sparse, dense_on_demand
+
+WIDEST_DENSE = 2048  # a sparse matrix that is no wider is treated as a dense one, a block at a time
+
+
+def as_samples(X: Any, image_shape: tuple[int, ...] | None, n_jobs: int | None) -> Samples:
+    found = _unless_dense(X)
+    if isinstance(found, Samples):
+        return found
+    rows = check_rows(found)
+    return ArraySamples(rows if image_shape is None else reshape_rows(rows, image_shape), n_jobs=n_jobs)
+
+
+def training_samples(model: Any, X: Any) -> Samples:
+    """Also notes on the model what it must know of them to take others."""
+    samples = _unless_dense(X)
+    if not isinstance(samples, Samples):
+        rows = check_samples(model, samples, reset=True)
+        samples = ArraySamples(reshape_rows(rows, model.sample_shape_), n_jobs=model.n_jobs)
+    else:
+        vars(model).pop("feature_names_in_", None)
+    note_samples(model, samples)
+    return samples
+
+
+def note_samples(model: Any, samples: Samples) -> None:
+    model.sample_kind_, model.layout_ = samples.kind, samples.layout
+    model.sample_shape_, model.n_features_in_ = tuple(map(int, samples.shape)), int(np.prod(samples.shape))
+
+
+def new_samples(model: Any, X: Any) -> Samples:
+    """Samples as the model's training samples were."""
+    check_is_fitted(model)
+    if getattr(model, "layout_", None) is not None:
+        sheet = sheet_of(X)
+        if sheet is None or not len(X):
+            wanted = "a sequence of strings" if model.sample_kind_ == "text" else "a DataFrame with rows"
+            raise InputError(f"This model takes {wanted}, as it was fitted on one.")
+        return read_records(sheet, model.layout_)
+    if getattr(model, "sample_kind_", None) == "sparse":
+        samples = SparseSamples(check_sparse(X if sparse.issparse(X) else check_rows(X)))
+        if samples.shape != model.sample_shape_:
+            raise InputError(f"X has {samples.shape[0]} features, but the model takes {model.n_features_in_}.")
+        return samples
+    rows = check_samples(model, dense_on_demand(check_sparse(X)) if sparse.issparse(X) else X, reset=False)
+    return ArraySamples(reshape_rows(rows, model.sample_shape_), n_jobs=model.n_jobs)
+
+
+def _unless_dense(X: Any) -> Any:
+    """`Samples` for texts, mixed tables and wide sparse matrices; otherwise what is to be checked as an array."""
+    if sparse.issparse(X):
+        rows = check_sparse(X)
+        return SparseSamples(rows) if rows.shape[1] > WIDEST_DENSE else dense_on_demand(rows)
+    if hasattr(X, "columns") and _is_full_of_numbers(X):
+        return X
+    sheet = sheet_of(X)
+    return X if sheet is None else read_records(sheet)
+
+
+def _is_full_of_numbers(frame: Any) -> bool:
+    if any(getattr(kind, "kind", "O") in "mM" for kind in frame.dtypes):
+        return False
+    try:
+        return not np.isnan(np.asarray(frame, float)).any()
+    except (TypeError, ValueError):
+        return False

@@ -1,0 +1,79 @@
+"""Views of a text as the terms in it, by TF-IDF. They need no download, and serve any language."""
+
+import re
+import unicodedata
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
+
+from selftaught.base.rows import Array
+from selftaught.base.saving import saved
+from selftaught.io.records import texts_of
+from selftaught.io.samples import Samples
+from selftaught.views.latent import MOST_COLUMNS, LatentAxes
+from selftaught.views.view import View
+
+FEWEST_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
+START = "\x02"  # a term of its own, since a text's first words often tell its kind
+
+
+@dataclass(frozen=True, eq=False)
+class TermView(View):
+    takes = "text"
+    settings: ClassVar[dict[str, Any]]  # of scikit-learn's vectorizers
+
+    text_columns: tuple[str, ...]
+    counting: dict[str, Any]
+    most_characters: int = 20_000
+    vocabulary: list[str] | None = None
+    rarity: Array | None = None  # each term's inverse document frequency
+    axes: LatentAxes | None = None
+
+    @classmethod
+    def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
+        view = cls(samples.text_columns, dict(cls.settings))
+        least_texts = 2 if len(samples) >= FEWEST_TEXTS_TO_PRUNE else 1
+        counter = TfidfVectorizer(min_df=least_texts, max_features=MOST_COLUMNS, lowercase=False, **view.counting)
+        counter.fit(view._plain_texts(samples.read()))
+        view = replace(view, vocabulary=counter.get_feature_names_out().tolist(), rarity=counter.idf_)
+        return replace(view, axes=LatentAxes.find(view._weigh(samples.read()), seed))
+
+    def extract(self, block: Array) -> Array:
+        assert self.axes is not None
+        return self.axes.embed(self._weigh(block))
+
+    @cached_property
+    def _counter(self) -> CountVectorizer:
+        return CountVectorizer(vocabulary=self.vocabulary, lowercase=False, dtype=np.float32, **self.counting).fit([])
+
+    def _weigh(self, records: Array) -> Any:
+        assert self.rarity is not None
+        counts = self._counter.transform(self._plain_texts(records))
+        counts.data = (1 + np.log(counts.data)) * self.rarity[counts.indices]
+        return counts
+
+    def _plain_texts(self, records: Array) -> list[str]:
+        """In one case and one Unicode form, and with all digits alike: a number's look says more than its value."""
+        texts = (text[: self.most_characters] for text in texts_of(records, self.text_columns))
+        return [f"{START} " + re.sub(r"\d", "0", unicodedata.normalize("NFKC", text).casefold()) for text in texts]
+
+
+@saved("WordsView")
+class Words(TermView):
+    """Words, marks of punctuation, and pairs of them."""
+
+    name = "words"
+    cost = 0.1
+    settings: ClassVar = {"analyzer": "word", "token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
+
+
+@saved("CharactersView")
+class Characters(TermView):
+    """Runs of a few characters, which outlast misspellings and endings, and need no spaces between words."""
+
+    name = "characters"
+    cost = 0.4
+    settings: ClassVar = {"analyzer": "char_wb", "ngram_range": (1, 4)}

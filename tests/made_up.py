@@ -1,0 +1,33 @@
+"""Small texts and tables with planted classes."""
+
+import numpy as np
+import pandas as pd
+
+WORDS = {
+    "weather": "rain cloud storm wind sunny frost thunder fog snow breeze",
+    "cooking": "onion butter oven simmer flour garlic recipe roast salt dough",
+    "football": "goal striker referee pitch penalty keeper league tackle corner match",
+}
+COMMON = "the a of and today very with was will some"
+
+
+def sentences(n):
+    rng, topics = np.random.default_rng(0), [list(WORDS)[row % 3] for row in range(n)]
+    words = ([*rng.choice(WORDS[topic].split(), 5), *rng.choice(COMMON.split(), 3)] for topic in topics)
+    return [" ".join(rng.permutation(some)) for some in words], topics
+
+
+def orders(n):
+    """Parcels that go by van are heavy, and mostly from the depot."""
+    rng, by_van = np.random.default_rng(0), np.arange(n) % 2 == 1
+    frame = pd.DataFrame(
+        {
+            "order_no": 1000 + np.arange(n),
+            "weight": np.where(rng.random(n) < 0.05, np.nan, rng.normal(2 + 8 * by_van).round(2)),
+            "shop": np.where(by_van == (rng.random(n) < 0.95), "depot", rng.choice(["kiosk", "mall"], n)),
+            "zone": pd.Categorical(rng.choice([10, 20], n, p=[0.9, 0.1])),
+            "gift": rng.random(n) < 0.1,
+            "placed": pd.Timestamp("2024-01-01") + pd.to_timedelta(rng.integers(300, size=n), "D"),
+        }
+    )
+    return frame, np.where(by_van, "van", "post").tolist()
