@@ -186,3 +186,20 @@ def test_arrays_become_pictures_or_rows(cli, digits):
     samples, labels, _ = read_data("sorted/rows.npz")
     np.testing.assert_array_equal(samples, digits.X[:100])
     assert labels.tolist() == [row["label"] for row in rows("run/predictions.csv")]
+
+
+@pytest.mark.parametrize("data", ["texts.jsonl", "texts.txt", "texts"])
+def test_texts_come_back_with_their_labels(cli, data):
+    texts = [f"{subject}, and {word} it goes" for word in ("on", "off", "up") for subject in ("=my cat", 'a "red" car')]
+    Path("texts.jsonl").write_text("".join(json.dumps({"text": text}) + "\n" for text in texts))
+    Path("texts.txt").write_text("\n".join(text.replace(",", "") for text in texts))
+    Path("texts").mkdir()
+    for row, text in enumerate(texts):
+        Path(f"texts/{row}.txt").write_text(text)
+    ending = ".txt" if data == "texts" else ""
+    Path("labels.csv").write_text(f"id,label\n0{ending},cat\n1{ending},car\n")
+    cli("fit", data, "--labels", "labels.csv", "--features", "learned")
+    cli(*EXPORT)
+    samples, labels, _ = read_data("sorted" if data == "texts" else "sorted/rows.csv")
+    guesses = [row["label"] for row in rows("run/predictions.csv")]
+    assert sorted(zip(samples, labels)) == sorted(zip(read_data(data).samples, guesses))

@@ -6,6 +6,8 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
+from scipy.ndimage import gaussian_filter
+from sklearn.feature_extraction.text import HashingVectorizer
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
 
@@ -13,21 +15,48 @@ from selftaught import FewLabelClassifier, load, save
 from selftaught.base import saving
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import flat, unit_rows
+from selftaught.classifiers.inputs import as_samples
 from selftaught.io.samples import ArraySamples
 from selftaught.views import VIEWS, view_type
 from selftaught.views.view import View
+from tests.made_up import orders, sentences
 
 
 @pytest.mark.parametrize("name", VIEWS)
-def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits):
-    X = digits.images if view_type(name).takes == "image" else digits.X
-    view = view_type(name).fit(ArraySamples(X[:100]), 0, None)
-    points = view.embed(ArraySamples(X[100:140]), None)
+def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, request):
+    kind, texts = view_type(name), sentences(140)[0]
+    X = {"image": digits.images, "vector": digits.X, "text": texts, "table": orders(140)[0]}
+    samples = as_samples(X.get(kind.takes, HashingVectorizer().transform(texts)), None, None)
+    if kind.network():
+        request.getfixturevalue("hub" if kind.takes == "image" else "real_networks")
+        kind.network().fetch(download=True)
+
+    def fitted(first_row, n_jobs):
+        return kind.fit(samples.take(np.arange(first_row, first_row + 100)), 0, n_jobs)
+
+    view = fitted(0, None)
+    points = view.embed(samples.take(np.arange(100, 140)), None)
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
-    np.testing.assert_allclose(view.embed(ArraySamples(X[107:108]), 1), points[7:8], atol=1e-5)
-    assert view.name == name
-    assert view.fingerprint() == view_type(name).fit(ArraySamples(X[:100]), 0, 1).fingerprint()
-    assert view.fingerprint() != view_type(name).fit(ArraySamples(X[1:101]), 0, None).fingerprint()
+    np.testing.assert_allclose(view.embed(samples.take(np.array([107])), 1), points[7:8], atol=1e-4)
+    assert view.name == name and view.fingerprint() == fitted(0, 1).fingerprint()
+    assert (view.fingerprint() == fitted(1, None).fingerprint()) == bool(kind.network())
+
+
+@pytest.mark.parametrize("shape", [(40, 40), (30, 50, 3), (3, 3)])
+def test_texture_is_the_same_whichever_way_up(shape, rng):
+    images = gaussian_filter(rng.random((30, *shape)), 0.7, axes=(1, 2))
+    view = view_type("texture").fit(ArraySamples(images), 0, None)
+    upright = view.extract(images)
+    for turned in np.rot90(images, axes=(1, 2)), images[:, ::-1], images[:, :, ::-1], images.swapaxes(1, 2):
+        np.testing.assert_allclose(view.extract(turned), upright, atol=2e-3)
+    assert (upright @ upright.T)[np.triu_indices(30, 1)].max() < 0.99
+
+
+def test_texture_tells_colours_apart_where_shapes_are_alike(rng):
+    tints = np.array([[1, 0.6, 0.6], [0.6, 1, 0.6]])[np.arange(80) % 2]
+    images = gaussian_filter(rng.random((80, 24, 24, 1)), 1, axes=(1, 2)) * tints[:, None, None]
+    model = FewLabelClassifier("texture", random_state=0).fit(images, [0, 1, *[-1] * 78])
+    assert model.transduction_.tolist() == [0, 1] * 40
 
 
 def test_a_new_view_needs_one_class_and_one_line(digits, monkeypatch, tmp_path):

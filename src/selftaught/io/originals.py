@@ -4,6 +4,7 @@ import csv
 import shutil
 import warnings
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +13,14 @@ from PIL import Image
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.io.arrays import is_array_file, read_array
+from selftaught.io.arrays import read_array
 from selftaught.io.cells import FORMULA, TABLE_ENDINGS, read_cells
-from selftaught.io.contents import Contents
 from selftaught.io.decoding import Unreadable
 from selftaught.io.export_folder import Link, Maker
 from selftaught.io.folders import ImageFolder
+from selftaught.io.numbers import NUMBER_LIKE
 from selftaught.io.safe_names import file_names
-from selftaught.io.tables import NUMBER_LIKE, column_name
+from selftaught.io.sheet import TEXT, column_name
 
 
 class SeparateFiles(ABC):
@@ -40,16 +41,14 @@ class SharedFile(ABC):
     def write(self, rows: Array, labels: list[str], path: Path) -> None: ...
 
 
-def open_originals(path: Path, contents: Contents, link: bool) -> SeparateFiles | SharedFile:
-    """The one place that knows each kind of DATA. Rows are those of `contents`."""
+def open_originals(path: Path, exclude: Sequence[str], ids: list[str], link: bool) -> SeparateFiles | SharedFile:
+    """The one place that knows each kind of DATA. A sample's row is its place among `ids`."""
     if link and not path.is_dir():
         warnings.warn(f"Only the files of a folder can be linked, so the samples of {path} are copied.", stacklevel=2)
-    if folder := getattr(contents.samples, "folder", None):
-        return FolderFiles(folder, contents.ids, link and path.is_dir())
+    if path.is_dir() or path.suffix.lower() == ".zip":
+        return FolderFiles(ImageFolder(path, exclude), ids, link and path.is_dir())
     if path.suffix.lower() in TABLE_ENDINGS:
-        return TableRows(*_header_and_rows(path, len(contents.ids)), contents.ids)
-    if not is_array_file(path):
-        raise InputError(f"Data such as {path} cannot be exported. The run's predictions.csv has its labels.")
+        return TableRows(*_header_and_rows(path, len(ids)), ids)
     stored = read_array(path)[0]
     has_pictures = stored.ndim > 2 and stored.shape[3:] != (2,)
     return ArrayPictures(stored) if has_pictures else ArrayRows(stored)
@@ -137,7 +136,9 @@ def _header_and_rows(path: Path, n_samples: int) -> tuple[list[str], list[list[s
     body = rows[-n_samples:]
     if len(rows) > n_samples:
         return rows[-n_samples - 1], body
-    return [f"column {place + 1}" for place in range(max(map(len, body)))], body
+    width = max(map(len, body))
+    is_prose = width == 1 and not NUMBER_LIKE.fullmatch(body[0][0])
+    return [TEXT] if is_prose else [f"column {place + 1}" for place in range(width)], body
 
 
 def _guarded(cell: str) -> str:

@@ -63,7 +63,7 @@ def export_run(
     everything = _labelled(outcome, record, _places(outcome, contents, options.path))
     is_guess = everything.status == "predicted"
     is_doubtful = is_guess & (everything.confidence < threshold)
-    originals = open_originals(options.path, contents, link)
+    originals = open_originals(options.path, options.exclude, contents.ids, link)
     folders = folder_names(everything.label.tolist()) if isinstance(originals, SeparateFiles) else {}
     main = _plan(folder, originals, everything.take(~is_doubtful), folders)
     review = _plan(review_folder, originals, everything.take(is_doubtful), folders)

@@ -23,6 +23,7 @@ class Notes:
     exclude: list[str] = field(default_factory=list)
     max_side: int | None = None
     recipe: str | None = None  # the options that shaped the features and the graph
+    had_network: bool = False  # whether the default network could be had when the features were chosen
 
     def find(self, samples: Samples) -> Array:
         """Each sample's row in the training data, or -1."""
@@ -44,6 +45,8 @@ class Notes:
 
 def pixel_digests(samples: Samples) -> Array:
     """A number for each sample as a model sees it, the same whatever kind of file it came in."""
+    if samples.layout is not None:
+        return samples.digests
     return map_rows(
         lambda block: row_digests(block.astype(np.float32, copy=False)), samples.read(), None, block_rows=64
     )
