@@ -1,71 +1,29 @@
 """How often certificates are false and count intervals miss, and how much an audit of 150 proves."""
 
-import contextlib
-import csv
-import io
-import tempfile
-import zipfile
 from collections import defaultdict
-from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from experiments.datasets import folder
+from experiments.datasets import only
 from experiments.harness import Run
+from experiments.piles import IMAGES, fit, pile, suggested
 from selftaught import certify, estimate_counts
-from selftaught.cli import main
 
 run = Run("results/audits.md", __doc__)
-PHOTOS_AND_SCANS = ["imagenette", "flowers", "trashnet", "CIFAR", "eurosat", "steel", "malaria", "solar-cells"]
-SETS = run.size([*PHOTOS_AND_SCANS, "signs", "kuzushiji", "alphabets"], ["kuzushiji"])
-FIT_OPTIONS = run.size(["--download"], ["--features", "pixels"])
+SETS = run.size(IMAGES, [])
 N_LABELS, N_AUDITED, PRECISION = 30, 150, 0.95
 N_AUDITS = run.size(1000, 10)  # of each set, shared among the seeds
-SEEDS = range(run.size(4, 1))
+SEEDS = range(run.size(2, 1))
 RARE = 0.03  # a class is rare if it has a smaller share than this
-
-
-def unpack(name, pile):
-    """Write a set's images into one folder, under names that do not tell their classes. Gives each one's class."""
-    path = folder() / ("cifar10-test.zip" if name == "CIFAR" else f"suite/{name}.zip")
-    with zipfile.ZipFile(path) as archive:
-        members = defaultdict(list)
-        for member in sorted(archive.namelist()):
-            if not member.endswith("/"):
-                members[PurePosixPath(member).parent.name].append(member)
-        most = 100 if name == "CIFAR" else None
-        chosen = [(label, member) for label, names in members.items() for member in names[:most]]
-        truth = {}
-        for number, (label, member) in zip(np.random.default_rng(0).permutation(len(chosen)), chosen):
-            file = pile / f"{number:04}{PurePosixPath(member).suffix}"
-            file.write_bytes(archive.read(member))
-            truth[file.name] = label
-    return truth
-
-
-def command(*arguments):
-    with contextlib.redirect_stdout(io.StringIO()):
-        if main([str(argument) for argument in arguments]):
-            raise SystemExit(f"selftaught {arguments[0]} failed.")
-
-
-def rows(path):
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
 
 
 @run.cell
 def predictions(name, seed):
     """The labels, confidences and true classes of the samples that `fit` labels from 30 suggested ones."""
-    with tempfile.TemporaryDirectory() as scratch, contextlib.chdir(scratch):
-        pile, labels = Path("pile"), Path("labels.csv")
-        pile.mkdir()
-        truth = unpack(name, pile)
-        command("suggest", pile, "-n", N_LABELS, "--seed", seed)
-        labels.write_text("id,label\n" + "".join(f"{row['id']},{truth[row['id']]}\n" for row in rows(labels)))
-        command("fit", pile, "--labels", labels, "--seed", seed, *FIT_OPTIONS)
-        found = [row for row in rows(Path("run/predictions.csv")) if row["status"] == "predicted"]
-    columns = zip(*((row["label"], float(row["confidence"]), truth[row["id"]]) for row in found))
-    return tuple(map(np.array, columns))
+    samples, y = pile(name)
+    labeled = suggested(samples, N_LABELS, seed)
+    details = fit(samples, only(y, labeled), "auto").pool_details_
+    return tuple(np.delete(values, labeled) for values in (details.label, details.confidence.round(4), y))
 
 
 def audit(predicted, confidence, truth, rng):

@@ -5,11 +5,12 @@ import pandas as pd
 import pytest
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
-from sklearn.datasets import load_wine, make_moons
+from sklearn.datasets import load_digits, load_wine, make_moons
 from sklearn.decomposition import PCA
 from sklearn.linear_model import LogisticRegression
+from sklearn.metrics import roc_auc_score
 from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import Normalizer
+from sklearn.preprocessing import Normalizer, normalize
 
 from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
 from selftaught.engine.linear import fit_logistic, quiet_sklearn
@@ -25,7 +26,7 @@ def test_beats_the_labels_alone_and_says_what_it_chose(fitted, digits):
     alone = LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
     assert fitted.score(digits.images[500:], digits.y[500:]) > max(0.93, alone + 0.08)
     candidates = fitted.pool_.choice.candidates
-    assert len(candidates) == 6 and f"'{candidates[0].features}'" in fitted.choice_
+    assert len(candidates) == 5 and f"'{fitted.pool_.choice.plans[0].views[0]}'" in fitted.choice_
 
 
 def test_neither_pixel_range_nor_threads_matter(fitted, digits):
@@ -90,10 +91,10 @@ def test_leans_on_the_labels_where_the_graph_is_noise(rng):
     assert model.score(X[1000:], y[1000:]) > LogisticRegression().fit(X[:300], y[:300]).score(X[1000:], y[1000:]) - 0.02
 
 
-def test_muddled_images_get_combined_features_which_can_be_saved(rng, tmp_path):
+def test_a_mix_of_several_views_can_be_saved(rng, tmp_path):
     images = rng.random((120, 10, 10, 3))
     model = FewLabelClassifier(random_state=0).fit(images, [0, 1, 2, *[-1] * 117])
-    assert "'combined'" in model.choice_ and "pretrained" in model.choice_
+    assert len(model.pool_.spaces) > 1 and model.choice_.count("%") == len(model.pool_.choice.views)
     save(model, tmp_path / "model.npz")
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(images), model.predict_proba(images))
 
@@ -170,7 +171,7 @@ def test_a_model_asks_about_a_class_that_it_has_never_seen(digits):
 
 
 def test_covering_matches_a_plain_greedy_search(rng):
-    points, weights, chosen = rng.random((60, 3)), rng.random(60), []
+    points, weights, chosen = normalize(rng.standard_normal((60, 3))), rng.random(60), []
     for _ in range(8):
         costs = [weights @ cdist(points, points[[0, *chosen, row]], "sqeuclidean").min(axis=1) for row in range(60)]
         chosen.append(np.argmin(costs))
@@ -184,3 +185,26 @@ def test_the_logistic_model_is_at_its_objectives_minimum(rng):
     penalty = model.weights * X.var(axis=0).sum() / 30
     stopping = 1e-4 * len(X) * np.sqrt(X.var(axis=0).sum())  # scikit-learn's tolerance, in these units
     assert np.abs(X.T @ errors + penalty).max() <= stopping < np.abs(penalty).max() / 5
+
+
+def test_a_class_with_no_label_is_novel(digits):
+    details = FewLabelClassifier(random_state=0).fit(digits.X, np.where(digits.y == 4, -1, digits.few)).pool_details_
+    assert roc_auc_score(digits.y == 4, details.novelty) > 0.9 and details.unsure[details.novel].all()
+    assert details.novel[digits.y == 4].mean() > 0.5 and details.novel[digits.y != 4].mean() < 0.1
+
+
+@pytest.mark.parametrize("prior", [None, [0.97, 0.03]])
+def test_a_rare_class_neither_swallows_nor_vanishes(prior):
+    X, y = load_digits(return_X_y=True)
+    rows = np.concatenate([np.flatnonzero(y == 3), np.flatnonzero(y == 0)[:6]])
+    labels = np.where(np.isin(np.arange(len(rows)), [0, 1, len(rows) - 2, len(rows) - 1]), y[rows] == 0, -1)
+    model = FewLabelClassifier(class_prior=prior, random_state=0).fit(X[rows], labels)
+    assert (model.transduction_[:-6] == 0).mean() > 0.97 and model.transduction_[-6:].all()
+
+
+def test_confidence_is_near_accuracy_where_classes_overlap(rng):
+    y = np.arange(1500) % 5
+    X = rng.standard_normal((5, 20))[y] * 0.5 + rng.standard_normal((1500, 20))
+    details = FewLabelClassifier(random_state=0).fit(X, np.where(np.arange(1500) < 100, y, -1)).pool_details_
+    accuracy = np.mean(details.label[100:] == y[100:])
+    assert 0.5 < accuracy < 0.9 and details.confidence[100:].mean() == pytest.approx(accuracy, abs=0.08)

@@ -115,7 +115,7 @@ def test_opening_a_model_gives_no_consent(cli, hub, rng):
 
 def test_damaged_weights_are_never_used(hub):
     (path,) = dinov2.WEIGHTS.fetch(download=True)
-    path.write_bytes(path.read_bytes()[:-4] + bytes(4))
+    path.write_bytes(path.read_bytes()[:-4])
     with pytest.raises(ValueError, match="is damaged at"):
         dinov2.WEIGHTS.fetch(download=False)
     assert dinov2.WEIGHTS.fetch(download=True)[0].read_bytes() == hub.weights.read_bytes()

@@ -1,6 +1,7 @@
 """The front door: a scikit-learn face on views, the pool's index and beliefs."""
 
 import math
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
@@ -22,8 +23,9 @@ from selftaught.classifiers.semi_supervised import (
     Details,
     SemiSupervisedClassifier,
 )
-from selftaught.engine.beliefs import Assessment, Beliefs, form_beliefs, revise_beliefs
+from selftaught.engine.beliefs import Assessment, Beliefs
 from selftaught.engine.choice import Wishes, choose
+from selftaught.engine.inference import Question, form_beliefs
 from selftaught.engine.pool import Pool, build_pool, draw_graph_rows
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.io.layout import Layout
@@ -35,22 +37,34 @@ from selftaught.views.shapes import LEARNING_SIDE
 FARTHEST = 2.0  # between unit vectors
 
 
+@saved("FewLabelDetails")
+@dataclass(frozen=True)
+class FewLabelDetails(Details):
+    """`Details`, and a sign of classes that have no label yet. A novel sample is also `unsure`."""
+
+    novel: Array  # unlike every label
+    novelty: Array  # the higher, the more so
+
+
 @saved(
     "FewLabelClassifier",
     *CLASSIFIER_FIELDS,
     *("sample_kind_", "layout_", "pool_", "beliefs_", "outlier_threshold_", "recipe_", "reused_graph_"),
 )
 class FewLabelClassifier(SemiSupervisedClassifier):
-    """A classifier from a few labels and a pool of unlabeled images or vectors, with nothing to tune.
+    """A classifier from a few labels and a pool of unlabeled images, texts, rows or vectors, with nothing to tune.
 
-    It learns several kinds of features from the pool and keeps the one on whose neighbour graph the
-    classes stand furthest apart. It spreads the labels over that graph by Poisson learning, and
-    blends the result with linear models. The blend's non-negative weights minimise the log loss on
-    held-out labels, so it leans on the labels alone wherever the graph does not help.
+    It turns the samples into several kinds of features, links each sample to its neighbours in each, and
+    spreads the labels along those links, by Poisson learning and by linear models. The class scores are a
+    weighted sum over features and models. The weights follow signs such as how cleanly the classes cut the
+    graph and how well each label is predicted from the others, so it leans on the labels alone where the
+    graph does not help.
 
     Args:
-        features: "auto"; for images "patches", "contrast", "pixels" or "combined"; for vectors
-            "standardized", "raw" or "whitened"; or any transformer, which is used as it is if already fitted.
+        features: "auto" weighs all that suit the samples; "learned", those that are learned from the pool; and
+            "pretrained" is the default network alone. Or one by name: for images "patches", "texture",
+            "contrast", "pixels" or "combined"; for vectors "standardized", "raw" or "whitened"; for texts
+            "words" or "characters". Or any transformer, which is used as it is if already fitted.
         graph: "auto", "knn" or "sparse".
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
         class_prior: The classes' shares of the pool, if known: by class, or in the order of `classes_`.
@@ -128,6 +142,10 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self._learn(samples, targets, self.pool_ if can_keep_pool else None, Consent(download=self.pretrained))
         return self
 
+    def predict_details(self, X: Any) -> FewLabelDetails:
+        """Labels with their confidence, runner-up, flags, novelty and nearest labeled training row."""
+        return self._predict_details(X)
+
     @property
     def choice_(self) -> str:
         return self.pool_.choice.reason
@@ -151,17 +169,17 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self.n_features_in_ = math.prod(self.sample_shape_)
 
     def _revise(self, samples: Samples, y: Array) -> bool:
-        if not hasattr(self, "beliefs_") or self.beliefs_.weighings is None:
+        if not hasattr(self, "beliefs_") or self.beliefs_.memory is None:
             return False
         classes, targets = encode_labels(y, self.unlabeled_marker, len(samples))
         if not np.array_equal(classes, self.classes_):
             return False
         with serial_blas:
-            self._believe(revise_beliefs(self.beliefs_, self.pool_, samples, targets, self.n_jobs), samples, targets)
+            self._believe(samples, Question(targets, self._check_prior(), self.method), self.beliefs_)
         return True
 
     def _learn(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> None:
-        prior = self._check_prior()
+        question = Question(targets, self._check_prior(), self.method)
         with showing_progress(self.verbose), serial_blas:
             self.reused_graph_ = earlier is not None and earlier.holds(samples)
             if earlier is not None and self.reused_graph_:
@@ -170,7 +188,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
                 self.pool_ = self._build_pool(samples, targets, earlier, consent)
             self.recipe_: str | None = self._recipe()
             self.outlier_threshold_ = float(np.quantile(self.pool_.leading.index.isolation, 1 - self.outlier_rate))
-            self._believe(form_beliefs(self.pool_, samples, targets, prior, self.method, self.n_jobs), samples, targets)
+            self._believe(samples, question)
 
     def _build_pool(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> Pool:
         seed = draw_seed(self.random_state)
@@ -183,9 +201,9 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             choice = earlier.choice
         return build_pool(samples, rows, choice, seed, self.n_jobs)
 
-    def _believe(self, beliefs: Beliefs, samples: Samples, targets: Array) -> None:
-        self.beliefs_ = beliefs
-        self._conclude(targets, self._details(beliefs.assess_pool(self.pool_, samples, self.n_jobs)))
+    def _believe(self, samples: Samples, question: Question, earlier: Beliefs | None = None) -> None:
+        self.beliefs_ = form_beliefs(self.pool_, samples, question, self.n_jobs, earlier)
+        self._conclude(question.targets, self._details(self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)))
 
     def _check_settings(self) -> None:
         check_features(self.features)
@@ -212,28 +230,29 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self.features, self.pretrained, self.graph, self.max_graph_size, self.sample_shape_, self.layout_, seed
         )
 
-    def _predict_details(self, X: Any) -> Details:
+    def _predict_details(self, X: Any) -> FewLabelDetails:
         with showing_progress(self.verbose):
             return self._details_of(new_samples(self, X))
 
     def _handy_side(self) -> int | None:
         return LEARNING_SIDE if isinstance(self.features, str) else None
 
-    def _details_of(self, samples: Samples) -> Details:
+    def _details_of(self, samples: Samples) -> FewLabelDetails:
         with serial_blas:
             return self._details(self.beliefs_.assess(self.pool_, samples, self.n_jobs))
 
-    def _details(self, found: Assessment) -> Details:
+    def _details(self, found: Assessment) -> FewLabelDetails:
         isolation = np.where(found.blank, FARTHEST, found.isolation)
         outlier = (isolation > self.outlier_threshold_) | found.blank
-        ranked = self._rank(found.probabilities, unreached=found.reach < 0.5)
-        return Details(*ranked, outlier, isolation, found.nearest_labeled)
+        novel = found.novelty > self.beliefs_.novelty_threshold
+        ranked = self._rank(found.probabilities, unreached=(found.reach < 0.5) | novel)
+        return FewLabelDetails(*ranked, outlier, isolation, found.nearest_labeled, novel, found.novelty)
 
     def _features_of(self, samples: Samples) -> Array:
         return self.pool_.choice.embed(samples, self.n_jobs)[0]
 
     def _labeled_features(self) -> tuple[Array, Array]:
-        return self.beliefs_.labeled_rows, self.pool_.leading.index.points[self.beliefs_.labeled_nodes]
+        return self.beliefs_.labeled_rows, self.pool_.leading.index.points[self.beliefs_.opinions[0].labeled_nodes]
 
     def _summary(self) -> str:
         return self.choice_

@@ -10,7 +10,7 @@ from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
 from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
-from selftaught.engine.evidence import NodeLabels, propagate
+from selftaught.engine.evidence import bound_potentials
 from selftaught.engine.index import build_indexes
 from selftaught.engine.linear import fit_logistic
 from selftaught.graphs.neighbors import nearest_rows
@@ -106,14 +106,18 @@ class GraphClassifier(SemiSupervisedClassifier):
                 n_jobs=self.n_jobs,
             )
             self.labeled_nodes_ = nodes[self.labeled_rows_]
-            labels = NodeLabels(self.labeled_nodes_, targets[self.labeled_rows_], len(self.classes_))
-            fallback = fit_logistic(self.index_.points[labels.nodes], labels.classes, 10)
-            self.scores_, self.reached_ = propagate(self.index_, labels, fallback)
+            self.scores_, self.reached_ = self._propagate(targets[self.labeled_rows_])
         self.sharpness_ = SHARPNESS
         self.outlier_threshold_ = float(np.quantile(self.index_.isolation, 1 - OUTLIER_RATE))
         by_node = Propagated(self.scores_, self.reached_, self.index_.isolation, self._nearest(self.index_.points))
         self._conclude(targets, self._details(Propagated(*(field[nodes] for field in by_node))))
         return self
+
+    def _propagate(self, classes: Array) -> tuple[Array, Array]:
+        points, diffusion = self.index_.points, self.index_.diffusion
+        potentials, present = diffusion.poisson(self.labeled_nodes_, classes, len(self.classes_))
+        fallback = softmax(fit_logistic(points[self.labeled_nodes_], classes, 10).scores(points), axis=1)
+        return bound_potentials(potentials, present, diffusion.components, fallback)
 
     def _find_scale(self, some: Array) -> None:
         self.centre_ = np.median(some, axis=0)  # medians, or one wild value would squeeze all the rest into a dot
@@ -130,7 +134,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         return map_records(self._assess, X, self.n_jobs, block_rows=1024, description="Predicting")
 
     def _assess(self, X: Array) -> Propagated:
-        points, votes, isolation = self.index_.attach(self._embed(X), n_jobs=1)
+        points, _, votes, isolation = self.index_.attach(self._embed(X), n_jobs=1)
         return Propagated(votes @ self.scores_, votes @ self.reached_, isolation, self._nearest(points))
 
     def _details(self, found: Propagated) -> Details:

@@ -9,14 +9,14 @@ from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_count, draw_seed
-from selftaught.classifiers.few_label import FewLabelClassifier, check_features
+from selftaught.classifiers.few_label import FewLabelClassifier, FewLabelDetails, check_features
 from selftaught.classifiers.inputs import as_samples, new_samples
-from selftaught.engine.choice import Wishes
-from selftaught.engine.suggestion import best_points, most_covering, representatives, smoothed, smoothed_in_pool
+from selftaught.engine.choice import LEARNING_ROWS, TRIAL_ROWS, Wishes
+from selftaught.engine.suggestion import label_needs, most_covering, place_in_pool, places_without_labels
 from selftaught.io.samples import Samples
 from selftaught.networks.hub import Consent
 
-SAMPLE_ROWS = 4000
+MOST_LABELS = 2000
 
 
 def suggest(
@@ -34,10 +34,10 @@ def suggest(
 ) -> Array:
     """The `n` rows of `X` most worth labelling.
 
-    With no model, they are the most typical members of `n` clusters, which tend to cover the
-    classes. With a model, they are chosen one by one to lower the sum, over samples other than
-    outliers, of `(1 - confidence) * (distance to the nearest label)^2`. So they go to doubtful regions
-    and to those that no label is near. Their labels say nothing of accuracy: for that, label a random sample.
+    They are chosen one by one to lower the sum, over samples, of `need * (1 - cosine to the nearest label)`.
+    With no model every need is 1, so they are typical members of the main clusters. With a model, a sample's
+    need is its doubt, `1 - confidence`, or up to 1 if it is unlike every label; an outlier has none. Their
+    labels say nothing of accuracy: for that, label a random sample.
 
     Args:
         X: Whatever `FewLabelClassifier` takes: vectors, images, texts or a table.
@@ -71,32 +71,34 @@ def suggest(
 
 
 def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: Wishes) -> Array:
-    seed, n_jobs = wishes.seed, wishes.n_jobs
     rows = np.flatnonzero(~labeled)
     if n > len(rows):
         raise InputError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
-    rng = np.random.default_rng(seed)
-    rows = rows[draw_rows(len(rows), max(SAMPLE_ROWS, 3 * n), rng)]
+    rng = np.random.default_rng(wishes.seed)
+    n_candidates = LEARNING_ROWS if isinstance(model, FewLabelClassifier) else TRIAL_ROWS
+    rows = rows[draw_rows(len(rows), max(n_candidates, 3 * n), rng)]
     if len(rows) == n:
         return rows
+    known = np.flatnonzero(labeled)[draw_rows(labeled.sum(), MOST_LABELS, rng)]
+    both = np.union1d(rows, known)
+    sample, candidates = samples.take(both).gathered(), np.searchsorted(both, rows)
     with serial_blas, samples.store.remembering():
-        if model is None:
-            points = best_points(samples.take(rows).gathered(), wishes)
-            return rows[representatives(smoothed(points, 3, seed, n_jobs), n, seed)]
-
-        known = np.flatnonzero(labeled)[draw_rows(labeled.sum(), SAMPLE_ROWS, rng)]
-        both = np.union1d(rows, known)
-        sample, candidates = samples.take(both).gathered(), np.searchsorted(both, rows)
-        details = model._details_of(sample.take(candidates))
-        doubt = (1 - details.confidence + 1e-6) * ~details.outlier
-        points = _points_for(model, sample, rng, wishes)
-        return rows[most_covering(points[candidates], np.delete(points, candidates, axis=0), doubt, n)]
+        places = _places(sample, model, wishes, rng)
+        needs = np.ones(len(rows)) if model is None else _needs(sample.take(candidates), model)
+        return rows[most_covering(places[candidates], np.delete(places, candidates, axis=0), needs, n)]
 
 
-def _points_for(model: Any, sample: Samples, rng: np.random.Generator, wishes: Wishes) -> Array:
-    """The sample's points. A few-label model has its own space, and adds the points of its own labels."""
-    seed, n_jobs = wishes.seed, wishes.n_jobs
+def _places(sample: Samples, model: Any, wishes: Wishes, rng: np.random.Generator) -> Array:
+    """A few-label model has its own spaces, and adds the places of its own labels."""
     if not isinstance(model, FewLabelClassifier):
-        return smoothed(best_points(sample, wishes), 2, seed, n_jobs)
-    taught = model.beliefs_.labeled_nodes
-    return smoothed_in_pool(model.pool_, sample, taught[draw_rows(len(taught), SAMPLE_ROWS, rng)], seed, n_jobs)
+        return places_without_labels(sample, wishes)
+    taught = model.beliefs_.label_places(model.pool_)
+    places = model.beliefs_.places(place_in_pool(model.pool_, sample, wishes.n_jobs))
+    return np.concatenate([places, taught[draw_rows(len(taught), MOST_LABELS, rng)]])
+
+
+def _needs(candidates: Samples, model: Any) -> Array:
+    details = model._details_of(candidates)
+    if not isinstance(details, FewLabelDetails):
+        return label_needs(details.confidence, np.zeros(len(candidates)), 1) * ~details.outlier
+    return label_needs(details.confidence, details.novelty, model.beliefs_.novelty_threshold) * ~details.outlier

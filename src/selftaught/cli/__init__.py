@@ -1,6 +1,7 @@
 """The command line. Commands import their work only when run, so that `--help` answers at once."""
 
 import gc
+import io
 import os
 import sys
 import warnings
@@ -24,7 +25,7 @@ def overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """A few labels and many unlabeled images or vectors in, a classifier out.
+    """A few labels and many unlabeled images, texts or rows in, a classifier out.
 
     The loop: suggest, label, fit, look at the report, audit, evaluate, export or predict.
     """
@@ -35,6 +36,8 @@ def overview(
 
 def main(arguments: list[str] | None = None) -> int:
     """Run a command. A user's mistake gives one line and exit status 2."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")  # a class's name must not fail a finished fit
     with _fewer_collections(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         try:

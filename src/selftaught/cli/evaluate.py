@@ -4,7 +4,7 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, quoted
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, TextColumn, quoted
 
 
 def command(
@@ -15,6 +15,7 @@ def command(
     as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
     download: Download = False,
     precision: Annotated[float, Option(help="The share of the certified labels that must be right.")] = 0.95,
+    text_column: TextColumn = None,
 ) -> None:
     """Measure accuracy on labels that the run was not trained on.
 
@@ -26,7 +27,7 @@ def command(
     from selftaught.workflow.run import Run
 
     with showing_progress():
-        options = DataOptions(data, labels, exclude or ())
+        options = DataOptions(data, labels, exclude or (), text_column=text_column)
         result, verdict = evaluate_run(Run.open(run, download=download), options, precision)
     if as_json:
         print(json.dumps(result, indent=2))

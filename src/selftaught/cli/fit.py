@@ -66,6 +66,8 @@ def command(
     n_given, n_guessed, n_unsure = found.labeled.sum(), (~found.labeled).sum(), found.unsure.sum()
     print(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
     print(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
+    if found.novel.any():
+        print(f"Unlike every label: {found.novel.sum():,}. The report shows them, in case a class has no label yet.")
     print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
     how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {quoted(output)}"
     print(f"Accuracy is not known yet. To measure it: {how}")

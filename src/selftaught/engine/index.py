@@ -24,15 +24,39 @@ from selftaught.graphs.weights import (
 )
 
 VOTERS = 6
-RIDGE = 0.02  # added to the covariance, as a share of the mean variance
 
 
 class Placement(NamedTuple):
     """Where some samples lie in an index."""
 
     points: Array
+    smoothed: Array  # each point's mean with its voters and theirs, which shrinks classes more than the gaps between
     votes: Any  # sparse `(n_samples, n_nodes)`; rows sum to 1
     isolation: Array  # mean distance to the nearest nodes
+
+
+class Spread(NamedTuple):
+    """The first two moments of some points."""
+
+    mean: Array
+    covariance: Array
+
+    @classmethod
+    def of(cls, points: Array) -> "Spread":
+        mean = points.mean(axis=0, dtype=np.float64).astype(points.dtype)
+        centred = (points[rows] - mean for rows in blocks(len(points), 1024))
+        scatter: Any = sum((block.T @ block).astype(np.float64) for block in centred)
+        return cls(mean, scatter / len(points))
+
+    @property
+    def variance(self) -> float:
+        return float(np.trace(self.covariance)) + 1e-12
+
+    def solve(self, right_side: Array, ridge: float) -> Array:
+        """By the covariance, with `ridge` times its mean eigenvalue added."""
+        n_dimensions = len(self.mean)
+        damped = self.covariance + ridge * self.variance / n_dimensions * np.eye(n_dimensions)
+        return np.linalg.solve(damped, right_side).astype(self.mean.dtype)
 
 
 @saved("PoolIndex")
@@ -60,31 +84,35 @@ class PoolIndex:
     def votes(self) -> Any:
         """The graph, with each node's weights summing to 1."""
         votes = self.graph.copy()
-        votes.data /= np.repeat(self.diffusion.degrees, np.diff(votes.indptr))
+        votes.data /= np.repeat(np.maximum(votes.sum(axis=1), 1e-12), np.diff(votes.indptr))
         return votes
 
     @cached_property
-    def mean(self) -> Array:
-        return self.points.mean(axis=0)
+    def smoothed(self) -> Array:
+        smoothed = self.votes @ (self.points + self.votes @ self.points)
+        smoothed += self.points
+        smoothed /= 3
+        return smoothed
 
     @cached_property
-    def precision(self) -> Array:
-        """The inverse of the points' scatter matrix, with a ridge."""
-        centred = (self.points[rows] - self.mean for rows in blocks(len(self.points), 1024))
-        scatter: Any = sum((block.T @ block).astype(np.float64) for block in centred)
-        ridge = RIDGE * np.trace(scatter) / len(scatter) + 1e-12
-        return np.linalg.inv(scatter + ridge * np.eye(len(scatter)))
+    def spread(self) -> Spread:
+        return Spread.of(self.points)
+
+    @cached_property
+    def smoothed_spread(self) -> Spread:
+        return Spread.of(self.smoothed)
 
     def own(self, nodes: Array | slice) -> Placement:
         """Nodes, each judged by its neighbours in the graph."""
-        return Placement(self.points[nodes], self.votes[nodes], self.isolation[nodes])
+        return Placement(self.points[nodes], self.smoothed[nodes], self.votes[nodes], self.isolation[nodes])
 
     def attach(self, points: Array, n_jobs: int | None) -> Placement:
         """New points, each judged by its nearest nodes."""
         voters, squared = self.search.find(points, self.n_voters, n_jobs)
         weights = gaussian_weights(squared - squared[:, :1], self.falloff)
         votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), voters, len(self.points))
-        return Placement(points, votes, np.sqrt(squared).mean(axis=1))
+        smoothed = (points + (votes + votes @ self.votes) @ self.points) / 3
+        return Placement(points, smoothed, votes, np.sqrt(squared).mean(axis=1))
 
     def __getstate__(self) -> dict[str, Any]:
         return saved_fields(self)  # Faiss's part does not pickle, and the rest need not travel

@@ -22,6 +22,8 @@ def _ignoring_sklearn() -> Iterator[None]:
 
 
 quiet_sklearn = Shared(_ignoring_sklearn)
+RIDGE = 0.3  # the penalty of `fit_ridge`, in multiples of one row's squared length
+SHARP_C = 30  # for logistic regression that has only the labels to go by
 
 
 @saved("Linear")
@@ -50,3 +52,19 @@ def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
         model = LogisticRegression().fit((X - mean) / spread, classes, importance)
     weights, offsets = from_coefficients(model.coef_ / spread, model.intercept_)
     return Linear(weights, offsets - mean @ weights)
+
+
+def fit_ridge(X: Array, classes: Array) -> Linear:
+    """Ridge regression on centred class indicators, with every class weighted alike."""
+    counts = np.bincount(classes)
+    shares = 1 / (len(counts) * counts[classes])
+    mean, roots = shares @ X, np.sqrt(shares)[:, None]
+    design = roots * (X - mean)
+    targets = roots * (np.eye(len(counts))[classes] - 1 / len(counts))
+    n_rows, n_columns = design.shape
+    penalty = RIDGE * np.square(design).sum() / n_rows + 1e-20
+    if n_rows < n_columns:  # the same answer, from the smaller system
+        weights = design.T @ np.linalg.solve(design @ design.T + penalty * np.eye(n_rows), targets)
+    else:
+        weights = np.linalg.solve(design.T @ design + penalty * np.eye(n_columns), design.T @ targets)
+    return Linear(weights.astype(X.dtype), (-mean @ weights).astype(X.dtype))

@@ -20,6 +20,11 @@ class Plan(NamedTuple):
     views: tuple[str, ...]
     graph: str
 
+    def traits(self, views: dict[str, View]) -> dict[str, float]:
+        """The share of its views that have each role, and that take each kind of samples."""
+        traits = [trait for name in self.views for trait in (views[name].role, views[name].takes) if trait]
+        return {trait: traits.count(trait) / len(self.views) for trait in traits}
+
     def join(self, by_view: dict[str, Array]) -> Array:
         parts = [by_view[name] for name in self.views]
         return parts[0] if len(parts) == 1 else unit_rows(np.concatenate(parts, axis=1))
@@ -31,9 +36,9 @@ class Candidate(NamedTuple):
 
     features: str
     graph: str
-    modularity: float  # of the propagated classes; 1 for equal classes that no edge joins
-    held_out_accuracy: float  # of the graph or a linear model, whichever is better; NaN with one label a class
-    score: float
+    modularity: float  # of the propagated classes; 1 if no edge joins two
+    held_out_accuracy: float  # NaN with one label a class
+    share: float  # of the weight; 0 if it was dropped
 
 
 @saved("Choice")
@@ -67,6 +72,10 @@ class Pool(NamedTuple):
     @property
     def leading(self) -> Space:
         return self.spaces[0]
+
+    def own(self, places: Array) -> list[Placement]:
+        """Where some of `rows`, given by their places there, lie in each space."""
+        return [space.index.own(space.nodes[places]) for space in self.spaces]
 
     def place(self, samples: Samples, n_jobs: int | None) -> list[Placement]:
         """Where other samples lie in each space."""

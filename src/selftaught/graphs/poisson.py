@@ -31,11 +31,12 @@ class Diffusion:
         modes = vectors[:, values > 1e-9] / np.sqrt(volumes)[:, None]
         self.coarse_inverse = modes / values[values > 1e-9] @ modes.T
 
-    def poisson(self, nodes: Array, classes: Array, n_classes: int) -> tuple[Array, Array]:
+    def poisson(self, nodes: Array, classes: Array, n_classes: int, start: Array | None = None) -> tuple[Array, Array]:
         """Scores `(n_nodes, n_classes)` from labeled nodes, and which classes each component holds.
 
         In a component with k classes, a node of class y, one of n_y there, is the source
         `(e_y - 1/k) / n_y`. The scores solve `L u = sources` with a degree-weighted mean of zero.
+        The scores of nearly the same labels make a good `start`.
         """
         homes, counts = self.components[nodes], np.zeros((self.n_components, n_classes))
         np.add.at(counts, (homes, classes), 1)
@@ -43,8 +44,9 @@ class Diffusion:
         charges = np.eye(n_classes)[classes] - present[homes] / present[homes].sum(axis=1, keepdims=True)
         sources = np.zeros((len(self.degrees), n_classes), np.float32)
         np.add.at(sources, nodes, charges / counts[homes, classes, None])
-        scores = np.concatenate([self._solve(sources[:, lanes]) for lanes in blocks(n_classes, 16)], axis=1)
-        return scores, present
+        starts = [None if start is None else start[:, lanes] for lanes in blocks(n_classes, 16)]
+        scores = [self._solve(sources[:, lanes], first) for lanes, first in zip(blocks(n_classes, 16), starts)]
+        return np.concatenate(scores, axis=1), present
 
     def average(self, values: Array, n_steps: int) -> Array:
         """Each node's values replaced by its neighbours' weighted mean, `n_steps` times."""
@@ -74,7 +76,7 @@ class Diffusion:
             spread[change.col, change.row] += change.data
         return guesses
 
-    def _solve(self, sources: Array) -> Array:
+    def _solve(self, sources: Array, start: Array | None) -> Array:
         """Conjugate gradients, preconditioned by the degrees and by an exact solve on the groups.
 
         The groups carry charge across the graph in one step, and both parts keep the weighted mean at zero.
@@ -91,6 +93,12 @@ class Diffusion:
 
         energy = descend()
         enough = TOLERANCE * local_energy
+        if start is not None:  # as one whole step along it
+            direction[:, : start.shape[1]] = start
+            _average(*self.edges, self.degrees, direction, image)
+            image[:] = (direction - image) * self.degrees[:, None]
+            step[:] = 1
+            energy = descend()
         for _ in range(100 + len(sources)):
             unsolved = energy > enough
             if not unsolved.any():

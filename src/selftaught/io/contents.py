@@ -59,7 +59,7 @@ def open_contents(
     max_side: int,
     handy_side: int | None = None,
     cache: Cache | None = None,
-    columns: ColumnChoice = ColumnChoice(),  # noqa: B008
+    columns: ColumnChoice = ColumnChoice(),
 ) -> Contents:
     """Images get `shape`, or else their usual one within `max_side`. Files' pixels are kept within `handy_side`."""
     for given in path, labels or path:

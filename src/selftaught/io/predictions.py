@@ -26,6 +26,8 @@ class Predictions(NamedTuple):
     runner_up: Array
     nearest_labeled: Array  # a row of the training data
     outlier_score: Array
+    novel: Array
+    novelty: Array
 
 
 def write_predictions(

@@ -1,9 +1,12 @@
 """The feature store: vectors, by what computed them and by their samples' digests."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array, find_rows
@@ -27,13 +30,14 @@ class FeatureStore:
     def __init__(self, cache: Cache | None = None) -> None:
         self.cache = cache
         self.in_memory: dict[Shelf, list[tuple[Array, Array]]] = defaultdict(list)
+        self.shared: dict[str, Cache] = {}  # by view
         self.in_use: set[Shelf] = set()
         self.is_remembering = False
 
     @property
     def is_idle(self) -> bool:
         """Whether it has nothing to give, and would keep nothing."""
-        return self.cache is None and not self.in_memory and not self.is_remembering
+        return self.cache is None and not (self.in_memory or self.shared or self.is_remembering)
 
     @contextmanager
     def remembering(self) -> Iterator[None]:
@@ -44,42 +48,29 @@ class FeatureStore:
         finally:
             self.is_remembering = before
 
+    def share(self, views: Iterable[str], cache: Cache) -> None:
+        """These views' vectors are also looked for in `cache`, and kept there if the store has no folder of its own."""
+        self.shared = dict.fromkeys(views, cache)
+
     def find(self, shelf: Shelf, digests: Array) -> Iterator[tuple[Array, Array]]:
         """Chunk by chunk, the places in `digests` that are known, and their vectors."""
         self.in_use.add(shelf)
-        for known, vectors in self.in_memory.get(shelf, []):
+        is_missing = np.ones(len(digests), bool)
+        for known, read, is_own in self._chunks(shelf):
             places = find_rows(digests, known)
-            if (places >= 0).any():
-                yield places >= 0, vectors[places[places >= 0]]
-        if self.cache is None:
-            return
-        for name in self.cache.names(f"{shelf.prefix}*"):
-            listing = self.cache.read(name, "digests")
-            if listing is None:
-                continue
-            places = find_rows(digests, listing["digests"])
-            if (places >= 0).any() and (chunk := self.cache.read(name, "vectors")):
-                yield places >= 0, chunk["vectors"][places[places >= 0]]
+            rows = np.flatnonzero(is_missing & (places >= 0))
+            if len(rows) and (vectors := read()) is not None:
+                is_missing[rows] = False
+                if not is_own and self.cache is not None:
+                    _write(self.cache, shelf, digests[rows], vectors[places[rows]])
+                yield rows, vectors[places[rows]]
 
     def add(self, shelf: Shelf, digests: Array, vectors: Array) -> None:
-        if self.cache is not None and self.cache.writable:
-            self.cache.write(f"{shelf.prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
+        caches = [cache for cache in (self.cache, self.shared.get(shelf.name)) if cache and cache.writable]
+        if caches:
+            _write(caches[0], shelf, digests, vectors)
         elif self.is_remembering:
             self.in_memory[shelf].append((digests, vectors))
-
-    def leave(self, views: Collection[str], cache: Cache) -> None:
-        """Write what it remembers of these views into a cache, for a later command to `take_in`."""
-        for shelf, chunks in self.in_memory.items():
-            for digests, vectors in chunks if shelf.name in views else []:
-                FeatureStore(cache).add(shelf, digests, vectors)
-
-    def take_in(self, views: Collection[str], other: Cache) -> None:
-        """Copy another cache's vectors of these views into its own."""
-        assert self.cache is not None
-        for view in views:
-            for name in set(other.names(f"features-{view}-*")) - set(self.cache.names(f"features-{view}-*")):
-                if chunk := other.read(name, "digests", "vectors"):
-                    self.cache.write(name, digests=chunk["digests"], vectors=chunk["vectors"])
 
     def prune(self) -> None:
         """Remove the vectors of views that have since been fitted again, and chunks that a killed command left."""
@@ -90,3 +81,20 @@ class FeatureStore:
             self.cache.remove([name for name in self.cache.names(f"features-{view}-*") if not name.startswith(current)])
         self.cache.remove(self.cache.names(".draft-*-features-*"))
         self.cache.remove(self.cache.names("pixels-*"))  # the decoded images of a format-1 run
+
+    def _chunks(self, shelf: Shelf) -> Iterator[tuple[Array, Callable[[], Array | None], bool]]:
+        """Each chunk's digests, a function that reads its vectors if they are whole, and whether it is its own."""
+        for digests, vectors in self.in_memory.get(shelf, []):
+            yield digests, vectors.view, True
+        for cache in filter(None, (self.cache, self.shared.get(shelf.name))):
+            for name in cache.names(f"{shelf.prefix}*"):
+                if listing := cache.read(name, "digests"):
+                    yield listing["digests"], partial(_read_vectors, cache, name), cache is self.cache
+
+
+def _write(cache: Cache, shelf: Shelf, digests: Array, vectors: Array) -> None:
+    cache.write(f"{shelf.prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
+
+
+def _read_vectors(cache: Cache, name: str) -> Array | None:
+    return (cache.read(name, "vectors") or {}).get("vectors")

@@ -1,5 +1,6 @@
 """A network's files on huggingface.co. Nothing is requested unless a download is allowed and a file is missing."""
 
+import functools
 import hashlib
 from dataclasses import dataclass
 from pathlib import Path
@@ -64,8 +65,13 @@ class Consent:
 
     download: bool = False
 
-    def grants(self, network: Published) -> bool:
+    def has(self, network: Published) -> bool:
+        """Whether it may be used, with no more said."""
         return self.download
+
+    def grants(self, network: Published) -> bool:
+        """For a network that would help."""
+        return self.has(network)
 
     def require(self, network: Published) -> None:
         if not self.grants(network):
@@ -73,5 +79,11 @@ class Consent:
 
 
 def _sha256(path: Path) -> str:
+    facts = path.stat()
+    return _sha256_of_version(path, facts.st_size, facts.st_mtime_ns)
+
+
+@functools.cache
+def _sha256_of_version(path: Path, size: int, modified: int) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()

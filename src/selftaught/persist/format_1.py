@@ -59,8 +59,9 @@ def _migrate_entry(entry: Entry) -> Any:
     match key:
         case "Pool":
             return _index(state)
-        case "Blend":
-            return _blend(state)
+        case "Candidate":
+            del state["score"]
+            state["share"] = 0.0
         case "Embedding":
             return {settings["kind"]: _view(settings["kind"], state)}
         case "CombinedEmbedding":
@@ -85,24 +86,18 @@ def _index(old: dict[str, Any]) -> Entry:
     return _record("PoolIndex", **old | {"cells": cells}, n_voters=6, falloff=4.0)
 
 
-def _blend(old: dict[str, Any]) -> Entry:
+def _scorer(blend: dict[str, Any]) -> Entry:
     """Five sources of scores were kept apart, with a weight for each: Poisson's, the neighbours' and three linear."""
-    evidence = old["evidence"].state
-    poisson_weight, vote_weight, *linear_weights = old["weights"].tolist()
+    evidence = blend["evidence"].state
+    poisson_weight, vote_weight, *linear_weights = blend["weights"].tolist()
     models = [(weight, model.state) for weight, model in zip(linear_weights, evidence["linear"], strict=True)]
-    linear = _record(
-        "Linear",
-        weights=sum(weight * model["weights"] for weight, model in models),
-        offsets=sum(weight * model["offsets"] for weight, model in models) + old["offsets"],
-    )
     return _record(
-        "Blend",
-        node_scores=poisson_weight * evidence["poisson"],
-        guesses=evidence["guesses"],
-        vote_weight=vote_weight,
-        vote_floor=0.02,
-        linear=linear,
-        reached=evidence["reached"],
+        "Scorer",
+        offsets=sum(weight * model["offsets"] for weight, model in models),
+        table=poisson_weight * evidence["poisson"],
+        plain=sum(weight * model["weights"] for weight, model in models),
+        smoothed=None,
+        vote_term=_record("VoteTerm", guesses=evidence["guesses"], weight=vote_weight, floor=0.02),
     )
 
 
@@ -125,6 +120,8 @@ def _few_label(old: dict[str, Any]) -> dict[str, Any]:
             name: _record("TransformedView", transformer=transformer, identity=identity, inner=inner)
             for name, inner in views.items()
         }
+    n_samples = len(old["transduction_"])
+    candidates[0].state["share"] = 1.0
     plan = _record("Plan", views=tuple(views), graph=candidates[0].state["graph"])
     choice = _record("Choice", views=views, plans=(plan,), candidates=candidates, reason=old.pop("choice_"))
     pool = _record(
@@ -132,18 +129,27 @@ def _few_label(old: dict[str, Any]) -> dict[str, Any]:
         choice=choice,
         spaces=(_record("Space", index=old.pop("pool_"), nodes=old.pop("nodes_")),),
         rows=old.pop("graph_rows_"),
-        digests=np.zeros(len(old["transduction_"]), np.uint64),
+        digests=np.zeros(n_samples, np.uint64),
         blank=old.pop("blank_"),
     )
-    labeled_rows = old.pop("labeled_rows_")
+    blend, labeled_rows = old.pop("blend_").state, old.pop("labeled_rows_")
+    reached = blend["evidence"].state["reached"]
+    opinion = _record(
+        "Opinion", scorer=_scorer(blend), share=1.0, labeled_nodes=old.pop("labeled_nodes_"), reached=reached
+    )
     beliefs = _record(
         "Beliefs",
-        blends=(old.pop("blend_"),),
-        shares=np.ones(1),
+        opinions=(opinion,),
+        offsets=blend["offsets"],
+        hedge=0.0,
+        base_rates=np.zeros(len(old["classes_"])),
         labeled_rows=labeled_rows,
-        labeled_nodes=old.pop("labeled_nodes_"),
         suspect=old.pop("suspect_")[labeled_rows],
+        novelty_threshold=np.inf,
+        compares_smoothed=False,
     )
+    unmeasured = {"novel": np.zeros(n_samples, bool), "novelty": np.full(n_samples, np.nan)}
+    old["pool_details_"] = _record("FewLabelDetails", **old["pool_details_"].state, **unmeasured)
     del old["signature_"]
     kind = "image" if len(old["sample_shape_"]) > 1 else "vector"
     return old | {"pool_": pool, "beliefs_": beliefs, "recipe_": None, "sample_kind_": kind, "layout_": None}

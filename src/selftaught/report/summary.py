@@ -53,6 +53,7 @@ def write_report(
         n_classes=len(model.classes_),
         galleries=_galleries(card, model.classes_[:MOST_CLASSES], found),
         least_sure=listing(predicted, found.confidence),
+        novel=listing(found.novel, -found.novelty),
         outliers=listing(found.outlier, -found.outlier_score),
         suspects=listing(found.suspect, found.confidence),
         skipped=skipped[:MOST_FILES],

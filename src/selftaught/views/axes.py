@@ -8,8 +8,11 @@ from sklearn.utils.extmath import randomized_svd
 from selftaught.base.rows import Array, unit_rows
 from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
+from selftaught.graphs.neighbors import NeighborSearch
+from selftaught.graphs.weights import FALLOFF, gaussian_weights, symmetric_graph
 
 N_AXES = 200
+N_NEIGHBORS, NEIGHBOR_RIDGE = 10, 0.5
 
 
 @saved("Axes")
@@ -19,6 +22,20 @@ class Axes(NamedTuple):
 
     def project(self, features: Array) -> Array:
         return ((features - self.mean) @ self.matrix).astype(features.dtype, copy=False)
+
+    def steadied(self, features: Array) -> "Axes":
+        """With the directions in which neighbours differ played down, since neighbours mostly share a class."""
+        points = unit_rows(self.project(features))
+        if len(points) <= N_NEIGHBORS:
+            return self
+        neighbors, squared = NeighborSearch(points, None).find(points, 1 + N_NEIGHBORS, n_jobs=None)
+        graph = symmetric_graph(gaussian_weights(squared[:, 1:], FALLOFF), neighbors[:, 1:])
+        with serial_blas:
+            scatter = points.T @ (graph.sum(axis=1)[:, None] * points - graph @ points)
+            spreads, directions = np.linalg.eigh(scatter.astype(np.float64))
+            relative = np.maximum(spreads, 0) / max(spreads.mean(), 1e-12)
+            matrix = self.matrix @ (directions / np.sqrt(relative + NEIGHBOR_RIDGE))
+        return Axes(self.mean, matrix.astype(self.matrix.dtype))
 
     def radius(self, features: Array) -> float:
         """The features' typical distance from the mean, along these axes."""

@@ -1,4 +1,4 @@
-"""The range of some images' values, for the views to which brightness and colour matter."""
+"""The range of some images' values, for a network, which needs to know white."""
 
 from typing import NamedTuple, Self
 

@@ -92,7 +92,7 @@ ENCODERS: dict[str, Any] = {
 class Columns(View):
     """Distances between rows, with each column having about the same say."""
 
-    name = "columns"
+    name = role = "columns"
     takes = "table"
     cost = 0.02
 

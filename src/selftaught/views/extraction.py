@@ -46,9 +46,9 @@ class Extraction(NamedTuple):
         """Rows and their vectors: first those that are stored, and then the rest, each stored as it is done."""
         shelf = Shelf(self.name, fingerprint(self.fingerprint(), samples.read(self.size).shape[1:]))
         is_missing = np.ones(len(samples), bool)
-        for is_found, vectors in samples.store.find(shelf, samples.digests):
-            is_missing &= ~is_found
-            yield is_found, vectors
+        for rows, vectors in samples.store.find(shelf, samples.digests):
+            is_missing[rows] = False
+            yield rows, vectors
         missing = np.flatnonzero(is_missing)
         parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MOST_CHUNK_ROWS)))
         for part in track(parts, self._description, len(parts)):

@@ -22,6 +22,8 @@ class NetworkView(View):
     A subclass gives `network`, `unfitted` and `extract`.
     """
 
+    role = "network"
+
     token_weights: tuple[float, ...]
     token_means: Array | None = None
     axes: Axes | None = None
@@ -42,7 +44,10 @@ class NetworkView(View):
         view = replace(cls.unfitted(samples), download=download)
         tokens = view.extraction().run(samples, n_jobs)
         view.token_means = tokens.mean(axis=0)
-        view.axes = find_spectrum(view._join(tokens), seed, N_AXES).axes(WHITENING)
+        features = view._join(tokens)
+        view.axes = find_spectrum(features, seed, N_AXES).axes(WHITENING)
+        if cls.takes == "image":  # among texts, a word or two between neighbours often changes the class
+            view.axes = view.axes.steadied(features)
         return view
 
     def finish(self, extracted: Array) -> Array:

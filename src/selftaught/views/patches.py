@@ -21,7 +21,7 @@ N_DISTORTIONS, MOST_DISTORTIONS_EACH = 3000, 20
 class Patches(ShapeView):
     """Pooled patch codes, along the directions that small distortions change least. It serves for strokes and signs."""
 
-    name = "patches"
+    name = role = "patches"
     cost = 0.3
     sides = (24, 32)
 

@@ -65,7 +65,7 @@ class TermView(View):
 class Words(TermView):
     """Words, marks of punctuation, and pairs of them."""
 
-    name = "words"
+    name = role = "words"
     cost = 0.1
     settings: ClassVar = {"analyzer": "word", "token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
 
@@ -74,6 +74,6 @@ class Words(TermView):
 class Characters(TermView):
     """Runs of a few characters, which outlast misspellings and endings, and need no spaces between words."""
 
-    name = "characters"
+    name = role = "characters"
     cost = 0.4
     settings: ClassVar = {"analyzer": "char_wb", "ngram_range": (1, 4)}

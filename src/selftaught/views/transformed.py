@@ -19,6 +19,7 @@ class Transformed(View):
     """A fitted transformer, and then a view of the vectors that it gives."""
 
     name = "transformer"
+    takes = "vector"
     cost = 20.0  # not known: it may be a network
 
     transformer: Any

@@ -15,6 +15,7 @@ class View:
     name: ClassVar[str]
     takes: ClassVar[str]  # the kind of samples: "image", "vector", "sparse", "table" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
+    role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighing may favour a role
 
     @classmethod
     def network(cls) -> Published | None:

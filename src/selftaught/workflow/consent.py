@@ -15,6 +15,9 @@ class AskedConsent(Consent):
 
     was_refused: bool = False
 
+    def has(self, network: Published) -> bool:
+        return self.download or network.is_cached()
+
     def grants(self, network: Published) -> bool:
         if self._is_given(network):
             return True
@@ -28,7 +31,7 @@ class AskedConsent(Consent):
             raise InputError(f"These features need {network.title}. Add --download to fetch it.")
 
     def _is_given(self, network: Published) -> bool:
-        if self.download or network.is_cached():
+        if self.has(network):
             return True
         self.download = not self.was_refused and _is_terminal() and _ask(network)
         return self.download

@@ -8,9 +8,8 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.engine.evidence import SHARP_C
 from selftaught.engine.folds import spread_sample
-from selftaught.engine.linear import fit_logistic
+from selftaught.engine.linear import SHARP_C, fit_logistic
 from selftaught.io.audit_record import Result, read_record, write_record
 from selftaught.io.contents import Contents
 from selftaught.io.samples import Samples

@@ -57,7 +57,7 @@ def open_workspace(
     if recipe.is_few_label:
         workspace.fit_options["consent"] = AskedConsent(recipe.download)
     if recipe.is_few_label and options.labels is not None:  # `suggest` may have run a network over the same samples
-        contents.samples.store.take_in(network_views(), Cache(options.labels.parent / CACHE, writable=False))
+        contents.samples.store.share(network_views(), Cache(options.labels.parent / CACHE, writable=False))
     if last_run is not None and recipe.can_reuse(last_run) and _is_much_the_same(last_run, options, contents):
         workspace.contents = reshaped(contents, last_run.model.sample_shape_)  # new files may change the usual size
         workspace.fit_options["earlier"] = last_run.model.pool_

@@ -84,4 +84,6 @@ def to_predictions(
         runner_up=classes[probabilities.argmax(axis=1)],
         nearest_labeled=np.where(labeled, rows, details.nearest_labeled[:n_rows]),
         outlier_score=details.outlier_score[:n_rows],
+        novel=getattr(details, "novel", np.zeros(n_rows, bool))[:n_rows],
+        novelty=getattr(details, "novelty", np.zeros(n_rows))[:n_rows],
     )

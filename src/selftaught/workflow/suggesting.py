@@ -21,12 +21,12 @@ def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, 
     existing_entries(output)  # a file that is in the way is refused before the wait
     if run is None:
         features, contents = recipe.open(options)
+        contents.samples.store.share(network_views(), Cache(output.parent / CACHE, writable=True))  # for `fit`
         workspace = Workspace(options, contents)
     else:
         features, workspace = recipe.read_features()[0], Workspace.resume(run, options)
     wishes = Wishes(features or "auto", "knn", AskedConsent(recipe.download), draw_seed(recipe.seed), n_jobs=None)
     rows = workspace.suggest(n, wishes, taken=rows_of(existing_entries(output), workspace.contents, output))
-    workspace.samples.store.leave(network_views(), Cache(output.parent / CACHE, writable=True))
 
     entries = existing_entries(output)  # again, since it may have been saved meanwhile
     listed, ids = rows_of(entries, workspace.contents, output), workspace.contents.ids

@@ -1,0 +1,141 @@
+"""Fitting the weighing's constants to draws of labels, by L-BFGS on a loss with an exact gradient."""
+
+from collections import defaultdict
+
+import numpy as np
+from scipy.optimize import minimize
+from scipy.special import expit
+
+from experiments.piles import IMAGES
+from selftaught.engine.evidence import WITNESSES
+from selftaught.engine.weighing import Weights, find_levels, term_names, weights_from
+
+# The terms that each level may use.
+LAYOUT = {
+    "space": "graph_clarity label_clarity agreement held_out_evidence network patches words columns",
+    "sharpness": "classes held_out_fit apartness agreement",
+    "counts": "one labels",
+    "hedge": "one untested classes graph_clarity agreement held_out_fit",
+    "poisson": "one labels classes graph_clarity label_clarity text table",
+    "harmonic": "one labels classes evenness agreement graph_clarity label_clarity text table",
+    "labels": "one labels graph_clarity evenness agreement text",
+    "plain": "one labels classes graph_clarity plain_gain table",
+    "pool": "one labels classes evenness graph_clarity label_clarity text",
+    "borders": "one graph_clarity",
+}
+PENALTY = 2e-5
+OVERCONFIDENCE_ALLOWED, OVERCONFIDENCE_PENALTY = {1: 0.14, 3: 0.05, 10: 0.05}, 20.0
+ABSENT = -1e3  # the level of a space that a draw does not have
+
+
+class Problem:
+    """The loss of the constants on some draws. A cell is one task at one budget of labels."""
+
+    def __init__(self, draws):
+        self.draws = draws
+        self.entries = [(level, name) for level, names in LAYOUT.items() for name in names.split()]
+        n_spaces = np.array([len(draw.terms) for draw in draws])
+        self.present = np.arange(n_spaces.max()) < n_spaces[:, None]
+        self.terms = {name: np.zeros(self.present.shape) for name in term_names(self.table(self.start()))}
+        for name, values in self.terms.items():
+            values[self.present] = [terms.get(name, 0) for draw in draws for terms in draw.terms]
+
+        cells = sorted({(draw.task, draw.budget) for draw in draws})
+        self.cell = np.array([cells.index((draw.task, draw.budget)) for draw in draws])
+        self.cell_sizes = np.bincount(self.cell)
+        # Images with the network count double, and so do labels that are dealt evenly.
+        importance = np.array([(1 + (task in IMAGES)) * (1 + is_even) for task, (_, is_even) in cells])
+        self.importance = importance / importance.sum()
+        self.allowed = np.array([OVERCONFIDENCE_ALLOWED[n] if is_even else 1 for _, (n, is_even) in cells])
+
+    def start(self):
+        return np.zeros(len(self.entries))
+
+    def table(self, values):
+        table = defaultdict(dict)
+        for (level, name), value in zip(self.entries, values.tolist()):
+            table[level][name] = value
+        return dict(table)
+
+    def fit(self, values, rounds):
+        """Accuracy has no slope, so overconfidence is measured against what it was as each round of steps began."""
+        for n_steps in rounds:
+            weights = weights_from(self.levels(values))
+            guesses = [self.believed(number, weights).argmax(axis=0) for number in range(len(self.draws))]
+            accuracies = np.array([np.mean(guess == draw.truth) for guess, draw in zip(guesses, self.draws)])
+            options = {"maxiter": n_steps, "maxcor": 50, "ftol": 1e-7}
+            values = minimize(self.loss, values, (accuracies,), "L-BFGS-B", jac=True, options=options).x
+        return values
+
+    def levels(self, values):
+        levels = find_levels(self.terms, self.table(values))
+        return levels | {"space": np.where(self.present, levels["space"], ABSENT)}
+
+    def loss(self, values, accuracies):
+        """The mean over cells of the root of the log loss, so that easy ones count too, and of any overconfidence."""
+        levels = self.levels(values)
+        weights = weights_from(levels)
+        believed = [self.believed(number, weights) for number in range(len(self.draws))]
+        losses, confidences = np.transpose([measure(*each) for each in zip(believed, self.draws, weights.hedge)])
+        log_loss, overconfidence = (
+            np.bincount(self.cell, by_draw) / self.cell_sizes for by_draw in (losses, confidences - accuracies)
+        )
+        root, excess = np.sqrt(log_loss + 0.05), np.maximum(overconfidence - self.allowed, 0)
+        total = self.importance @ (root + OVERCONFIDENCE_PENALTY * excess**2) + PENALTY * values @ values
+
+        by_loss = (self.importance / (2 * root) / self.cell_sizes)[self.cell].tolist()
+        by_confidence = (self.importance * 2 * OVERCONFIDENCE_PENALTY * excess / self.cell_sizes)[self.cell].tolist()
+        by_weight = Weights(*map(np.zeros_like, weights))
+        for number, draw in enumerate(self.draws):
+            factors = float(weights.hedge[number]), by_loss[number], by_confidence[number]
+            by_score, by_weight.hedge[number] = slopes(believed[number], draw.truth, *factors)
+            by_weight.witnesses[number].ravel()[: len(draw.scores)] = draw.scores @ by_score.ravel()
+            by_weight.count_power[number] = draw.log_counts @ by_score.sum(axis=1)
+        by_level = through_weights(levels, weights, by_weight)
+        gradient = np.array([np.sum(by_level[level] * self.terms[name]) for level, name in self.entries])
+        return total, gradient + 2 * PENALTY * values
+
+    def believed(self, number, weights):
+        """One draw's probabilities before the hedge, `(n_classes, n_rows)`."""
+        draw = self.draws[number]
+        scores = weights.witnesses[number].ravel()[: len(draw.scores)].astype(np.float32) @ draw.scores
+        scores = scores.reshape(len(draw.log_counts), -1)
+        scores += float(weights.count_power[number]) * draw.log_counts[:, None]
+        powers = np.exp(np.maximum(scores - scores.max(axis=0), -40))
+        return powers / powers.sum(axis=0)
+
+
+def measure(believed, draw, hedge):
+    """The log loss, and the mean confidence."""
+    of_truth, floor = believed[draw.truth, np.arange(len(draw.truth))], hedge / len(believed)
+    return -np.log((1 - hedge) * of_truth + floor).mean(), (1 - hedge) * believed.max(axis=0).mean() + floor
+
+
+def slopes(believed, truth, hedge, by_loss, by_confidence):
+    """Of `by_loss * log loss + by_confidence * confidence`, in the scores and in the hedge."""
+    n_classes, n_rows = believed.shape
+    rows = np.arange(n_rows)
+    targets = [(truth, -by_loss / ((1 - hedge) * believed[truth, rows] + hedge / n_classes))]
+    if by_confidence:
+        targets.append((believed.argmax(axis=0), by_confidence))
+    by_score, by_hedge = np.zeros_like(believed), 0.0
+    for classes, by_probability in targets:
+        chosen = believed[classes, rows]
+        pull = by_probability * (1 - hedge) * chosen / n_rows
+        by_score -= pull * believed
+        by_score[classes, rows] += pull
+        by_hedge += np.mean(by_probability * (1 / n_classes - chosen))
+    return by_score, by_hedge
+
+
+def through_weights(levels, weights, by_weight):
+    """The slopes in the levels, from those in the weights."""
+    by_witness, hedges = by_weight.witnesses * weights.witnesses, expit(levels["hedge"])
+    by_level = {witness: by_witness[..., number] for number, witness in enumerate(WITNESSES)}
+    by_level["sharpness"] = by_witness.sum(axis=-1)
+    by_level["counts"] = by_weight.count_power[:, None] * weights.spaces
+    by_mean_hedge = by_weight.hedge[:, None] * weights.spaces
+    by_level["hedge"] = by_mean_hedge * hedges * (1 - hedges)
+    by_log_share = by_level["sharpness"] + by_level["counts"] * levels["counts"] + by_mean_hedge * hedges
+    by_level["space"] = by_log_share - weights.spaces * by_log_share.sum(axis=-1, keepdims=True)
+    return by_level
