@@ -12,7 +12,7 @@ from sklearn.metrics import roc_auc_score
 from experiments.datasets import cifar, draw, mnist, natural_patches, only, split, yale
 from experiments.harness import Run, embed, spread
 from experiments.peers import prepare_peers
-from selftaught import FewLabelClassifier, GraphClassifier, PatchFeatures, PretrainedFeatures, suggest
+from selftaught import FewLabelClassifier, GraphClassifier, PatchFeatures, suggest
 
 run = Run("results/few-labels.md", __doc__)
 SEEDS = range(run.size(10, 2))
@@ -227,29 +227,4 @@ def second_rounds():
     run.table("rounds", ["Data", "Labels", "Before", "20 suggested", "20 random"], rows)
 
 
-@run.cell
-def dino():
-    X, y, X_test, y_test = data("CIFAR")
-    features = PretrainedFeatures(download=True).fit(X)
-    return features.transform(X[:2000]), y[:2000], features.transform(X_test[:1000]), y_test[:1000]
-
-
-@run.cell
-def on_dino(n_labels, seed):
-    X, y, X_test, y_test = dino()
-    rows = draw(y, n_labels, seed)
-    model, alone = (
-        FewLabelClassifier(random_state=seed).fit(X, only(y, rows)),
-        LogisticRegression(max_iter=300),
-    )
-    return model.score(X_test, y_test), alone.fit(X[rows], y[rows]).score(X_test, y_test)
-
-
-def pretrained():
-    """Downloads a model, so it runs only when named."""
-    if "pretrained" in run.parts:
-        rows = [[n, *map(spread, np.transpose([on_dino(n, seed) for seed in SEEDS[:5]]))] for n in (10, 100, 1000)]
-        run.table("pretrained", ["Labels", "selftaught", "Logistic regression"], rows)
-
-
-run.do(against_peers, full_mnist, outliers, suggestions, second_rounds, stages, pretrained)
+run.do(against_peers, full_mnist, outliers, suggestions, second_rounds, stages)

@@ -4,6 +4,7 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
+from threading import current_thread
 
 import dask.array as da
 import numpy as np
@@ -12,6 +13,7 @@ from distributed import Client, LocalCluster
 from sklearn.preprocessing import normalize
 
 import selftaught as st
+from selftaught.networks import dinov2
 
 
 @pytest.fixture(scope="module")
@@ -70,6 +72,21 @@ def test_commands_take_a_scheduler(client, cli, digits):
     cli("learn", "X.npy", "--components", 8, "--epochs", 2, *remote)
     cli("encode", "encoder.npz", "X.npy", *remote)
     np.testing.assert_allclose(np.load("codes.npy"), st.load("encoder.npz").transform(digits.images), atol=1e-10)
+
+
+def test_the_default_network_runs_on_workers(hub, cli, folder, monkeypatch):
+    """Workers in this process, so that they see the stand-in for the hub."""
+    threads, summarise = [], dinov2.summarise_image
+    monkeypatch.setattr(
+        dinov2, "summarise_image", lambda *given: threads.append(current_thread().name) or summarise(*given)
+    )
+    with LocalCluster(processes=False, n_workers=1, dashboard_address=None) as cluster:
+        remote = "--scheduler", cluster.scheduler_address, "--download"
+        cli("fit", "pile", "--labels", "labels.csv", "--features", "pretrained", *remote)
+    assert (
+        sum("Dask" in name for name in threads) == 150
+        and len(Path("run/predictions.csv").read_text().splitlines()) == 151
+    )
 
 
 def test_a_worker_that_dies_midway_changes_nothing(client, digits, tmp_path):

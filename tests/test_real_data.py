@@ -1,9 +1,11 @@
 import json
 import subprocess
 import sys
+import zipfile
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from experiments.datasets import draw, mnist, only, split, yale
@@ -21,6 +23,55 @@ def test_mnist_from_a_hundred_labels(real_data, cli):
     )
     assert json.loads(cli("evaluate", "run", *test, "--json"))["accuracy"] >= 0.985
     assert Path("run/report.html").stat().st_size < 3e6
+
+
+def whole_loop(cli, pile, truth, n_labels, *options):
+    """The README's commands, with the set's own labels for answers. Gives what the audit found."""
+
+    def answer(file):
+        ids = pd.read_csv(file, dtype=str).id
+        pd.DataFrame({"id": ids, "label": ids.map(truth)}).to_csv(file, index=False)
+
+    cli("suggest", pile, "-n", n_labels, *options)
+    answer("labels.csv")
+    cli("fit", pile, "--labels", "labels.csv", *options)
+    cli("audit", "run", "-n", 100)
+    answer("audit.csv")
+    result = json.loads(cli("evaluate", "run", pile, "--labels", "audit.csv", "--json"))
+    assert f"{len(truth):,} predictions" in cli("predict", "run", pile)
+    assert f"Wrote {len(truth):,} samples" in cli("export", "run", "-o", "sorted")
+    return result
+
+
+def unpacked(archive_path, every):
+    """Some of a set's images in one flat folder, and their classes."""
+    Path("pile").mkdir()
+    with zipfile.ZipFile(archive_path) as archive:
+        members = [Path(name) for name in sorted(archive.namelist()) if name[-1] != "/"][::every]
+        files = {f"{row}{member.suffix}": member for row, member in enumerate(members)}
+        for name, member in files.items():
+            Path("pile", name).write_bytes(archive.read(member.as_posix()))
+    return {name: member.parent.name for name, member in files.items()}
+
+
+@pytest.mark.parametrize("features", ["auto", "pretrained:facebook/dinov2-small"])
+def test_the_loop_on_real_photos(real_data, real_networks, cli, features):
+    if features != "auto":
+        pytest.importorskip("transformers")
+    truth = unpacked(real_data / "suite/imagenette.zip", every=5)
+    result = whole_loop(cli, "pile", truth, 30, "--features", features, "--download")
+    assert result["accuracy"] >= 0.92 and result["labels_only_accuracy"] >= 0.85
+
+
+def test_the_loop_on_steel_with_no_network(real_data, cli):
+    assert whole_loop(cli, "pile", unpacked(real_data / "suite/steel.zip", every=2), 18)["accuracy"] >= 0.92
+
+
+@pytest.mark.parametrize(("name", "target"), [("news", 0.75), ("penguins", 0.93), ("titanic", 0.65)])
+def test_the_loop_on_real_texts_and_tables(real_data, real_networks, cli, name, target):
+    frame = pd.read_csv(real_data / f"suite/{name}.csv")
+    frame.drop(columns="label").to_csv("pile.csv", index=False)
+    assert whole_loop(cli, "pile.csv", frame.label.rename(str), 30, "--download")["accuracy"] >= target
 
 
 def test_yale_as_it_comes(real_data):

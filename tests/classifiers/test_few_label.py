@@ -188,7 +188,8 @@ def test_the_logistic_model_is_at_its_objectives_minimum(rng):
 
 
 def test_a_class_with_no_label_is_novel(digits):
-    details = FewLabelClassifier(random_state=0).fit(digits.X, np.where(digits.y == 4, -1, digits.few)).pool_details_
+    labels = np.where((digits.y != 4) & (np.arange(600) < 100), digits.y, -1)
+    details = FewLabelClassifier(random_state=0).fit(digits.X, labels).pool_details_
     assert roc_auc_score(digits.y == 4, details.novelty) > 0.9 and details.unsure[details.novel].all()
     assert details.novel[digits.y == 4].mean() > 0.5 and details.novel[digits.y != 4].mean() < 0.1
 

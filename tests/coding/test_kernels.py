@@ -78,13 +78,14 @@ def test_poisson_through_groups_on_two_rings_and_many_small_parts(rng, bridge):
 def test_refinement_is_diffusing_and_rounding_in_turn(rng):
     graph = symmetric_graph(rng.uniform(0.1, 1, (200, 3)), (np.arange(200)[:, None] + [1, 2, 5]) % 200)
     start, nodes, classes = rng.integers(3, size=200), np.array([0, 70, 140]), np.arange(3)
+    start[nodes] = classes
     step, expected = graph.toarray() / graph.sum(axis=1)[:, None], start.copy()
     for _ in range(6):
         expected[nodes] = classes
         expected = (step @ step @ step @ np.eye(3)[expected]).argmax(axis=1)
     expected[nodes] = classes
     assert (expected != start).mean() > 0.3
-    np.testing.assert_array_equal(Diffusion(graph, find_groups(graph)).refine(start, nodes, classes, 3), expected)
+    np.testing.assert_array_equal(Diffusion(graph, find_groups(graph)).refine(start, nodes, 3), expected)
 
 
 def test_modularity_of_two_separate_pairs():

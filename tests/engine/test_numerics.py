@@ -67,7 +67,7 @@ def test_the_novelty_threshold_holds_its_false_alarm_rate(rng):
     def false_alarms():
         places = unit_rows(rng.standard_normal((600, 8)))
         threshold = novelty_threshold(places[:100], np.arange(100) % 4)
-        return np.mean(nearest_labels(places[100:], places[:100])[1] > threshold)
+        return np.mean(nearest_labels([places[100:]], np.ones(1), places[:100])[1] > threshold)
 
     assert np.mean([false_alarms() for _ in range(40)]) == pytest.approx(FALSE_ALARM_RATE, abs=0.015)
 

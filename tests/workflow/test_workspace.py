@@ -48,9 +48,11 @@ def test_a_quick_refit_follows_the_labels_as_a_full_one_does(cli, folder):
     pool = workspace.model.pool_
     (row,) = workspace.suggest(1, Wishes("auto", "knn", Consent(), seed=0, n_jobs=None))
     workspace.label(row, truth[row])
-    quick, full = workspace.refit(quick=True), workspace.refit()
+    quick, again, full = workspace.refit(quick=True), workspace.refit(quick=True), workspace.refit()
     assert quick.labeled[row] and not before.labeled[row] and workspace.model.pool_ is pool
     assert np.mean(quick.label == full.label) >= 0.99 and np.mean(quick.label == truth) > 0.9
+    np.testing.assert_array_equal(quick.nearest_labeled, again.nearest_labeled)  # which looks at every label anew
+    np.testing.assert_allclose(quick.novelty, again.novelty, atol=1e-5)
     assert not np.array_equal(quick.confidence, before.confidence)
 
     workspace.label(np.flatnonzero(workspace.labels == "two"), "deux")

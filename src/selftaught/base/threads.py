@@ -1,5 +1,6 @@
 """The one thread pool. It is made per call, so that forked children and other threads are safe."""
 
+import operator
 import os
 import threading
 from collections import deque
@@ -126,3 +127,8 @@ def thread_map(function: Callable[[T], R], items: Sequence[T], n_jobs: int | Non
             raise
         finally:
             pool.shutdown(wait=False, cancel_futures=True)  # Ctrl-C waits for no block
+
+
+def side_by_side(jobs: Sequence[Callable[[], Any]], n_jobs: int | None) -> list[Any]:
+    """The results of jobs that do not depend on each other."""
+    return list(thread_map(operator.call, jobs, n_jobs))

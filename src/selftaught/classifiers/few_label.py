@@ -97,6 +97,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
 
     sample_kind_: str
     layout_: Layout | None
+    pool_details_: FewLabelDetails
 
     def __init__(
         self,
@@ -203,7 +204,15 @@ class FewLabelClassifier(SemiSupervisedClassifier):
 
     def _believe(self, samples: Samples, question: Question, earlier: Beliefs | None = None) -> None:
         self.beliefs_ = form_beliefs(self.pool_, samples, question, self.n_jobs, earlier)
-        self._conclude(question.targets, self._details(self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)))
+        rows = self.beliefs_.labeled_rows
+        if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
+            found = self.beliefs_.assess_pool(
+                self.pool_, samples, self.n_jobs, np.setdiff1d(rows, earlier.labeled_rows)
+            )
+            found = found.or_nearer(self.pool_details_.nearest_labeled, self.pool_details_.novelty)
+        else:
+            found = self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)
+        self._conclude(question.targets, self._details(found))
 
     def _check_settings(self) -> None:
         check_features(self.features)

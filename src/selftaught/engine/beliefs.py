@@ -34,6 +34,18 @@ class Assessment(NamedTuple):
     def take(self, rows: Array) -> "Assessment":
         return Assessment(*(field[rows] for field in self))
 
+    def or_nearer(self, nearest_labeled: Array, novelty: Array) -> "Assessment":
+        """With the nearest of some other labels, where that is nearer."""
+        nearest = np.where(novelty <= self.novelty, nearest_labeled, self.nearest_labeled)
+        return self._replace(nearest_labeled=nearest, novelty=np.minimum(novelty, self.novelty))
+
+
+class Landmarks(NamedTuple):
+    """Labeled rows, and their places."""
+
+    rows: Array
+    places: Array
+
 
 @saved("Opinion")
 class Opinion(NamedTuple):
@@ -64,13 +76,14 @@ class Beliefs:
     def shares(self) -> Array:
         return np.array([opinion.share for opinion in self.opinions])
 
-    def assess_pool(self, pool: Pool, samples: Samples, n_jobs: int | None) -> Assessment:
-        """The samples that the pool was built from."""
-        label_places = self.label_places(pool)
+    def assess_pool(self, pool: Pool, samples: Samples, n_jobs: int | None, among: Array | None = None) -> Assessment:
+        """The samples that the pool was built from. Nearest labels are sought `among` these rows, or else among all."""
+        labels = np.arange(len(self.labeled_rows)) if among is None else np.searchsorted(self.labeled_rows, among)
+        landmarks = Landmarks(self.labeled_rows[labels], self.label_places(pool)[labels])
         order = np.argsort(pool.leading.nodes, kind="stable")  # so that neighbours are read together
 
         def assess_block(part: slice) -> Assessment:
-            return self._assess(pool.own(order[part]), label_places)
+            return self._assess(pool.own(order[part]), landmarks)
 
         rows, parts = pool.rows[order], list(thread_map(assess_block, blocks(len(order), BLOCK_ROWS), n_jobs))
         if len(rows) < len(samples):
@@ -83,10 +96,10 @@ class Beliefs:
 
     def assess(self, pool: Pool, samples: Samples, n_jobs: int | None) -> Assessment:
         """Any samples, a chunk at a time."""
-        label_places = self.label_places(pool)
+        landmarks = Landmarks(self.labeled_rows, self.label_places(pool))
 
         def assess_chunk(chunk: Samples) -> Assessment:
-            return self._assess(pool.place(chunk, n_jobs), label_places)._replace(blank=find_blank(chunk, n_jobs))
+            return self._assess(pool.place(chunk, n_jobs), landmarks)._replace(blank=find_blank(chunk, n_jobs))
 
         chunks = samples.chunks(CHUNK_ROWS)
         return join_records(map(assess_chunk, track(chunks, "Predicting", len(chunks))))
@@ -95,14 +108,17 @@ class Beliefs:
         return self.offsets + sum(opinion.scorer.scores(here) for opinion, here in zip(self.opinions, placed))
 
     def places(self, placed: Sequence[Placement]) -> Array:
-        return locate([here.smoothed if self.compares_smoothed else here.points for here in placed], self.shares)
+        return locate(self._compared(placed), self.shares)
 
     def label_places(self, pool: Pool) -> Array:
         return self.places([space.index.own(one.labeled_nodes) for space, one in zip(pool.spaces, self.opinions)])
 
-    def _assess(self, placed: Sequence[Placement], label_places: Array) -> Assessment:
+    def _compared(self, placed: Sequence[Placement]) -> list[Array]:
+        return [here.smoothed if self.compares_smoothed else here.points for here in placed]
+
+    def _assess(self, placed: Sequence[Placement], landmarks: Landmarks) -> Assessment:
         probabilities = (1 - self.hedge) * softmax(self.scores(placed), axis=1) + self.hedge * self.base_rates
         reach = self.shares @ [here.votes @ opinion.reached for opinion, here in zip(self.opinions, placed)]
-        nearest, novelty = nearest_labels(self.places(placed), label_places)
+        nearest, novelty = nearest_labels(self._compared(placed), self.shares, landmarks.places)
         blank = np.zeros(len(reach), bool)
-        return Assessment(probabilities, reach, placed[0].isolation, self.labeled_rows[nearest], novelty, blank)
+        return Assessment(probabilities, reach, placed[0].isolation, landmarks.rows[nearest], novelty, blank)

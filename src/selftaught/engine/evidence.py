@@ -1,10 +1,12 @@
 """What one index and some labels say of each sample's class. It is said by several witnesses, each a scorer."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.base.rows import Array
+from selftaught.base.threads import side_by_side
 from selftaught.engine.index import PoolIndex
 from selftaught.engine.linear import SHARP_C, fit_logistic, fit_ridge
 from selftaught.engine.scorer import Scorer
@@ -33,26 +35,36 @@ class Evidence(NamedTuple):
     reached: Array  # whether a path leads from a node to any label
 
 
-def gather_evidence(index: PoolIndex, labels: NodeLabels, start: Array | None = None) -> Evidence:
+def gather_evidence(
+    index: PoolIndex, labels: NodeLabels, start: Array | None = None, n_jobs: int | None = 1
+) -> Evidence:
     """`start` may be the potentials of nearly the same labels."""
-    from_labels, label_scores = _from_labels(index, labels)
-    potentials, present = index.diffusion.poisson(*labels, start)
+    (potentials, present), (from_labels, label_scores) = side_by_side(
+        [partial(index.diffusion.poisson, *labels, start), partial(_from_labels, index, labels)], n_jobs
+    )
     poisson, reached = bound_potentials(potentials, present, index.diffusion.components, label_scores)
     poisson -= poisson.mean(axis=1, keepdims=True)
-    guesses = index.diffusion.refine(_guess(poisson, labels), *labels)
+    guesses, harmonic, plain = side_by_side(
+        [
+            partial(index.diffusion.refine, _guess(poisson, labels), labels.nodes, labels.n_classes),
+            partial(_harmonic, index, potentials, labels),
+            partial(_plain, index, labels),
+        ],
+        n_jobs,
+    )
     clarity = measure_clarity(index, guesses)
 
     # The labels' own model has more say as they grow, and where the graph's classes overlap.
     label_share = len(labels.nodes) / labels.n_classes * (1 - clarity)
     pseudo_labels = _guess(poisson / typical_length(poisson) + label_share * label_scores, labels)
-    scorers = (
-        Scorer(np.zeros(labels.n_classes), table=poisson),
-        _harmonic(index, potentials, labels),
-        from_labels,
-        _plain(index, labels),
-        _from_pool(index, pseudo_labels, labels.n_classes),
-        _borders(index, guesses, labels.n_classes),
+    from_pool, borders = side_by_side(
+        [
+            partial(_from_pool, index, pseudo_labels, labels.n_classes),
+            partial(_borders, index, guesses, labels.n_classes),
+        ],
+        n_jobs,
     )
+    scorers = Scorer(np.zeros(labels.n_classes), table=poisson), harmonic, from_labels, plain, from_pool, borders
     return Evidence(scorers, potentials, guesses, label_scores.argmax(axis=1), clarity, reached)
 
 

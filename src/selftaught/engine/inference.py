@@ -7,7 +7,6 @@ import numpy as np
 from scipy.special import softmax
 
 from selftaught.base.rows import Array
-from selftaught.base.threads import thread_map
 from selftaught.engine.beliefs import Beliefs, Opinion
 from selftaught.engine.correction import correct_weights
 from selftaught.engine.cues import held_out_scores, read_cues
@@ -43,10 +42,9 @@ def form_beliefs(
     labels = [NodeLabels(nodes, question.targets[rows], n_classes) for nodes in pool.nodes_of(samples, rows, n_jobs)]
     starts = [None] * len(labels) if earlier is None else earlier.memory.potentials
 
-    def gather(number: int) -> Evidence:
-        return gather_evidence(pool.spaces[number].index, labels[number], starts[number])
-
-    evidence = list(thread_map(gather, range(len(labels)), n_jobs))
+    evidence = [
+        gather_evidence(space.index, own, start, n_jobs) for space, own, start in zip(pool.spaces, labels, starts)
+    ]
     if earlier is None:
         weights = correct_weights(_weigh(pool, labels, evidence), pool, labels, n_jobs)
     else:

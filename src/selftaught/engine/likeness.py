@@ -19,11 +19,13 @@ def locate(points: Sequence[Array], shares: Array) -> Array:
     return np.concatenate([share**0.5 * part for share, part in zip(shares.tolist(), parts)], axis=1)
 
 
-def nearest_labels(places: Array, label_places: Array) -> tuple[Array, Array]:
-    """Each sample's nearest label, and its novelty: one less the cosine to that label."""
-    nearest, novelty = np.empty(len(places), int), np.empty(len(places))
-    for rows in blocks(len(places), 1 + 2**23 // len(label_places)):
-        cosines = places[rows] @ label_places.T
+def nearest_labels(points: Sequence[Array], shares: Array, label_places: Array) -> tuple[Array, Array]:
+    """Each sample's nearest label, and its novelty: one less the cosine between its place and that label's."""
+    by_space = np.split(label_places, np.cumsum([some.shape[1] for some in points])[:-1], axis=1)
+    nearest, novelty = np.empty(len(points[0]), int), np.empty(len(points[0]))
+    for rows in blocks(len(nearest), 1 + 2**23 // len(label_places)):
+        parts = map(_cosines, (some[rows] for some in points), shares.tolist(), by_space)
+        cosines = sum(parts, next(parts))
         nearest[rows] = cosines.argmax(axis=1)
         novelty[rows] = 1 - cosines[np.arange(len(cosines)), nearest[rows]]
     return nearest, np.maximum(novelty, 0)
@@ -47,3 +49,11 @@ def novelty_threshold(label_places: Array, classes: Array) -> float:
     ordered = np.sort(scores[has_classmate])
     rank = int(np.ceil((1 - FALSE_ALARM_RATE) * (len(ordered) + 1)))
     return float(ordered[min(rank, len(ordered)) - 1])
+
+
+def _cosines(points: Array, share: float, label_part: Array) -> Array:
+    """One space's part of the cosines. Scaling them is quicker than scaling the points, as `locate` does."""
+    lengths = np.sqrt(np.einsum("ij,ij->i", points, points))
+    cosines = points @ label_part.T
+    cosines *= (share**0.5 / np.where(lengths > 0, lengths, 1))[:, None]
+    return cosines

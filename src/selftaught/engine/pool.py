@@ -75,7 +75,7 @@ class Pool(NamedTuple):
 
     def own(self, places: Array) -> list[Placement]:
         """Where some of `rows`, given by their places there, lie in each space."""
-        return [space.index.own(space.nodes[places]) for space in self.spaces]
+        return [space.index.own(_as_run(space.nodes[places])) for space in self.spaces]
 
     def place(self, samples: Samples, n_jobs: int | None) -> list[Placement]:
         """Where other samples lie in each space."""
@@ -95,6 +95,11 @@ class Pool(NamedTuple):
     def holds(self, samples: Samples) -> bool:
         """Whether it was built from exactly these samples."""
         return np.array_equal(self.digests, samples.digests)
+
+
+def _as_run(nodes: Array) -> Array | slice:
+    """Consecutive nodes as a slice, which is read without a copy."""
+    return slice(nodes[0], nodes[-1] + 1) if (np.diff(nodes) == 1).all() else nodes
 
 
 def draw_graph_rows(targets: Array, at_most: int, rng: np.random.Generator) -> Array:

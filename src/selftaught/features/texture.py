@@ -5,7 +5,7 @@ responses, so their mean and their spread stay as they were.
 """
 
 import math
-from typing import NamedTuple, Self
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
@@ -13,11 +13,10 @@ from numpy.lib.stride_tricks import sliding_window_view
 from selftaught.base.images import resize, with_channels, zca_whitening
 from selftaught.base.rows import Array, dots, unit_rows
 from selftaught.base.saving import saved
-from selftaught.base.threads import blocks
+from selftaught.kernels.jit import kernel
 
 N_SYMMETRIES = 8
 N_ATOMS, N_PATCHES, N_ROUNDS = 64, 20_000, 8
-BLOCK_PATCHES = 128  # few enough for their responses to stay in cache
 
 
 @saved("TextureCoder")
@@ -71,13 +70,8 @@ class TextureCoder(NamedTuple):
         Its strongest response counts too, since one small spot hardly moves a mean.
         """
         sums, peaks = np.zeros((2, 2, self.filters.shape[1]), np.float32)
-        for rows in blocks(len(patches), BLOCK_PATCHES):
-            responses = patches[rows] @ self.filters
-            ones = np.ones(len(responses), np.float32)
-            sums[0] += ones @ np.maximum(responses, self.threshold)
-            sums[1] -= ones @ np.minimum(responses, -self.threshold)
-            peaks = np.maximum(peaks, [responses.max(axis=0), -responses.min(axis=0)])
-        pooled = np.maximum(sums / len(patches) - self.threshold, 0)
+        _accumulate(patches @ self.filters, np.float32(self.threshold), sums, peaks)
+        pooled = sums / len(patches)
         roots, peak_roots = (_steady_root(values).reshape(2, N_SYMMETRIES, -1) for values in (pooled, peaks))
         summaries = roots.mean(axis=1), roots.std(axis=1), self.peak_weight * peak_roots.mean(axis=1)
         return np.concatenate(summaries).ravel()
@@ -112,6 +106,21 @@ class TextureCoder(NamedTuple):
             codes[rows, atom] = responses[rows, best]
             atoms = unit_rows(atoms + codes.T @ upright)  # an atom that no patch chose stays as it is
         return atoms
+
+
+@kernel
+def _accumulate(responses: Array, threshold: Any, sums: Array, peaks: Array) -> None:
+    """Add each filter's soft-threshold codes to `sums`, and raise its `peaks`. Both have a row for each sign."""
+    zero = np.float32(0)
+    for patch in range(len(responses)):
+        for place in range(responses.shape[1]):
+            response = responses[patch, place]
+            sums[0, place] += max(response - threshold, zero)
+            sums[1, place] += max(-response - threshold, zero)
+        for place in range(responses.shape[1]):
+            response = responses[patch, place]
+            peaks[0, place] = max(peaks[0, place], response)
+            peaks[1, place] = max(peaks[1, place], -response)
 
 
 def _steady_root(values: Array) -> Array:

@@ -59,22 +59,35 @@ class Diffusion:
             parts.append(now[:, : lanes.stop - lanes.start])
         return np.concatenate(parts, axis=1)
 
-    def refine(self, guesses: Array, nodes: Array, classes: Array, n_classes: int) -> Array:
-        """Move class borders to where the graph is thin, by diffusing and rounding in turn (MBO). Labels stay."""
+    def refine(self, guesses: Array, nodes: Array, n_classes: int) -> Array:
+        """Move class borders to where the graph is thin, by diffusing and rounding in turn (MBO). `nodes` stay put."""
         spread = self.average(np.eye(n_classes, dtype=np.float32).take(guesses, axis=0), MBO_STEPS)
+        is_free = self.degrees > 1e-12
+        is_free[nodes] = False
+        guesses, stirred = guesses.copy(), np.flatnonzero(is_free)
         for _ in range(MBO_ROUNDS):
-            before, guesses = guesses, np.where(self.degrees > 1e-12, spread.argmax(axis=1), guesses)
-            guesses[nodes] = classes
-            moved = np.flatnonzero(guesses != before)  # few, so only their change is diffused
-            places = np.array([np.r_[guesses[moved], before[moved]], np.tile(moved, 2)], np.int32)
-            signs = np.repeat(np.array([1, -1], np.float32), len(moved))
-            change = sparse.csr_array((signs, places), spread.T.shape)
-            for _ in range(MBO_STEPS):
-                change = change @ self.graph
-                change.data /= self.degrees[change.indices]
-            change = change.tocoo()
+            rounded = spread[stirred].argmax(axis=1)
+            has_moved = rounded != guesses[stirred]
+            moved = stirred[has_moved]
+            if not len(moved):
+                break
+            change = self._diffused_change(moved, guesses[moved], rounded[has_moved], n_classes)
+            guesses[moved] = rounded[has_moved]
             spread[change.col, change.row] += change.data
+            is_stirred = np.zeros(len(guesses), bool)
+            is_stirred[change.col] = True
+            stirred = np.flatnonzero(is_stirred & is_free)
         return guesses
+
+    def _diffused_change(self, moved: Array, old_classes: Array, new_classes: Array, n_classes: int) -> Any:
+        """What a few nodes' change of class does to the diffused classes: sparse, `(n_classes, n_nodes)`."""
+        places = np.array([np.concatenate([new_classes, old_classes]), np.tile(moved, 2)], np.int32)
+        signs = np.repeat(np.array([1, -1], np.float32), len(moved))
+        change = sparse.csr_array((signs, places), (n_classes, len(self.degrees)))
+        for _ in range(MBO_STEPS):
+            change = change @ self.graph
+            change.data /= self.degrees[change.indices]
+        return change.tocoo()
 
     def _solve(self, sources: Array, start: Array | None) -> Array:
         """Conjugate gradients, preconditioned by the degrees and by an exact solve on the groups.

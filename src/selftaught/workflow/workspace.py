@@ -1,6 +1,5 @@
 """The workspace: samples, labels and a model, in memory. The commands of the loop are its clients."""
 
-import operator
 import os
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -11,9 +10,8 @@ from typing import Any, Self
 import numpy as np
 
 from selftaught.base.errors import InputError
-from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array
-from selftaught.base.threads import thread_map
+from selftaught.base.threads import side_by_side
 from selftaught.classifiers.suggestion import suggest_among
 from selftaught.engine.choice import Wishes
 from selftaught.io.arrays import is_array_file
@@ -96,7 +94,7 @@ class Workspace:
                 partial(write_predictions, predictions, contents.ids, found, contents.unreadable, contents.ids),
                 partial(write_report, report, title, summary, self.model, contents, found, standing),
             ]
-            exhaust(thread_map(operator.call, writers, None))
+            side_by_side(writers, None)
         self.samples.store.prune()
 
     def _check_labels(self) -> None:

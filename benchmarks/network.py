@@ -1,0 +1,74 @@
+"""The default image network, from JPEG files to features, beside Transformers on PyTorch; and a pile of texts."""
+
+import tempfile
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from PIL import Image
+
+from benchmarks.measure import in_new_process, race
+from benchmarks.pipeline import command
+from experiments.datasets import folder
+from experiments.harness import Run
+from selftaught.base.rows import dots, unit_rows
+from selftaught.io.contents import open_contents
+from selftaught.networks.dinov2 import IMAGE_SIDE, WEIGHTS
+from selftaught.views.dinov2 import Dinov2
+
+BATCH = 8
+
+
+def beside_transformers():
+    import torch
+    from transformers import AutoImageProcessor, AutoModel
+
+    WEIGHTS.fetch(download=True)
+    network = AutoModel.from_pretrained(WEIGHTS.repository, revision=WEIGHTS.commit).eval()
+    stretch = {"size": {"height": IMAGE_SIDE, "width": IMAGE_SIDE}, "do_center_crop": False}
+    processor = AutoImageProcessor.from_pretrained(WEIGHTS.repository, revision=WEIGHTS.commit, **stretch)
+    with tempfile.TemporaryDirectory() as temporary, zipfile.ZipFile(folder() / "suite/imagenette.zip") as archive:
+        names = sorted(name for name in archive.namelist() if name[-1] != "/")[:: run.size(20, 125)]
+        files = [archive.extract(name, temporary) for name in names]
+
+        def theirs(n_threads):
+            torch.set_num_threads(n_threads)
+            batches = ([Image.open(file) for file in files[at : at + BATCH]] for at in range(0, len(files), BATCH))
+            with torch.inference_mode():
+                outputs = [network(**processor(batch, return_tensors="pt")).pooler_output for batch in batches]
+            return torch.cat(outputs).numpy()
+
+        def ours(n_threads):
+            samples = open_contents(Path(temporary), None, (), shape=(64, 64, 3), max_side=64).samples
+            return Dinov2.unfitted(samples).extraction().run(samples, n_threads)[:, 0]
+
+        rows = []
+        for n_threads in 1, 2:
+            found = race({side: lambda side=side, n=n_threads: side(n) for side in (theirs, ours)}, run.size(3, 1))
+            (their_seconds, their_features), (seconds, features) = found.values()
+            times = [f"{1000 * taken / len(files):.0f} ms" for taken in (their_seconds, seconds)]
+            cosine = dots(unit_rows(features), unit_rows(their_features)).mean()
+            rows.append([n_threads, *times, f"{their_seconds / seconds:.1f}x", f"{cosine:.3f}"])
+    run.table("network", ["Threads", "Transformers", "selftaught", "Speed", "Cosine"], rows)
+
+
+def many_texts():
+    """Each text is the start of one headline's story and the end of another's of the same topic."""
+    news, rng, rows = pd.read_csv(folder() / "suite/news.csv"), np.random.default_rng(0), []
+    words = {topic: [text.split() for text in group.text] for topic, group in news.groupby("label")}
+    for n_texts in run.size([10_000, 100_000], [300]):
+        topics = rng.choice(list(words), n_texts)
+        pairs = ((words[topic][pick % len(words[topic])] for pick in rng.integers(10**6, size=2)) for topic in topics)
+        texts = [" ".join(first[:8] + second[-6:]) for first, second in pairs]
+        with tempfile.TemporaryDirectory() as temporary:
+            table = Path(temporary, "texts.csv")
+            pd.DataFrame({"text": texts, "label": np.where(np.arange(n_texts) < 30, topics, "")}).to_csv(table)
+            (seconds, _), peak = in_new_process(command, "fit", table, "-o", Path(temporary, "run"), "--download")
+        rows.append([f"{n_texts:,}", f"{seconds:.0f}", f"{peak:.2f}"])
+    run.table("texts", ["Texts", "Seconds", "Peak GB"], rows)
+
+
+if __name__ == "__main__":
+    run = Run("benchmarks.md", __doc__)
+    run.do(beside_transformers, many_texts)
