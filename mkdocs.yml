@@ -11,6 +11,7 @@ nav:
   - papers.md
   - Results:
       - results/index.md
+      - results/suite.md
       - results/few-labels.md
       - results/audits.md
       - results/faces.md

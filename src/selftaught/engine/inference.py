@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import softmax
 
 from selftaught.base.rows import Array
 from selftaught.engine.beliefs import Beliefs, Opinion
@@ -14,13 +13,12 @@ from selftaught.engine.evidence import WITNESSES, Evidence, NodeLabels, gather_e
 from selftaught.engine.likeness import novelty_threshold
 from selftaught.engine.linear import SHARP_C, fit_logistic
 from selftaught.engine.pool import Pool, Space
+from selftaught.engine.prior import with_prior
 from selftaught.engine.scorer import Scorer, add_scorers, vote_shares
 from selftaught.engine.weighing import Weights, describe, weigh
 from selftaught.io.samples import Samples
 
 GRAPH_WITNESSES = ("poisson", "harmonic", "borders")
-MOST_ROWS_EXAMINED = 10_000
-PRIOR_SHARPENINGS = (1.0, 1.5, 2.0, 3.0)
 
 
 class Question(NamedTuple):
@@ -67,7 +65,7 @@ def form_beliefs(
         memory=Memory(weights, [found.potentials for found in evidence]),
     )
     if question.prior is not None:
-        beliefs = _with_prior(beliefs, pool, question.prior)
+        beliefs = with_prior(beliefs, pool, question.prior, evidence[0].clarity)
     return replace(beliefs, novelty_threshold=novelty_threshold(beliefs.label_places(pool), labels[0].classes))
 
 
@@ -88,26 +86,6 @@ def _graph_only(weights: Array) -> Array:
 def _by_labels_alone(space: Space, labels: NodeLabels, share: float) -> Scorer:
     linear = fit_logistic(space.index.points[labels.nodes], labels.classes, SHARP_C)
     return Scorer(share * linear.offsets, plain=(share * linear.weights).astype(space.index.points.dtype))
-
-
-def _with_prior(beliefs: Beliefs, pool: Pool, prior: Array) -> Beliefs:
-    """With the offsets that make the pool's mean probabilities equal the given shares.
-
-    Timid scores meet a small share with slivers from every sample, and so never predict that class. They are
-    sharpened until each class gets at least half of its share of the predictions.
-    """
-    some = np.arange(0, len(pool.rows), 1 + len(pool.rows) // MOST_ROWS_EXAMINED)
-    plain_scores = beliefs.scores(pool.own(some)) - beliefs.offsets
-    for sharpening in PRIOR_SHARPENINGS:
-        scores, offsets = sharpening * plain_scores, np.zeros(len(prior))
-        for _ in range(200):
-            believed = softmax(scores + offsets, axis=1)
-            offsets += np.log(prior / (believed.mean(axis=0) + 1e-12))
-        guesses = ((1 - beliefs.hedge) * believed + beliefs.hedge * prior).argmax(axis=1)
-        if (np.bincount(guesses, minlength=len(prior)) >= prior * len(some) / 2).all():
-            break
-    opinions = tuple(one._replace(scorer=add_scorers([one.scorer], np.array([sharpening]))) for one in beliefs.opinions)
-    return replace(beliefs, opinions=opinions, offsets=offsets, base_rates=prior)
 
 
 def _contradicted(pool: Pool, labels: list[NodeLabels], evidence: list[Evidence], shares: Array) -> Array:
