@@ -12,19 +12,20 @@ from selftaught.engine.weighing import Weights, find_levels, term_names, weights
 
 # The terms that each level may use.
 LAYOUT = {
-    "space": "graph_clarity label_clarity agreement held_out_evidence network patches words columns",
-    "sharpness": "classes held_out_fit apartness agreement",
+    "space": "agreement stranded held_out_evidence network patches words columns",
+    "sharpness": "classes untested held_out_fit apartness agreement stranded network",
     "counts": "one labels",
-    "hedge": "one untested classes graph_clarity agreement held_out_fit",
-    "poisson": "one labels classes graph_clarity label_clarity text table",
-    "harmonic": "one labels classes evenness agreement graph_clarity label_clarity text table",
+    "hedge": "one untested classes agreement agreed_clarity held_out_fit apartness evenness",
+    "poisson": "one labels classes graph_clarity label_clarity stranded text table",
+    "harmonic": "one labels classes evenness agreement graph_clarity label_clarity stranded text table",
     "labels": "one labels graph_clarity evenness agreement text",
     "plain": "one labels classes graph_clarity plain_gain table",
-    "pool": "one labels classes evenness graph_clarity label_clarity text",
+    "pool": "one labels classes evenness graph_clarity label_clarity stranded text",
     "borders": "one graph_clarity",
 }
-PENALTY = 2e-5
-OVERCONFIDENCE_ALLOWED, OVERCONFIDENCE_PENALTY = {1: 0.14, 3: 0.05, 10: 0.05}, 20.0
+PENALTY = 4e-5
+# By labels a class: how far confidence may lie below and above accuracy before it is penalised.
+GAPS_ALLOWED, GAP_PENALTY = {1: (-1, 0.14), 3: (-0.07, 0.05), 10: (-0.06, 0.05)}, 80.0
 ABSENT = -1e3  # the level of a space that a draw does not have
 
 
@@ -46,7 +47,7 @@ class Problem:
         # Images with the network count double, and so do labels that are dealt evenly.
         importance = np.array([(1 + (task in IMAGES)) * (1 + is_even) for task, (_, is_even) in cells])
         self.importance = importance / importance.sum()
-        self.allowed = np.array([OVERCONFIDENCE_ALLOWED[n] if is_even else 1 for _, (n, is_even) in cells])
+        self.allowed = np.array([GAPS_ALLOWED[n] if is_even else (-1, 1) for _, (n, is_even) in cells]).T
 
     def start(self):
         return np.zeros(len(self.entries))
@@ -72,7 +73,7 @@ class Problem:
         return levels | {"space": np.where(self.present, levels["space"], ABSENT)}
 
     def loss(self, values, accuracies):
-        """The mean over cells of the root of the log loss, so that easy ones count too, and of any overconfidence."""
+        """The mean over cells of the root of the log loss, so that easy ones count too, and of any miscalibration."""
         levels = self.levels(values)
         weights = weights_from(levels)
         believed = [self.believed(number, weights) for number in range(len(self.draws))]
@@ -80,11 +81,11 @@ class Problem:
         log_loss, overconfidence = (
             np.bincount(self.cell, by_draw) / self.cell_sizes for by_draw in (losses, confidences - accuracies)
         )
-        root, excess = np.sqrt(log_loss + 0.05), np.maximum(overconfidence - self.allowed, 0)
-        total = self.importance @ (root + OVERCONFIDENCE_PENALTY * excess**2) + PENALTY * values @ values
+        root, excess = np.sqrt(log_loss + 0.05), overconfidence - np.clip(overconfidence, *self.allowed)
+        total = self.importance @ (root + GAP_PENALTY * excess**2) + PENALTY * values @ values
 
         by_loss = (self.importance / (2 * root) / self.cell_sizes)[self.cell].tolist()
-        by_confidence = (self.importance * 2 * OVERCONFIDENCE_PENALTY * excess / self.cell_sizes)[self.cell].tolist()
+        by_confidence = (self.importance * 2 * GAP_PENALTY * excess / self.cell_sizes)[self.cell].tolist()
         by_weight = Weights(*map(np.zeros_like, weights))
         for number, draw in enumerate(self.draws):
             factors = float(weights.hedge[number]), by_loss[number], by_confidence[number]

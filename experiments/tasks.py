@@ -18,7 +18,7 @@ from selftaught.views import VIEWS, view_type
 
 # Labels a class, whether they are dealt evenly or at random, and the number of draws.
 BUDGETS = ((1, True, 16), (3, True, 10), (10, True, 5), (3, False, 3), (12, False, 2), (50, False, 2))
-SCORED_VALUES = 3000  # rows times classes, in each draw
+SCORED_ROWS = 200  # in each draw
 RAREST_SHARE = {"imagenette": 0.1, "eurosat": 0.08, "malaria": 0.06, "MNIST": 0.1}  # in the uneven variants
 OTHERS = (
     "MNIST",
@@ -94,15 +94,23 @@ def embedded(name):
     return Task(name, {kind.name: kind.fit(some, 0, None).embed(samples, None) for kind in kinds}, y)
 
 
+def part_of(task, title, rows):
+    views = {view: unit_rows(points[rows] - points[rows].mean(axis=0)) for view, points in task.views.items()}
+    return Task(f"{task.name}, {title}", views, np.unique(task.y[rows], return_inverse=True)[1])
+
+
 def variants(task):
-    """The task, and others on its samples whose classes are uneven or do not follow the clusters."""
+    """The task, and others on its samples whose classes are few, uneven or do not follow the clusters."""
     yield task
     if task.name in RAREST_SHARE:
         sizes = np.bincount(task.y)
         shares = RAREST_SHARE[task.name] ** (np.random.default_rng(0).permutation(len(sizes)) / (len(sizes) - 1))
         rows = np.concatenate([np.flatnonzero(task.y == c)[: round(kept)] for c, kept in enumerate(sizes * shares)])
-        views = {view: unit_rows(points[rows] - points[rows].mean(axis=0)) for view, points in task.views.items()}
-        yield Task(f"{task.name}, uneven", views, task.y[rows])
+        yield part_of(task, "uneven", rows)
+    if task.name in IMAGES and task.y.max() >= 3:  # users often have just two classes, and the suite has one such set
+        largest = np.argsort(-np.bincount(task.y), kind="stable")
+        yield part_of(task, "two classes", np.flatnonzero(np.isin(task.y, largest[:2])))
+        yield Task(f"{task.name}, one against the rest", task.views, (task.y == largest[0]).astype(int))
     if task.name in ("imagenette", "MNIST"):
         images = other_pool("MNIST")[0] if task.name == "MNIST" else pile(task.name)[0].read((16, 16))[:]
         brightness = images.reshape(len(images), -1).mean(axis=1)
@@ -129,11 +137,12 @@ def draws(task):
     if task.name in (*IMAGES, *TEXTS, "titanic"):
         versions[f"{task.name}, no network"] = [plan for plan in plans if "network" not in plan.traits(kinds)]
     n_classes = task.y.max() + 1
-    n_scored = max(200, SCORED_VALUES // n_classes, len(task.y) // 10)
+    n_scored = SCORED_ROWS * (3 if family(task.name) == "MNIST" else 1)  # its errors and rare classes are few
     for per_class, is_even, n_draws in BUDGETS:
         if not is_even and 2 * per_class * n_classes > len(task.y):
             continue
-        for seed in range(n_draws if task.name in IMAGES or n_classes < 4 else (n_draws + 1) // 2):
+        is_noisy = task.name in IMAGES or (n_classes < 4 and family(task.name) not in IMAGES)
+        for seed in range(n_draws if is_noisy else (n_draws + 1) // 2):
             labeled = labeled_rows(task.y, per_class, is_even, 1000 + seed)  # not the draws that are reported
             scored = np.random.default_rng(seed).permutation(np.delete(np.arange(len(task.y)), labeled))[:n_scored]
             terms, scores = {}, {}

@@ -59,6 +59,27 @@ def test_one_text_a_line(file, name, header):
     assert read_data(file(header + "\n".join(lines), name)).samples.tolist() == lines
 
 
+@pytest.mark.parametrize(
+    ("name", "content", "texts"),
+    [
+        ("a.txt", "Hi Tom, see you soon", ["Hi Tom, see you soon"]),
+        ("a.txt", "Well now, that is it\nYes indeed, so it is\n", ["Well now, that is it", "Yes indeed, so it is"]),
+        ("a.csv", "text\nCall 0800 123\nWin 500 now\n", ["Call 0800 123", "Win 500 now"]),
+        ("a.csv", 'text\nsee you\n""\n\nyou win\n', ["see you", "", "you win"]),
+        ("a.jsonl", '"see you"\n""\n"you win"\n', ["see you", "", "you win"]),
+    ],
+)
+def test_no_text_is_split_or_lost(file, name, content, texts):
+    assert read_data(file(content, name)).samples.tolist() == texts
+
+
+def test_grades_and_years(file):
+    path = file(
+        "children,2019,2020\n" + "".join(f"{'3+' if row in (4, 9) else row % 3},1.5,{row}.5\n" for row in range(30))
+    )
+    assert kinds(path) == {"children": "category", "2019": "number", "2020": "number"}
+
+
 def test_a_folder_of_texts(tmp_path):
     files = {
         "ham/1.txt": "déjà vu".encode("cp1252"),

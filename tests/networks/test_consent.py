@@ -12,7 +12,9 @@ from PIL import Image
 
 from selftaught import FewLabelClassifier, load, read_data, save, suggest
 from selftaught.cli import main
+from selftaught.io.samples import ArraySamples
 from selftaught.networks import dinov2
+from selftaught.views.brightness import PixelRange
 
 FIT = ("fit", "photos", "--labels", "labels.csv")
 
@@ -59,8 +61,20 @@ def test_a_cached_network_competes_unless_it_is_left_out(cli, photos, hub, passe
     dinov2.WEIGHTS.fetch(download=True)
     cli(*FIT, "--features", "learned")
     assert not passes
+    cli(*FIT, "-o", "earlier")
+    assert passes and len(hub.requests) == 1 and not load("earlier").pretrained
+
+
+def test_a_refit_takes_up_a_network_that_has_come_to_hand(cli, photos, hub, passes):
     cli(*FIT)
-    assert passes and len(hub.requests) == 1
+    dinov2.WEIGHTS.fetch(download=True)
+    assert "a network is new" in cli(*FIT) and passes
+    assert "Kept the last fit's" in cli(*FIT)
+
+
+def test_twelve_bit_images_are_not_dark_to_the_network(rng):
+    images = rng.integers(4096, size=(5, 8, 8)) / 65535
+    assert PixelRange.of(ArraySamples(images)).to_unit(images).max() == pytest.approx(1, abs=0.02)
 
 
 def test_the_whole_loop_runs_the_network_once_for_each_image(cli, photos, hub, passes):

@@ -2,6 +2,7 @@
 
 import csv
 import json
+import re
 import shutil
 import sys
 from pathlib import Path
@@ -10,8 +11,9 @@ import numpy as np
 import pytest
 
 from selftaught import load, save
+from selftaught.persist.entries import all_saved_types
 from selftaught.persist.model_file import VERSION
-from tests.persist.models import RUNS, answers, output
+from tests.persist.models import ON_NETWORKS, RUNS, answers, output
 from tests.persist.rounding import TOLERANCE, assert_alike_but_for_rounding, rounding_spreads
 
 RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
@@ -34,12 +36,20 @@ def assert_same_predictions(path, recorded):
         assert row == expected
 
 
-@pytest.mark.parametrize("record", MODEL_RECORDS, ids=name_of)
-def test_a_released_model_answers_as_recorded(record, monkeypatch):
+@pytest.fixture
+def model(record, monkeypatch, request):
     monkeypatch.chdir(record.parent.parent)
     model = load(record.name)
     if record.stem.startswith("pretrained"):
         pytest.importorskip("transformers")
+    if record.stem in ON_NETWORKS:
+        request.getfixturevalue("real_networks")
+        next(iter(model.pool_.choice.views.values())).network().fetch(download=True)
+    return model
+
+
+@pytest.mark.parametrize("record", MODEL_RECORDS, ids=name_of)
+def test_a_released_model_answers_as_recorded(record, model):
     found = {"output": output(model), **(answers(model) if hasattr(model, "predict") else {})}
     spreads = rounding_spreads(model)
     for field, expected in np.load(record).items():
@@ -71,11 +81,7 @@ def test_a_released_run_serves_every_command(record, cli):
 
 
 @pytest.mark.parametrize("record", MODEL_RECORDS, ids=name_of)
-def test_a_released_model_can_be_saved_again_and_outlives_any_change_of_constants(record, monkeypatch, tmp_path):
-    monkeypatch.chdir(record.parent.parent)
-    if record.stem.startswith("pretrained"):
-        pytest.importorskip("transformers")
-    model = load(record.name)
+def test_a_released_model_can_be_saved_again_and_outlives_any_change_of_constants(record, model, monkeypatch, tmp_path):
     save(model, tmp_path / "again.npz")
     expected = answers(model) if hasattr(model, "predict") else {"output": output(model)}
 
@@ -88,6 +94,16 @@ def test_a_released_model_can_be_saved_again_and_outlives_any_change_of_constant
         found = answers(model) if hasattr(model, "predict") else {"output": output(model)}
         for field, values in expected.items():
             np.testing.assert_array_equal(found[field], values, err_msg=field)
+
+
+def test_the_newest_records_hold_every_type_in_strict_json():
+    def refuse(constant):
+        raise ValueError(constant)
+
+    headers = [
+        json.loads(np.load(file)["header"].tobytes(), parse_constant=refuse) for file in RECORDED[-1].glob("*.npz")
+    ]
+    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == set(all_saved_types())
 
 
 @pytest.mark.parametrize("name", np.load(RECORDED[0] / "expected.npz").files)

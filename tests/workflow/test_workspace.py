@@ -72,6 +72,13 @@ def test_a_folder_that_grows_costs_only_its_new_files(cli, folder, extracted):
     assert np.mean([guesses()[name][0] == label for name, label in folder.items()]) > 0.9
 
 
+def test_features_are_learned_again_once_the_pool_has_outgrown_them(cli, folder, digits):
+    cli(*FIT)
+    np.save("more.npy", digits.images[:100])
+    assert "learned again" in cli(*FIT, "--unlabeled", "more.npy")
+    assert "Kept the last fit's features and graph" in cli(*FIT, "--unlabeled", "more.npy")
+
+
 def test_other_data_in_the_same_run_is_learned_afresh(cli, folder):
     cli(*FIT)
     for name in folder:

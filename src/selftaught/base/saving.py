@@ -13,23 +13,26 @@ class SavedType(NamedTuple):
     type: Any
     fields: tuple[str, ...]
     settings: tuple[str, ...] | None
+    unsaved_settings: tuple[str, ...]
 
 
 BY_KEY: dict[str, SavedType] = {}
 BY_TYPE: dict[type, SavedType] = {}
 
 
-def saved(key: str, *fields: str, settings: tuple[str, ...] | None = None) -> Callable[[T], T]:
+def saved(
+    key: str, *fields: str, settings: tuple[str, ...] | None = None, unsaved_settings: tuple[str, ...] = ()
+) -> Callable[[T], T]:
     """Let model files hold this class under `key`.
 
     A record is kept as the fields that it declares. An estimator is kept as the attributes `fields` and all
-    its settings, or only those that `settings` names.
+    its settings, or only those that `settings` names, but for `unsaved_settings`.
 
     Key and fields are part of the file format. Every constant that prediction uses belongs among them.
     """
 
     def register(cls: T) -> T:
-        BY_KEY[key] = BY_TYPE[cls] = SavedType(key, cls, fields or _declared_fields(cls), settings)
+        BY_KEY[key] = BY_TYPE[cls] = SavedType(key, cls, fields or _declared_fields(cls), settings, unsaved_settings)
         return cls
 
     return register
@@ -42,7 +45,8 @@ def unsaved(default: Any = None) -> Any:
 
 def saved_settings(value: Any) -> dict[str, Any]:
     settings = value.get_params(deep=False) if hasattr(value, "get_params") else {}
-    return {name: settings[name] for name in BY_TYPE[type(value)].settings or settings}
+    saved = BY_TYPE[type(value)]
+    return {name: settings[name] for name in saved.settings or settings if name not in saved.unsaved_settings}
 
 
 def saved_fields(value: Any) -> dict[str, Any]:

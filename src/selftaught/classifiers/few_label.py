@@ -50,6 +50,7 @@ class FewLabelDetails(Details):
     "FewLabelClassifier",
     *CLASSIFIER_FIELDS,
     *("sample_kind_", "layout_", "pool_", "beliefs_", "outlier_threshold_", "recipe_", "reused_graph_"),
+    unsaved_settings=("pretrained",),  # whoever opens the file has not asked for a download
 )
 class FewLabelClassifier(SemiSupervisedClassifier):
     """A classifier from a few labels and a pool of unlabeled images, texts, rows or vectors, with nothing to tune.
@@ -164,7 +165,6 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         targets = self._check_labels(y, len(samples))
         self._learn(samples, targets, getattr(self, "pool_", options.get("earlier")), options["consent"])
         views = self.pool_.choice.views.values()
-        self.pretrained = any(view.network() for view in views)
         if samples.handy_size and all(view.image_size() == samples.handy_size for view in views):
             self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
             self.n_features_in_ = math.prod(self.sample_shape_)

@@ -65,14 +65,14 @@ def _unless_dense(X: Any) -> Any:
     if sparse.issparse(X):
         rows = check_sparse(X)
         return SparseSamples(rows) if rows.shape[1] > WIDEST_DENSE else dense_on_demand(rows)
-    if hasattr(X, "columns") and _is_full_of_numbers(X):
+    if hasattr(X, "columns") and _is_matrix(X):
         return X
     sheet = sheet_of(X)
     return X if sheet is None else read_records(sheet)
 
 
-def _is_full_of_numbers(frame: Any) -> bool:
-    if any(getattr(kind, "kind", "O") in "mM" for kind in frame.dtypes):
+def _is_matrix(frame: Any) -> bool:
+    if any(getattr(kind, "kind", "O") in "mM" or str(kind) == "category" for kind in frame.dtypes):
         return False
     try:
         return not np.isnan(np.asarray(frame, float)).any()

@@ -43,15 +43,20 @@ def choose(samples: Samples, targets: Array, wishes: Wishes, rng: np.random.Gene
     trial = Trial(*_draw(sample, known, TRIAL_ROWS, rng), graph, wishes.seed, wishes.n_jobs)
     with samples.store.remembering():
         if not isinstance(wishes.features, str):
-            return _decide(trial, _through_transformer(samples, sample, wishes))
+            return _decide(trial, len(samples), _through_transformer(samples, sample, wishes))
         learned, networks = _names(wishes.features, sample)
         views = _fit_learned(learned, sample, wishes)
         if wishes.features == "combined":
-            return _decide(trial, views, [Plan(COMBINED, graph)])
+            return _decide(trial, len(samples), views, [Plan(COMBINED, graph)])
         for name in networks:
             if not views or _is_worth_running(name, views, trial, len(samples), wishes, rng):
                 views[name] = _fit_network(name, trial.samples, wishes)
-        return _decide(trial, views, is_large=len(samples) > LARGE_POOL)
+        return _decide(trial, len(samples), views)
+
+
+def is_outgrown(choice: Choice, n_samples: int) -> bool:
+    """Whether the views would learn from many more samples now than they did."""
+    return min(n_samples, LEARNING_ROWS) > 1.5 * choice.n_samples
 
 
 def _draw(samples: Samples, targets: Array, n_rows: int, rng: np.random.Generator) -> tuple[Samples, Array]:
@@ -113,15 +118,15 @@ def _is_worth_running(
     return bool(shares[-1] >= LEAST_NETWORK_SHARE * shares.max())
 
 
-def _decide(trial: Trial, views: dict[str, View], plans: list[Plan] | None = None, is_large: bool = False) -> Choice:
+def _decide(trial: Trial, n_samples: int, views: dict[str, View], plans: list[Plan] | None = None) -> Choice:
     verdict = trial.judge(views, plans)
     kept = spaces_to_keep(verdict.shares).tolist()
-    if is_large and (settled := verdict.settled()):  # then the cheapest of those is enough
+    if n_samples > LARGE_POOL and (settled := verdict.settled()):  # then the cheapest of those is enough
         kept = [min(settled, key=lambda number: sum(views[name].cost for name in verdict.plans[number].views))]
     plans = [verdict.plans[number] for number in kept]
     used = {name: views[name] for plan in plans for name in plan.views}
     candidates = sorted(verdict.candidates(kept), key=lambda candidate: -candidate.share)
-    return Choice(used, tuple(plans), candidates, _explain(verdict, kept, list(views)))
+    return Choice(used, tuple(plans), candidates, _explain(verdict, kept, list(views)), n_samples)
 
 
 def _explain(verdict: Verdict, kept: list[int], tried: list[str]) -> str:

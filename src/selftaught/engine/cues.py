@@ -8,6 +8,7 @@ from selftaught.base.rows import Array
 from selftaught.engine.evidence import Evidence, NodeLabels, measure_clarity, typical_length
 from selftaught.engine.index import PoolIndex, Spread
 from selftaught.engine.linear import RIDGE
+from selftaught.engine.scorer import vote_shares
 
 MOST_LANDMARKS, MOST_RANKED_LABELS = 1000, 300
 
@@ -16,6 +17,7 @@ class Cues(NamedTuple):
     graph_clarity: float  # of the classes that the graph finds
     label_clarity: float  # of those that the labels' linear model finds
     agreement: float  # between the two, above chance
+    stranded: float  # the share of labels whose surroundings the graph gives to another class
     evenness: float  # of the classes' sizes: 1 if all are equal
     apartness: float  # of labels of different classes, beyond that of random pairs
     smoothed_fit: float  # the cosine between `held_out_scores` and the truth, on smoothed points
@@ -32,6 +34,7 @@ def read_cues(index: PoolIndex, labels: NodeLabels, evidence: Evidence) -> Cues:
         evidence.clarity,
         measure_clarity(index, evidence.label_guesses),
         float(agreement * labels.n_classes - 1) / (labels.n_classes - 1),
+        _stranded(index, labels, evidence.graph_guesses),
         float(1 / (shares @ shares) / labels.n_classes),
         _apartness(index, labels),
         smoothed_fit,
@@ -69,6 +72,14 @@ def _held_out_figures(points: Array, spread: Spread, labels: NodeLabels) -> tupl
     overlap = np.einsum("ij,ij->", scores, truth) / len(scores)
     accuracy = np.mean(scores.argmax(axis=1) == labels.classes[has_classmate])
     return float(overlap / (typical_length(scores) * typical_length(truth))), float(accuracy)
+
+
+def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:
+    """A clean cut that has nothing to do with the classes leaves many labels on its wrong side."""
+    some = slice(None, None, 1 + len(labels.nodes) // MOST_RANKED_LABELS)
+    two_steps_away = index.votes[labels.nodes[some]] @ index.votes
+    shares = vote_shares(two_steps_away, guesses, labels.n_classes)
+    return float(1 - shares[np.arange(len(shares)), labels.classes[some]].mean())
 
 
 def _apartness(index: PoolIndex, labels: NodeLabels) -> float:

@@ -1,6 +1,7 @@
 """How like the labels a sample is."""
 
 from collections.abc import Sequence
+from functools import reduce
 
 import numpy as np
 
@@ -24,8 +25,8 @@ def nearest_labels(points: Sequence[Array], shares: Array, label_places: Array) 
     by_space = np.split(label_places, np.cumsum([some.shape[1] for some in points])[:-1], axis=1)
     nearest, novelty = np.empty(len(points[0]), int), np.empty(len(points[0]))
     for rows in blocks(len(nearest), 1 + 2**23 // len(label_places)):
-        parts = map(_cosines, (some[rows] for some in points), shares.tolist(), by_space)
-        cosines = sum(parts, next(parts))
+        parts = [_cosines(some[rows], share, labels) for some, share, labels in zip(points, shares.tolist(), by_space)]
+        cosines = reduce(np.add, parts)
         nearest[rows] = cosines.argmax(axis=1)
         novelty[rows] = 1 - cosines[np.arange(len(cosines)), nearest[rows]]
     return nearest, np.maximum(novelty, 0)

@@ -47,6 +47,7 @@ class Choice(NamedTuple):
     plans: tuple[Plan, ...]  # the leading one first
     candidates: list[Candidate]
     reason: str
+    n_samples: int  # in the pool that it was made for
 
     def embed(self, samples: Samples, n_jobs: int | None) -> list[Array]:
         """The samples' points in each plan's space."""

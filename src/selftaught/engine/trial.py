@@ -67,7 +67,8 @@ class Trial:
         (index,), nodes = build_indexes(plan.join(self.points), [plan.graph], seed=self.seed, n_jobs=self.n_jobs)
         labeled = self.targets >= 0
         if not labeled.any():
-            return Cues(_clarity_from_seeds(index, self.seed), *[np.nan] * (len(Cues._fields) - 1))
+            unknown = Cues._make(np.nan for _ in Cues._fields)
+            return unknown._replace(graph_clarity=_clarity_from_seeds(index, self.seed))
         labels = NodeLabels(nodes[labeled], self.targets[labeled], self.targets.max() + 1)
         return read_cues(index, labels, gather_evidence(index, labels))
 

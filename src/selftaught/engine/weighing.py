@@ -42,6 +42,8 @@ def describe(traits: Terms, cues: Cues, counts: Array) -> Terms:
         "graph_clarity": stretch(cues.graph_clarity),
         "label_clarity": stretch(cues.label_clarity),
         "agreement": cues.agreement,
+        "agreed_clarity": stretch(cues.graph_clarity) * cues.agreement,
+        "stranded": 3 * cues.stranded,
         "evenness": cues.evenness,
         "apartness": np.clip(cues.apartness, -1, 1),
         # One grows with the weight of the evidence, to choose by. The other levels off, to be confident by.

@@ -29,7 +29,7 @@ BYTE_RANGE_ABOVE = 1.5  # an image with a brighter pixel is taken to be in 0-255
     *INPUT_FIELDS,
     *("source_", "revision_", "pooling_", "n_components_"),
     *("input_size_", "interpolation_", "channel_order_", "normalization_", "byte_range_above_"),
-    settings=("model", "revision", "image_size", "image_shape"),  # whoever opens the file has not asked for a download
+    unsaved_settings=("download", "device"),  # whoever opens the file has not asked for a download
 )
 class PretrainedFeatures(Transformer):
     """The pooled output of a pretrained vision model, for ordinary colour photos.

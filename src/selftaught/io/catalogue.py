@@ -15,7 +15,7 @@ from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.cache import Cache
 from selftaught.io.decoding import WHITE, Unreadable, decode, large_images_allowed
-from selftaught.io.folders import ImageFolder
+from selftaught.io.folders import Folder
 from selftaught.io.stack import DecodedStack
 
 IN_CACHE = "catalogue.npz"
@@ -32,7 +32,7 @@ class Facts(NamedTuple):
 
 
 class Catalogue:
-    def __init__(self, folder: ImageFolder, cache: Cache | None) -> None:
+    def __init__(self, folder: Folder, cache: Cache | None) -> None:
         self.folder, self.cache = folder, cache
         self.facts = self._recall()
         self.has_news = False

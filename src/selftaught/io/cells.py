@@ -22,6 +22,7 @@ from selftaught.io.typed_tables import TYPED_ENDINGS, read_json_lines, read_parq
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\t\r]")
+NO_DELIMITER = "\0"  # of a file with one column
 TOO_LARGE = "Save the numbers as .npy."
 
 
@@ -35,8 +36,10 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     check_size(path, path.stat().st_size, MOST_FILE_BYTES, TOO_LARGE)
     numbered, delimiter = _read_rows(path)
     rows = [Row(line, list(map(_tidy, cells))) for line, cells in numbered]
-    rows = [row for row in rows if any(row.cells)]
-    if not rows:
+    if path.suffix.lower() not in TYPED_ENDINGS:  # where each row is a record, even an empty one
+        is_one_column = delimiter == NO_DELIMITER
+        rows = [row for row in rows if any(row.cells) or (is_one_column and row.cells)]
+    if not any(any(row.cells) for row in rows):
         raise InputError(f"{path} is empty.")
     return rows, delimiter
 
@@ -101,12 +104,12 @@ def _read_delimited(path: Path, text: str) -> tuple[list[Row], str]:
     rows, line = [], 1
     try:
         delimiter = max("\t;,|", key=regularity)  # in a tie the comma loses, since it may be a decimal mark
+        if path.suffix.lower() == ".txt" and _is_prose(first_rows(delimiter), delimiter):
+            return [Row(line, [content]) for line, content in enumerate(text.splitlines(), 1)], ""
         if not regularity(delimiter) and _is_spaced_table(first_rows(" ")):
             delimiter = " "
-        elif _is_one_column(first_rows(delimiter), regularity(delimiter)):
-            if path.suffix.lower() == ".txt":
-                return [Row(line, [content]) for line, content in enumerate(text.splitlines(), 1)], ""
-            delimiter = "\0"
+        elif not regularity(delimiter) or _is_one_column(first_rows(delimiter)):
+            delimiter = NO_DELIMITER
         lines = reader(delimiter, True)
         for cells in lines:
             rows.append(Row(line, cells))
@@ -117,16 +120,28 @@ def _read_delimited(path: Path, text: str) -> tuple[list[Row], str]:
 
 
 def _is_spaced_table(rows: list[list[str]]) -> bool:
-    """Mostly numbers, or names above rows that are all as wide; and not lines of prose."""
-    cells = [cell for row in rows for cell in row if cell]
-    widths = {len(list(filter(None, row))) for row in rows}
-    return sum(map(is_number, cells)) >= len(cells) / 3 or (len(widths) == 1 and "label" in map(str.casefold, rows[0]))
+    """Mostly numbers, or names above rows that are all as wide; and not texts."""
+    filled = [list(filter(None, row)) for row in rows]
+    cells = [cell for row in filled for cell in row]
+    has_header = len(set(map(len, filled))) == 1 and "label" in map(str.casefold, filled[0])
+    return has_header or sum(map(is_number, cells)) > 0.5 * len(cells)
 
 
-def _is_one_column(rows: list[list[str]], n_regular: int) -> bool:
-    """Whether a delimiter that some rows hold is just punctuation in lines of prose."""
+def _is_prose(rows: list[list[str]], delimiter: str) -> bool:
+    """Whether a `.txt` file's lines are sentences, whose commas and semicolons are only punctuation."""
+    cells = [cell for row in rows for cell in row]
+    words = " ".join(cells).split()
+    names = {cell.strip().casefold() for row in rows[:1] if len(row) > 1 for cell in row}
+    is_table = bool(names & {"label", "id", "text"}) or (delimiter == "\t" and all(len(row) > 1 for row in rows))
+    has_sentences = len(words) > 1.5 * len(cells) and sum(map(is_number, words)) < len(words) / 3
+    return has_sentences and not is_table
+
+
+def _is_one_column(rows: list[list[str]]) -> bool:
+    """Whether a delimiter that some rows hold is just punctuation, in texts that nobody quoted."""
     is_prose = sum(" " in row[0] for row in rows) > len(rows) / 2
-    return is_prose and len(rows[0]) == 1 and n_regular < 0.6 * len(rows) if rows else False
+    n_widest = max(Counter(len(row) for row in rows if len(row) > 1).values())
+    return is_prose and len(rows[0]) == 1 and n_widest < 0.6 * len(rows)
 
 
 def _read_workbook(path: Path) -> list[Row]:

@@ -15,7 +15,7 @@ from selftaught.io.arrays import is_array_file, read_array
 from selftaught.io.cache import Cache
 from selftaught.io.catalogue import Catalogue
 from selftaught.io.cells import TABLE_ENDINGS
-from selftaught.io.folders import ImageFolder
+from selftaught.io.folders import Folder
 from selftaught.io.images import FileSamples
 from selftaught.io.labels import GivenLabels, check_label_vector, check_twins, read_labels
 from selftaught.io.layout import LEFT_OUT, Layout, describe_layout, used_columns
@@ -67,7 +67,7 @@ def open_contents(
             raise MissingFile(f"{given} does not exist.")
     image_shape = tuple(shape) if shape is not None and len(shape) > 1 else None
     if path.is_dir() or path.suffix.lower() == ".zip":
-        folder = ImageFolder(path, exclude)
+        folder = Folder(path, exclude)
         # Labels first: a slip in them should not wait for the images.
         found = _labels_from_folders(folder) if labels is None else read_labels(labels, folder.ids)
         if folder.holds_texts:
@@ -90,7 +90,7 @@ def open_contents(
     return replace(contents, labels=found.labels, n_blank=found.n_blank)
 
 
-def _labels_from_folders(folder: ImageFolder) -> GivenLabels:
+def _labels_from_folders(folder: Folder) -> GivenLabels:
     classes = folder.classes()
     check_twins(folder.path, [("a folder", name) for name in dict.fromkeys(classes) if name])
     return GivenLabels(np.array(classes, dtype=object))
@@ -107,7 +107,7 @@ def _readable_part(catalogue: Catalogue, samples: FileSamples, given: GivenLabel
     return Contents(samples, labels, ids, None, given.n_blank, unreadable, catalogue.folder.ignored, odd_sized)
 
 
-def _open_text_files(folder: ImageFolder, given: GivenLabels, layout: Layout | None, store: FeatureStore) -> Contents:
+def _open_text_files(folder: Folder, given: GivenLabels, layout: Layout | None, store: FeatureStore) -> Contents:
     texts, unreadable = read_text_files(folder)
     _warn("Texts that cannot be read", [f"{name} ({reason})" for name, reason in unreadable.items()])
     sheet = Sheet(str(folder.path), {TEXT: list(texts.values())})
@@ -140,7 +140,8 @@ def _is_full_of_numbers(samples: RecordSamples) -> bool:
 def _numbers_among(sheet: Sheet, layout: Layout) -> tuple[list[str], str]:
     """The columns to use, and a remark. A table of nothing but numbers is a matrix, of which all is kept."""
     left_out = [column for column in layout if column.kind == LEFT_OUT]
-    if not all(is_number(str(sheet.columns[column.name][0])) and column.detail == "ids" for column in left_out):
+    are_numbers = [column.detail == "ids" and is_number(sheet.columns[column.name][0]) for column in left_out]
+    if not all(are_numbers):
         return [column.name for column in used_columns(layout)], describe_layout(layout)
     remarks = [f"The column {column.name!r} looks like ids. To leave it out, name it id." for column in left_out]
     return list(sheet.columns), " ".join(remarks)

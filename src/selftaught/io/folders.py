@@ -18,7 +18,7 @@ CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$re
 Stamp = tuple[int, ...]  # changes whenever its file does
 
 
-class ImageFolder:
+class Folder:
     """Lists a folder or a zip. `ids` are the paths of its images, or if there are none of its texts, sorted."""
 
     def __init__(self, path: Path, exclude: Sequence[str]) -> None:

@@ -27,7 +27,7 @@ TRUTH = {"true": "yes", "yes": "yes", "y": "yes", "false": "no", "no": "no", "n"
 TEXT_NAMES = {TEXT, "body", "content", "message", "review", "comment", "sentence", "description"}
 ID_NAME = re.compile(r"(.*[ _.-])?(id|index|key|row|no|nr|number|file|filename|path)")
 N_EXAMINED, MOST_NAMED = 2000, 12
-FEWEST_ROWS_FOR_IDS = 20
+FEWEST_ROWS_FOR_IDS, MOST_GRADES = 20, 10
 
 
 @saved("Column")
@@ -118,7 +118,7 @@ def _examine(sheet: Sheet, name: str) -> Column:
         return Column(name, LEFT_OUT, "ids")
     if n_distinct > max(len(some) / 2, FEWEST_ROWS_FOR_IDS):
         return Column(name, LEFT_OUT, "most values occur once")
-    return Column(name, CATEGORY)
+    return Column(name, CATEGORY, f"numbers, and words such as {words[0]!r}" if len(words) < len(filled) / 2 else "")
 
 
 def _examine_typed(name: str, cells: Cells) -> Column:
@@ -142,7 +142,10 @@ def _are_strays(words: list[str], filled: list[str]) -> bool:
     n_numbers = len(filled) - len(words)
     are_few = len(words) <= min(n_numbers, max(2, len(filled) / 10))
     n_distinct_words = len(set(words))
-    return are_few or (n_distinct_words <= 3 and len(set(filled)) - n_distinct_words > 10)
+    n_distinct_numbers = len(set(filled)) - n_distinct_words
+    if n_distinct_numbers <= MOST_GRADES:  # such as 0, 1, 2 and 3+, where a word is a grade if it recurs
+        return are_few and len(words) < 2 * max(n_distinct_words, 1)
+    return are_few or n_distinct_words <= 3 or len(words) <= len(filled) / 5
 
 
 def _is_prose(cells: list[str]) -> bool:

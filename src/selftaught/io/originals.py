@@ -17,7 +17,7 @@ from selftaught.io.arrays import read_array
 from selftaught.io.cells import FORMULA, TABLE_ENDINGS, read_cells
 from selftaught.io.decoding import Unreadable
 from selftaught.io.export_folder import Link, Maker
-from selftaught.io.folders import ImageFolder
+from selftaught.io.folders import Folder
 from selftaught.io.numbers import NUMBER_LIKE
 from selftaught.io.safe_names import file_names
 from selftaught.io.sheet import TEXT, column_name
@@ -46,7 +46,7 @@ def open_originals(path: Path, exclude: Sequence[str], ids: list[str], link: boo
     if link and not path.is_dir():
         warnings.warn(f"Only the files of a folder can be linked, so the samples of {path} are copied.", stacklevel=2)
     if path.is_dir() or path.suffix.lower() == ".zip":
-        return FolderFiles(ImageFolder(path, exclude), ids, link and path.is_dir())
+        return FolderFiles(Folder(path, exclude), ids, link and path.is_dir())
     if path.suffix.lower() in TABLE_ENDINGS:
         return TableRows(*_header_and_rows(path, len(ids)), ids)
     stored = read_array(path)[0]
@@ -57,7 +57,7 @@ def open_originals(path: Path, exclude: Sequence[str], ids: list[str], link: boo
 class FolderFiles(SeparateFiles):
     """The files of a folder or a zip, byte for byte."""
 
-    def __init__(self, folder: ImageFolder, ids: list[str], link: bool) -> None:
+    def __init__(self, folder: Folder, ids: list[str], link: bool) -> None:
         self.folder, self.ids, self.link = folder, ids, link
         self.names = file_names(ids)
 

@@ -26,8 +26,12 @@ class Sheet(NamedTuple):
         return InputError(f"{self.title}, {place}, column {column!r}: {what}")
 
 
+def plain_name(title: object) -> str:
+    return " ".join(str(title).casefold().split())
+
+
 def column_name(title: object) -> str:
-    name = " ".join(str(title).casefold().split())
+    name = plain_name(title)
     return "label" if name in LABEL_NAMES else name
 
 
@@ -41,11 +45,12 @@ def sheet_of(X: Any) -> Sheet | None:
         return Sheet("X", {TEXT: _as_text(X)})
     else:
         return None
-    columns = {column_name(name): _as_cells(values) for name, values in named.items()}
+    plain = {name: plain_name(name) or f"#{place}" for place, name in enumerate(named, 1)}
+    columns = {plain[name]: _as_cells(values) for name, values in named.items()}
     if len(columns) < len(named):
         raise InputError("X has columns whose names differ only in case or spacing. Rename them.")
     categorical = (name for name, values in named.items() if str(values.dtype).casefold().startswith("categor"))
-    return Sheet("X", columns, categorical=frozenset(map(column_name, categorical)))
+    return Sheet("X", columns, categorical=frozenset(plain[name] for name in categorical))
 
 
 def _is_texts(X: Any) -> bool:

@@ -12,7 +12,7 @@ from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.decoding import Unreadable, decode, large_images_allowed
-from selftaught.io.folders import ImageFolder
+from selftaught.io.folders import Folder
 
 MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 
@@ -20,7 +20,7 @@ MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 class ImageStack(LazyRows):
     """16-bit pixels of one shape, with a row for each of the folder's ids. Every read decodes."""
 
-    def __init__(self, folder: ImageFolder, shape: tuple[int, ...], *, cubic: bool = False) -> None:
+    def __init__(self, folder: Folder, shape: tuple[int, ...], *, cubic: bool = False) -> None:
         super().__init__(self._fetch, (len(folder.ids), *shape), np.uint16)
         self.folder, self.cubic = folder, cubic
 
@@ -45,7 +45,7 @@ class ImageStack(LazyRows):
 class DecodedStack(ImageStack):
     """An image stack that keeps what it has decoded, in memory or in a temporary file."""
 
-    def __init__(self, folder: ImageFolder, shape: tuple[int, ...]) -> None:
+    def __init__(self, folder: Folder, shape: tuple[int, ...]) -> None:
         super().__init__(folder, shape)
         self.is_kept = np.zeros(len(self), bool)
         self._pixels: Array | None = None

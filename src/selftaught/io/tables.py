@@ -113,10 +113,17 @@ def _starts_with_a_scale(values: Array) -> bool:
     return values.shape[1] >= 10 or bool(apart.all())
 
 
+def _has_years_for_names(filled: list[list[str]]) -> bool:
+    """Such as `region,2019,2020`."""
+    years = [int(cell) for cell in filled[0] if cell.isdecimal() and 1900 < int(cell) < 2100]
+    n_numbers = sum(map(_is_number, filled[0]))
+    return 1 < len(years) == n_numbers < len(filled[0]) and years == sorted(set(years))
+
+
 def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows below it. Titles above it are dropped."""
     filled = [[cell for cell in row.cells if cell] for row in rows[:50]]
-    usual = Counter(map(len, reversed(filled))).most_common(1)[0][0]
+    usual = max(1, Counter(map(len, reversed(filled))).most_common(1)[0][0])
     # A title fills one cell, or at least far fewer than the table's rows do.
     wide = [place for place, cells in enumerate(filled) if len(cells) >= max(min(2, usual), usual / 2)]
     numbers = [sum(map(_is_number, cells)) for cells in filled]
@@ -132,12 +139,12 @@ def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, lis
 
     place = next(filter(names_columns, wide), None)
     if place is None and usual == 1 and sum(numbers) < len(filled) / 2:  # one text a line, perhaps beneath a name
-        is_name = not is_plain_text and len(filled[0][0].split()) <= MOST_WORDS_IN_A_NAME
+        is_name = not is_plain_text and len(rows[0].cells[0].split()) <= MOST_WORDS_IN_A_NAME
         return (rows[0], rows[1:]) if is_name else (None, rows)
     if place is None:
         first = next((place for place, n in enumerate(numbers) if n and 2 * n >= len(filled[place])), None)
         if first == 0:
-            return None, rows
+            return (rows[0], rows[1:]) if _has_years_for_names(filled) else (None, rows)
         full = [place for place in wide if (first is None or place < first) and len(filled[place]) >= usual]
         place = full[0] if full else (first or 1) - 1
     return rows[place], rows[place + 1 :]

@@ -4,10 +4,10 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.io.cells import decode_text
 from selftaught.io.decoding import Unreadable
-from selftaught.io.folders import ImageFolder
+from selftaught.io.folders import Folder
 
 
-def read_text_files(folder: ImageFolder) -> tuple[dict[str, str], dict[str, str]]:
+def read_text_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
     """By id: each file's text, and why the others cannot be read."""
     texts, unreadable = {}, {}
     for name in track(folder.ids, "Reading texts", len(folder.ids)):

@@ -123,7 +123,9 @@ def _few_label(old: dict[str, Any]) -> dict[str, Any]:
     n_samples = len(old["transduction_"])
     candidates[0].state["share"] = 1.0
     plan = _record("Plan", views=tuple(views), graph=candidates[0].state["graph"])
-    choice = _record("Choice", views=views, plans=(plan,), candidates=candidates, reason=old.pop("choice_"))
+    choice = _record(
+        "Choice", views=views, plans=(plan,), candidates=candidates, reason=old.pop("choice_"), n_samples=n_samples
+    )
     pool = _record(
         "Pool",
         choice=choice,

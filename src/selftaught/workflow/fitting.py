@@ -6,13 +6,14 @@ from typing import NamedTuple
 
 from selftaught.base.errors import InputError
 from selftaught.classifiers.few_label import FewLabelClassifier
+from selftaught.engine.choice import is_outgrown
 from selftaught.io.atomic import check_replaceable
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents
 from selftaught.io.predictions import MARK, Predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
-from selftaught.views import network_views
+from selftaught.views import network_views, view_type
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.consent import AskedConsent
 from selftaught.workflow.exported import with_exported_labels
@@ -53,17 +54,26 @@ def open_workspace(
     """A workspace whose model is ready for its first `refit`."""
     features, contents = recipe.open(replace(options, cache=Cache(folder / CACHE, writable=True)))
     contents = with_exported_labels(options, contents)
-    workspace = Workspace(options, contents, recipe.build(features), recipe.signature(), recipe.download)
+    consent = AskedConsent(recipe.download)
+    networks = [view_type(name).network() for name in network_views() if view_type(name).suits(contents.samples)]
+    has_network = any(network and consent.has(network) for network in networks)
+    workspace = Workspace(options, contents, recipe.build(features), recipe.signature(), has_network)
     if recipe.is_few_label:
-        workspace.fit_options["consent"] = AskedConsent(recipe.download)
+        workspace.fit_options["consent"] = consent
     if recipe.is_few_label and options.labels is not None:  # `suggest` may have run a network over the same samples
         contents.samples.store.share(network_views(), Cache(options.labels.parent / CACHE, writable=False))
-    if last_run is not None and recipe.can_reuse(last_run) and _is_much_the_same(last_run, options, contents):
+    if (
+        last_run is not None
+        and recipe.can_reuse(last_run, has_network)
+        and _is_much_the_same(last_run, options, contents)
+    ):
         workspace.contents = reshaped(contents, last_run.model.sample_shape_)  # new files may change the usual size
         workspace.fit_options["earlier"] = last_run.model.pool_
         workspace.had_network = last_run.notes.had_network
     if more is not None:
         _add_unlabeled(workspace, replace(options, path=more, labels=None), recipe)
+    if "earlier" in workspace.fit_options and is_outgrown(workspace.fit_options["earlier"].choice, workspace.n_in_pool):
+        return open_workspace(options, folder, recipe, more)
     return workspace
 
 
@@ -119,8 +129,6 @@ def _summarise(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> st
         return f"{kept} That fit: {summary}"
     if last_run is None or not isinstance(workspace.model, FewLabelClassifier):
         return summary
-    if recipe.can_reuse(last_run):
+    if recipe.can_reuse(last_run, workspace.had_network) and workspace.options.max_side == last_run.notes.max_side:
         return f"The data has changed since the last fit, so all was learned again. {summary}"
-    return (
-        f"The options differ from the last fit's (see --features and --download), so all was learned again. {summary}"
-    )
+    return f"The options differ from the last fit's, or a network is new, so all was learned again. {summary}"

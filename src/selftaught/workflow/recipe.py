@@ -15,7 +15,7 @@ from selftaught.features.pretrained import PretrainedFeatures
 from selftaught.features.projection import PROJECTIONS
 from selftaught.io.contents import Contents
 from selftaught.persist.model_file import read_model
-from selftaught.views import feature_names
+from selftaught.views import VIEWS, feature_names, view_type
 from selftaught.workflow.reading import NETWORK_SIDE, DataOptions
 from selftaught.workflow.run import Run
 
@@ -63,18 +63,20 @@ class Recipe:
         if hasattr(features, "n_features_in_"):
             return options.open_for_encoder(features, columns)
         if self.is_few_label and self.features in feature_names():
-            return features, options.for_views().open()
+            takes_pixels = self.features in VIEWS and view_type(self.features).takes == "vector"
+            return features, (options if takes_pixels else options.for_views()).open()
         if self.is_pretrained:
             options = replace(options, default_side=NETWORK_SIDE)
         return features, options.open_numbers(
             f"--features {self.features}" if self.is_few_label else f"--method {self.method}"
         )
 
-    def can_reuse(self, run: Run) -> bool:
+    def can_reuse(self, run: Run, has_network: bool) -> bool:
         """Whether that run's features and graph are those that this recipe asks for."""
         are_few_label = self.is_few_label and isinstance(run.model, FewLabelClassifier)
-        brings_network = self.download and self.features == "auto" and not run.notes.had_network
-        return are_few_label and run.notes.recipe == self.signature() and not brings_network
+        brings_network = has_network and self.features == "auto" and not run.notes.had_network
+        is_same_network = self.features != "pretrained" or run.notes.had_network  # it once stood for PyTorch's
+        return are_few_label and run.notes.recipe == self.signature() and is_same_network and not brings_network
 
     def read_features(self) -> tuple[Any, list[str] | None]:
         """A name, a transformer or None, and the columns of the table that it was learned from."""

@@ -55,6 +55,10 @@ class Workspace:
     def samples(self) -> Samples:
         return self.contents.samples
 
+    @property
+    def n_in_pool(self) -> int:
+        return len(self.samples) + len(self.more or ())
+
     def label(self, rows: Any, labels: Any) -> None:
         """Give one row or several their labels. None takes a label away."""
         self.labels[rows] = labels
@@ -122,7 +126,7 @@ class Workspace:
             exclude=list(self.options.exclude),
             max_side=self.options.max_side,
             recipe=self.recipe,
-            had_network=self.had_network or getattr(self.model, "pretrained", False),
+            had_network=self.had_network or ("consent" in self.fit_options and self.fit_options["consent"].download),
         )
 
 
