@@ -99,7 +99,7 @@ class Problem:
     def believed(self, number, weights):
         """One draw's probabilities before the hedge, `(n_classes, n_rows)`."""
         draw = self.draws[number]
-        scores = weights.witnesses[number].ravel()[: len(draw.scores)].astype(np.float32) @ draw.scores
+        scores = weights.witnesses[number].ravel()[: len(draw.scores)].astype(draw.scores.dtype) @ draw.scores
         scores = scores.reshape(len(draw.log_counts), -1)
         scores += float(weights.count_power[number]) * draw.log_counts[:, None]
         powers = np.exp(np.maximum(scores - scores.max(axis=0), -40))

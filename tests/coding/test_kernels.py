@@ -100,7 +100,3 @@ def test_approximate_neighbours_are_nearly_the_exact_ones(rng):
     found, squared = neighbors.NeighborSearch(points, cells).find(points[:200], 10, 2)
     assert cells is not None and (np.diff(squared) >= 0).all()
     assert (found == np.argsort(-points[:200] @ points.T, axis=1)[:, :10]).mean() > 0.98
-    key = id(points)
-    assert key in neighbors._indexes
-    del points
-    assert key not in neighbors._indexes

@@ -81,8 +81,13 @@ def test_the_corrections_gradient(rng):
 
 def test_the_gradient_by_which_the_constants_are_fitted(rng, monkeypatch):
     monkeypatch.setattr(tasks, "BUDGETS", [(3, True, 2), (3, False, 1)])
-    problem = Problem([draw._replace(scores=draw.scores.astype(float)) for draw in tasks.draws(tasks.embedded("iris"))])
+    problem = Problem(
+        [
+            draw._replace(scores=draw.scores.astype(float), log_counts=np.float64(draw.log_counts))
+            for draw in tasks.draws(tasks.embedded("iris"))
+        ]
+    )
     at, direction, accuracies = *rng.normal(0, 0.2, (2, len(problem.entries))), np.zeros(3)
-    above, below = (problem.loss(at + step * direction, accuracies)[0] for step in (1e-3, -1e-3))
-    assert problem.loss(at, accuracies)[1] @ direction == pytest.approx((above - below) / 2e-3, rel=2e-3)
+    above, below = (problem.loss(at + step * direction, accuracies)[0] for step in (1e-6, -1e-6))
+    assert problem.loss(at, accuracies)[1] @ direction == pytest.approx((above - below) / 2e-6, rel=1e-4)
     assert problem.entries == [(level, name) for level, factors in FITTED.items() for name in factors]

@@ -24,7 +24,10 @@ LABELS = [["zero", "one", "two"][digit] for digit in DIGITS.target[ROWS[:9]]] + 
 BLOBS, BLOB_CLASSES = make_blobs(10_606, n_features=3, cluster_std=2.0, random_state=0)  # enough to need Faiss
 BLOBS = BLOBS.astype(np.float32)
 # Written out, since what a random generator draws may change with NumPy's version.
-TEXTS = [f"{name} {name[::-1]} is digit no. {row}" for row, name in enumerate(["zero", "one", "two"] * 10)]
+SHAPES = {"zero": "round", "one": "thin", "two": "bent"}
+ADVERBS = ["very", "quite", "rather", "too", "never", "always", "often", "so", "less", "more"]
+TEXTS = [f"{name} is {adverb} {shape}" for adverb in ADVERBS for name, shape in SHAPES.items()]
+TEXTS = [f"{text}, {ADVERBS[row % 7] * (1 + row % 4)}" for row, text in enumerate(TEXTS)]  # so that no two tie
 FRAME = pd.DataFrame(
     {
         "ink": np.where(np.arange(30) == 7, np.nan, DIGITS.data[ROWS[:30]].sum(axis=1)),

@@ -44,7 +44,8 @@ def nudge(values, rng):
 
 def assert_alike_but_for_rounding(found, expected, spreads, field):
     assert found.shape == expected.shape, field
-    unexplained = np.maximum(np.abs(found - expected) - spreads.get(field, 0), 0)
+    np.testing.assert_array_equal(np.isnan(found), np.isnan(expected), err_msg=field)
+    unexplained = np.fmax(np.abs(found - expected) - spreads.get(field, 0), 0)
     if field.endswith("residual_ratio"):  # it runs into the hundreds, and its rounding grows with it
         unexplained /= expected
     np.testing.assert_allclose(unexplained, 0, atol=TOLERANCE, err_msg=field)

@@ -14,7 +14,7 @@ from selftaught.engine.pool import Pool
 from selftaught.engine.weighing import Weights
 
 FEWEST_LABELS, FEWEST_PER_CLASS, N_FOLDS = 60, 6, 3
-PRIOR_SPREAD = 0.6  # of the log of the factor by which a witness's weight may be off
+PRIOR_SPREAD = 0.7  # of the log of the factor by which a witness's weight may be off
 
 
 def correct_weights(weights: Weights, pool: Pool, labels: list[NodeLabels], n_jobs: int | None) -> Weights:
@@ -48,7 +48,9 @@ def held_out_loss(log_factors: Array, scores: Array, offsets: Array, hedge: floa
     believed = softmax(np.tensordot(factors, scores, 1) + offsets, axis=1)
     unhedged = (1 - hedge) * believed[rows, truth]
     of_truth = unhedged + hedge / len(offsets) + 1e-12
+    importance = np.bincount(truth)[truth] ** -0.5  # between equal rows and equal classes
+    importance /= importance.mean()
     believed[rows, truth] -= 1
-    slopes = factors * np.tensordot(scores, believed * (unhedged / of_truth)[:, None], 2)
+    slopes = factors * np.tensordot(scores, believed * (importance * unhedged / of_truth)[:, None], 2)
     distance = log_factors / PRIOR_SPREAD
-    return distance @ distance / 2 - np.log(of_truth).sum(), slopes + distance / PRIOR_SPREAD
+    return distance @ distance / 2 - importance @ np.log(of_truth), slopes + distance / PRIOR_SPREAD

@@ -5,6 +5,7 @@ responses, so their mean and their spread stay as they were.
 """
 
 import math
+from itertools import product
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -15,7 +16,7 @@ from selftaught.base.rows import Array, dots, unit_rows
 from selftaught.base.saving import saved
 from selftaught.kernels.jit import kernel
 
-N_SYMMETRIES = 8
+SYMMETRIES = list(product((1, -1), range(4)))  # of a square: a direction across it, and quarter turns
 N_ATOMS, N_PATCHES, N_ROUNDS = 64, 20_000, 8
 
 
@@ -72,7 +73,7 @@ class TextureCoder(NamedTuple):
         sums, peaks = np.zeros((2, 2, self.filters.shape[1]), np.float32)
         _accumulate(patches @ self.filters, np.float32(self.threshold), sums, peaks)
         pooled = sums / len(patches)
-        roots, peak_roots = (_steady_root(values).reshape(2, N_SYMMETRIES, -1) for values in (pooled, peaks))
+        roots, peak_roots = (_steady_root(values).reshape(2, len(SYMMETRIES), -1) for values in (pooled, peaks))
         summaries = roots.mean(axis=1), roots.std(axis=1), self.peak_weight * peak_roots.mean(axis=1)
         return np.concatenate(summaries).ravel()
 
@@ -88,7 +89,7 @@ class TextureCoder(NamedTuple):
     def _orbits(self, patches: Array) -> Array:
         """The rows in each of their eight flips and quarter turns, one whole copy after another."""
         squares = patches.reshape(len(patches), -1, self.patch_side, self.patch_side)
-        turned = [np.rot90(face, turns, axes=(2, 3)) for face in (squares, squares[..., ::-1]) for turns in range(4)]
+        turned = [np.rot90(squares[..., ::direction], turns, axes=(2, 3)) for direction, turns in SYMMETRIES]
         return np.concatenate(turned).reshape(-1, patches.shape[1])
 
     def _learn_atoms(self, patches: Array, rng: np.random.Generator) -> Array:

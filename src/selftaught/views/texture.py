@@ -9,7 +9,7 @@ import numpy as np
 from selftaught.base.images import size_within
 from selftaught.base.rows import Array, draw_rows, flat, map_rows, read_rows, unit_rows
 from selftaught.base.saving import saved
-from selftaught.features.texture import N_SYMMETRIES, TextureCoder
+from selftaught.features.texture import SYMMETRIES, TextureCoder
 from selftaught.io.samples import Samples, Size
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.shapes import LEARNING_SIDE
@@ -51,7 +51,7 @@ class Texture(View):
 
     def atoms(self) -> Array:
         filters, side = self.coder.filters.T, self.coder.patch_side
-        upright = filters[: len(filters) // N_SYMMETRIES]
+        upright = filters[: len(filters) // len(SYMMETRIES)]
         return np.moveaxis(upright.reshape(len(upright), -1, side, side), 1, 3)
 
 
