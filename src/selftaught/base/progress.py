@@ -27,6 +27,13 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
             _display.reset(token)
 
 
+def noting_progress() -> Progress:
+    """From now on this thread's bars are drawn nowhere, and others may read them from the result's `tasks`."""
+    display = Progress(console=Console(quiet=True), auto_refresh=False, redirect_stdout=False, redirect_stderr=False)
+    _display.set(display)
+    return display
+
+
 @contextmanager
 def hiding_progress() -> Iterator[None]:
     token = _display.set(None)

@@ -45,11 +45,19 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
 
 
 def write_csv(path: Path, header: Sequence[str], columns: Iterable[Sequence[str]]) -> None:
-    """UTF-8, with a mark for Excel only if there is more than ASCII. Formulas get a leading apostrophe."""
+    """Formulas get a leading apostrophe."""
     buffer = io.StringIO()
     csv.writer(buffer, lineterminator="\n").writerows(chain([header], zip(*map(_guard, columns))))
-    text = buffer.getvalue()
-    path.write_bytes(text.encode("utf-8" if text.isascii() else "utf-8-sig"))
+    path.write_bytes(encode_text(buffer.getvalue()))
+
+
+def encode_text(text: str) -> bytes:
+    """UTF-8, with a mark for Excel only if there is more than ASCII."""
+    return text.encode("utf-8" if text.isascii() else "utf-8-sig")
+
+
+def guarded(cell: str) -> str:
+    return f"'{cell}" if FORMULA.match(cell) else cell
 
 
 def decode_text(content: bytes) -> str:
@@ -70,8 +78,8 @@ def _tidy(cell: str) -> str:
 
 
 def _guard(cells: Sequence[str]) -> Sequence[str]:
-    guarded = {cell: "'" + cell for cell in filter(FORMULA.match, set(cells))}
-    return [guarded.get(cell, cell) for cell in cells] if guarded else cells
+    formulas = {cell: guarded(cell) for cell in filter(FORMULA.match, set(cells))}
+    return [formulas.get(cell, cell) for cell in cells] if formulas else cells
 
 
 def _unguard(cell: str) -> str:

@@ -13,15 +13,23 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import is_array_file, read_label_array
-from selftaught.io.cells import as_label, read_cells
+from selftaught.io.cells import Row, as_label, read_cells
 from selftaught.io.sheet import LABEL_NAMES
 
 ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
+JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
 
 
 class GivenLabels(NamedTuple):
     labels: Array  # one for each id: text or None from a table, and as stored from a vector
     n_blank: int = 0  # rows of a table that await a label
+
+
+class Header(NamedTuple):
+    place: int  # among the file's rows
+    id_column: int
+    label_column: int
+    width: int
 
 
 def read_labels(path: Path, ids: Sequence[str]) -> GivenLabels:
@@ -51,25 +59,31 @@ def read_labels(path: Path, ids: Sequence[str]) -> GivenLabels:
 def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
     """Line number, id and label of every row, as typed."""
     rows, _ = read_cells(path)
+    header, entries = find_header(path, rows), []
+    for line, cells in rows[header.place + 1 :]:
+        if any(cells[header.width :]):
+            raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
+        cells = cells + [""] * header.width
+        entries.append((line, cells[header.id_column], as_label(cells[header.label_column])))
+    return entries
+
+
+def find_header(path: Path, rows: list[Row]) -> Header:
     for place, row in enumerate(rows):
         names = [cell.casefold() for cell in row.cells]
-        columns = [next((names.index(n) for n in known if n in names), None) for known in (ID_NAMES, LABEL_NAMES)]
-        if columns[0] is not None and columns[1] is not None:
-            id_column, label_column, body = columns[0], columns[1], rows[place + 1 :]
-            break
-    else:
-        raise InputError(f"{path} needs a header row with the columns id and label.")
-    if {"confidence", "status"} <= set(names):
-        raise InputError(f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file.")
-    if names.count(names[label_column]) > 1:
-        raise InputError(f"{path} has more than one column named {names[label_column]!r}. Keep one.")
-    width, entries = max(place for place, name in enumerate(names) if name) + 1, []
-    for line, cells in body:
-        if any(cells[width:]):
-            raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
-        cells = cells + [""] * width
-        entries.append((line, cells[id_column], as_label(cells[label_column])))
-    return entries
+        id_name = next((name for name in ID_NAMES if name in names), None)
+        label_name = next((name for name in LABEL_NAMES if name in names), None)
+        if id_name is None or label_name is None:
+            continue
+        if {"confidence", "status"} <= set(names):
+            raise InputError(
+                f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file."
+            )
+        if names.count(label_name) > 1:
+            raise InputError(f"{path} has more than one column named {label_name!r}. Keep one.")
+        width = max(column for column, name in enumerate(names) if name) + 1
+        return Header(place, names.index(id_name), names.index(label_name), width)
+    raise InputError(f"{path} needs a header row with the columns id and label.")
 
 
 def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
@@ -80,11 +94,10 @@ def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
 
 
 def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
-    """Refuse classes that differ only in case, spacing or a last `.` or `.0`. Single letters may differ in case."""
+    """Refuse classes that have the same plain form."""
     spellings: dict[str, dict[str, str]] = defaultdict(dict)
     for place, label in labels:
-        plain = label if len(label) == 1 else "".join(unicodedata.normalize("NFKC", label).casefold().split())
-        spellings[re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)].setdefault(label, place)
+        spellings[plain_form(label)].setdefault(label, place)
     twins = [
         " and ".join(f"{label!r} ({place})" for label, place in found.items())
         for found in spellings.values()
@@ -94,6 +107,12 @@ def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
         raise InputError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
     if "-1" in spellings:
         warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
+
+
+def plain_form(label: str) -> str:
+    """Without its case, its spacing or a last `.` or `.0`. A single letter keeps its case."""
+    plain = label if len(label) == 1 else "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
 
 
 class IdFinder:

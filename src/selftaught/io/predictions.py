@@ -9,6 +9,7 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.io.cells import write_csv
+from selftaught.io.labels import JUNK
 
 COLUMNS = ("id", "label", "confidence", "status", "unsure", "outlier", "suspect", "runner_up", "nearest_labeled")
 MARK = b"nearest_labeled"
@@ -28,6 +29,20 @@ class Predictions(NamedTuple):
     outlier_score: Array
     novel: Array
     novelty: Array
+
+    def with_junk(self, rows: Sequence[int]) -> "Predictions":
+        """These rows get the given label `JUNK`, and no flag."""
+        is_junk = np.isin(np.arange(len(self.label)), rows)
+        if not is_junk.any():
+            return self
+        return self._replace(
+            label=np.where(is_junk, JUNK, self.label),
+            confidence=np.where(is_junk, 1.0, self.confidence),
+            labeled=self.labeled | is_junk,
+            unsure=self.unsure & ~is_junk,
+            outlier=self.outlier & ~is_junk,
+            novel=self.novel & ~is_junk,
+        )
 
 
 def write_predictions(

@@ -15,6 +15,7 @@ from selftaught.io.audit_record import AuditRecord, read_record
 from selftaught.io.cells import write_csv
 from selftaught.io.contents import Contents
 from selftaught.io.export_folder import ExportFolder, Maker
+from selftaught.io.labels import JUNK
 from selftaught.io.originals import SeparateFiles, SharedFile, open_originals
 from selftaught.io.safe_names import folder_names
 from selftaught.workflow.outcome import Outcome, locate_data
@@ -47,8 +48,16 @@ class Labelled(NamedTuple):
 
 
 def export_run(
-    run: Run, folder: Path, data_path: Path | None, *, certified: bool, min_confidence: float | None, link: bool
+    run: Run,
+    folder: Path,
+    data_path: Path | None,
+    *,
+    certified: bool,
+    min_confidence: float | None,
+    link: bool,
+    later_labels: dict[str, str] | None = None,
 ) -> Exported:
+    """`later_labels` are those that a person gave after the fit, by id."""
     if certified and min_confidence is not None:
         raise InputError("Give --certified or --min-confidence, not both.")
     options = locate_data(run, data_path, "export")
@@ -60,9 +69,9 @@ def export_run(
     threshold, remarks = _certified_threshold(record) if certified else (min_confidence or 0.0, [])
 
     contents = run.read(options)
-    everything = _labelled(outcome, record, _places(outcome, contents, options.path))
+    everything = _labelled(outcome, record, later_labels or {}, _places(outcome, contents, options.path))
     is_guess = everything.status == "predicted"
-    is_doubtful = is_guess & (everything.confidence < threshold)
+    is_doubtful = (is_guess & (everything.confidence < threshold)) | (everything.label == JUNK)
     originals = open_originals(options.path, options.exclude, contents.ids, link)
     folders = folder_names(everything.label.tolist()) if isinstance(originals, SeparateFiles) else {}
     main = _plan(folder, originals, everything.take(~is_doubtful), folders)
@@ -72,7 +81,7 @@ def export_run(
 
     _warn_of_surprises(main, folders)
     n_by_model = int((is_guess & ~is_doubtful).sum())
-    return Exported(int((~is_guess).sum()), n_by_model, int(is_doubtful.sum()), review_folder, remarks)
+    return Exported(int((~is_guess & ~is_doubtful).sum()), n_by_model, int(is_doubtful.sum()), review_folder, remarks)
 
 
 def _review_folder(folder: Path) -> Path:
@@ -117,16 +126,16 @@ def _places(outcome: Outcome, contents: Contents, path: Path) -> Array:
     return places
 
 
-def _labelled(outcome: Outcome, record: AuditRecord, places: Array) -> Labelled:
-    """An audit's label takes the place of the model's, which can only make a certified set more right."""
+def _labelled(outcome: Outcome, record: AuditRecord, later_labels: dict[str, str], places: Array) -> Labelled:
+    """A person's label takes the place of the model's, which can only make a certified set more right."""
     labels = outcome.label.astype(object)
     status = np.where(outcome.is_given, "labeled", "predicted").astype(object)
     confidence = outcome.confidence.copy()
-    for name, answer in record.answers.items():
+    for name, answer in (record.answers | later_labels).items():
         row = outcome.row_of[name]
         if answer != labels[row]:
             confidence[row] = np.nan  # the model's figure was for another label
-        labels[row], status[row] = answer, "audited"
+        labels[row], status[row] = answer, "labeled" if name in later_labels else "audited"
     return Labelled(places, np.array(outcome.ids, object), labels, status, confidence)
 
 

@@ -24,6 +24,7 @@ class Notes:
     max_side: int | None = None
     recipe: str | None = None  # the options that shaped the features and the graph
     had_network: bool = False  # whether the default network could be had when the features were chosen
+    junk_rows: list[int] = field(default_factory=list)  # set aside; they do not count as `labeled`
 
     def find(self, samples: Samples) -> Array:
         """Each sample's row in the training data, or -1."""

@@ -18,7 +18,7 @@ from selftaught.io.predictions import Predictions
 from selftaught.report.result import Standing, is_about
 from selftaught.workflow.notes import Notes
 from selftaught.workflow.reading import DataOptions
-from selftaught.workflow.run import REPORT, Run, to_predictions
+from selftaught.workflow.run import REPORT, Run
 
 
 @dataclass
@@ -36,9 +36,7 @@ class Outcome:
 
     @classmethod
     def of_run(cls, run: Run) -> Self:
-        model, notes = run.model, run.notes
-        given = np.where(notes.labeled, model.transduction_[: len(notes.ids)], np.array(None))
-        return cls.of(notes, to_predictions(model.pool_details_, model.classes_, given))
+        return cls.of(run.notes, run.predictions())
 
     @cached_property
     def fingerprint(self) -> str:

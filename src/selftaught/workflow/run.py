@@ -51,6 +51,12 @@ class Run:
         )
         return options.open_for(self.model, self.notes.columns)
 
+    def predictions(self) -> Predictions:
+        """What the fit made of its own DATA."""
+        model, notes = self.model, self.notes
+        given = np.where(notes.labeled, model.transduction_[: len(notes.ids)], np.array(None))
+        return to_predictions(model.pool_details_, model.classes_, given, model._suspects()).with_junk(notes.junk_rows)
+
     def training_ids(self) -> list[str]:
         """A model saved from Python knows its training rows only by number."""
         return self.notes.ids or list(map(str, range(len(self.model.transduction_))))

@@ -17,6 +17,7 @@ from selftaught.engine.choice import Wishes
 from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
+from selftaught.io.labels import JUNK
 from selftaught.io.predictions import Predictions, write_predictions
 from selftaught.io.samples import Samples
 from selftaught.persist.model_file import IN_RUN, write_model
@@ -49,6 +50,8 @@ class Workspace:
         rows = np.flatnonzero(~has_label(workspace.labels) & (was_labeled | ~was_unlabeled))
         taught = run.notes.find_labeled(workspace.samples.take(rows))
         workspace.label(rows[taught >= 0], run.model.transduction_[taught[taught >= 0]].tolist())
+        was_junk = np.isin(workspace.samples.digests, run.notes.digests[run.notes.junk_rows])
+        workspace.label(was_junk & ~has_label(workspace.labels), JUNK)
         return workspace
 
     @property
@@ -65,14 +68,16 @@ class Workspace:
 
     def refit(self, *, quick: bool = False) -> Predictions:
         """Learn from the labels as they are now. A quick refit keeps the weights of the last full one."""
-        self._check_labels()
-        samples, labels = self.samples, self.labels
+        taught = np.where(self.labels == JUNK, np.array(None), self.labels)
+        self._check_labels(taught)
+        samples, labels = self.samples, taught
         if self.more is not None:
             samples = samples.joined(self.more)
             labels = np.concatenate([labels, np.full(len(self.more), None)])
         if not (quick and self.model._revise(samples, labels)):
             self.model._fit_samples(samples, labels, **self.fit_options)
-        return to_predictions(self.model.pool_details_, self.model.classes_, self.labels, self.model._suspects())
+        found = to_predictions(self.model.pool_details_, self.model.classes_, taught, self.model._suspects())
+        return found.with_junk(self._junk_rows())
 
     def suggest(self, n: int, wishes: Wishes, taken: Collection[int] = ()) -> Array:
         """The rows most worth labelling, other than those `taken`, which are about to get a label."""
@@ -101,8 +106,11 @@ class Workspace:
             side_by_side(writers, None)
         self.samples.store.prune()
 
-    def _check_labels(self) -> None:
-        classes = set(self.labels[has_label(self.labels)].tolist())
+    def _junk_rows(self) -> list[int]:
+        return np.flatnonzero(self.labels == JUNK).tolist()
+
+    def _check_labels(self, labels: Array) -> None:
+        classes = set(labels[has_label(labels)].tolist())
         if len(classes) >= 2:
             return
         file = self.options.labels or self.options.path
@@ -115,11 +123,12 @@ class Workspace:
         raise InputError(f"{file} gives {has}, and at least two classes are needed. {mend}")
 
     def _notes(self, folder: Path, found: Predictions) -> Notes:
-        taught = self.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(found.labeled))
+        is_taught = found.labeled & (self.labels != JUNK)
+        taught = self.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(is_taught))
         return Notes(
             ids=self.contents.ids,
             digests=self.samples.digests,
-            labeled=found.labeled,
+            labeled=is_taught,
             labeled_pixel_digests=pixel_digests(taught),
             columns=self.contents.columns,
             data_path=_relative(self.options.path, folder),
@@ -127,6 +136,7 @@ class Workspace:
             max_side=self.options.max_side,
             recipe=self.recipe,
             had_network=self.had_network or ("consent" in self.fit_options and self.fit_options["consent"].download),
+            junk_rows=self._junk_rows(),
         )
 
 
