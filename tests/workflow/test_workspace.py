@@ -122,7 +122,7 @@ def test_a_killed_extraction_resumes(cli, folder, extracted, monkeypatch):
 def test_a_damaged_store_costs_time_and_nothing_else(cli, folder, damage):
     cli(*FIT)
     shutil.copytree("run", "intact")
-    files = sorted(Path("run/.selftaught-cache").iterdir())
+    files = sorted(Path("run/.selftaught-cache").glob("*.npz"))
     contents = [file.read_bytes() for file in files]
     for file, own, other in zip(files, contents, contents[1:] + contents[:1]):
         half = len(own) // 2

@@ -1,32 +1,35 @@
 """Files that appear whole or not at all."""
 
 import os
-import secrets
+import shutil
+import stat
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from selftaught.base.errors import InputError
+from selftaught.io.drafts import Drafts, drafting_in
 
 
 @contextmanager
-def replacing(*targets: Path) -> Iterator[list[Path]]:
-    """Yield a draft path for each target. Only when every draft is written do they take the targets' places."""
-    drafts = [target.with_name(f".draft-{secrets.token_hex(4)}-{target.name}") for target in targets]
+def replacing(*targets: Path, own_folder: Path | None = None) -> Iterator[list[Path]]:
+    """Yield a draft path for each target. When all are written, all take their targets' places, or else none.
+
+    A target keeps its permissions and its links. In `own_folder`, whose files and links are all this program's,
+    a target is simply a new file.
+    """
     for target in targets:
         if target.is_dir():
             raise InputError(f"{target} is a folder; give the name of a file to write.")
-        target.parent.mkdir(parents=True, exist_ok=True)
-    try:
-        yield drafts
-        for draft in drafts:
-            with draft.open("r+b") as file:
-                os.fsync(file.fileno())
-        for draft, target in zip(drafts, targets):
-            draft.replace(target)
-    finally:
-        for draft in drafts:
-            draft.unlink(missing_ok=True)
+    with ExitStack() as stack:
+        places = list(targets) if own_folder else [Path(os.path.realpath(target)) for target in targets]
+        folders = [own_folder or place.parent for place in places]
+        drafts = {folder: stack.enter_context(drafting_in(folder)) for folder in set(folders)}
+        swaps = [_Swap(target, place, drafts[folder]) for target, place, folder in zip(targets, places, folders)]
+        for swap in swaps:
+            swap.start(keep_access=own_folder is None)
+        yield [swap.draft for swap in swaps]
+        _commit(swaps)
 
 
 def check_replaceable(path: Path, mark: bytes, what: str) -> None:
@@ -35,3 +38,90 @@ def check_replaceable(path: Path, mark: bytes, what: str) -> None:
         with path.open("rb") as file:
             if mark not in file.read(600).replace(b"\0", b""):
                 raise InputError(f"{path} exists and does not hold {what}. Move it, or give another name with -o.")
+
+
+class _Swap:
+    """The exchange of one file for its draft, which can be taken back."""
+
+    def __init__(self, target: Path, place: Path, drafts: Drafts) -> None:
+        self.target, self.place = target, place  # as the user named it, and where any links lead
+        self.draft, self.backup = drafts.name_for(target), drafts.name_for(target)
+        self.old: os.stat_result | None = None
+
+    def start(self, keep_access: bool) -> None:
+        with self._named_failure():
+            if keep_access and self.place.exists():
+                self.old = self.place.stat()
+            self.draft.touch(0o600 if self.old else 0o666)  # what is private is never open to others
+
+    def prepare(self) -> None:
+        with self._named_failure():
+            with self.draft.open("r+b") as file:
+                os.fsync(file.fileno())
+            self.place.parent.mkdir(parents=True, exist_ok=True)
+            if self.old is not None:
+                _give_access(self.draft, self.old)
+            if self.place.exists():
+                self._back_up()
+
+    def apply(self) -> None:
+        with self._named_failure():
+            self._put(self.draft)
+
+    def undo(self) -> None:
+        with suppress(OSError):
+            if self.backup.exists():
+                self._put(self.backup)
+            elif not self.draft.exists():
+                self.place.unlink()
+
+    @property
+    def _has_other_names(self) -> bool:
+        return self.old is not None and self.old.st_nlink > 1
+
+    def _back_up(self) -> None:
+        if not self._has_other_names:
+            with suppress(OSError):  # not every disk has hard links
+                self.backup.hardlink_to(self.place)
+                return
+        shutil.copy2(self.place, self.backup)
+
+    def _put(self, content: Path) -> None:
+        if self._has_other_names:  # a new file would cut its hard links
+            shutil.copyfile(content, self.place)
+        else:
+            content.replace(self.place)
+
+    @contextmanager
+    def _named_failure(self) -> Iterator[None]:
+        """The error names the user's file, and not a draft."""
+        try:
+            yield
+        except PermissionError as error:
+            reason = f"{error.strerror}. If a program such as Excel has it open, close it there"
+            raise PermissionError(error.errno, reason, str(self.target)) from None
+        except OSError as error:
+            raise OSError(error.errno, error.strerror, str(self.target)) from None
+
+
+def _commit(swaps: list[_Swap]) -> None:
+    for swap in swaps:
+        swap.prepare()
+    begun = []
+    try:
+        for swap in swaps:
+            begun.append(swap)
+            swap.apply()
+    except BaseException:
+        for swap in reversed(begun):
+            swap.undo()
+        raise
+
+
+def _give_access(path: Path, like: os.stat_result) -> None:
+    if hasattr(os, "chown"):
+        for owner in -1, like.st_uid:  # anyone may keep the group, and only root the owner
+            with suppress(OSError):
+                os.chown(path, owner, like.st_gid)
+    with suppress(OSError):  # some disks have no modes
+        path.chmod(stat.S_IMODE(like.st_mode))

@@ -26,9 +26,14 @@ class Cache(NamedTuple):
         return arrays if is_whole else None
 
     def write(self, name: str, **arrays: Array) -> None:
-        if self.writable:
-            with suppress(OSError, InputError), replacing(self.folder / name) as (draft,), draft.open("wb") as file:
-                np.savez(file, name=name, allow_pickle=False, **arrays)
+        if not self.writable:
+            return
+        with (
+            suppress(OSError, InputError),
+            replacing(self.folder / name, own_folder=self.folder) as (draft,),
+            draft.open("wb") as file,
+        ):
+            np.savez(file, name=name, allow_pickle=False, **arrays)
 
     def names(self, pattern: str) -> list[str]:
         return sorted(file.name for file in self.folder.glob(pattern))

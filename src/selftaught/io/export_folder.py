@@ -55,7 +55,7 @@ class ExportFolder:
         try:
             if links:
                 self._check_links()
-            with replacing(*(self.path / name for name in writers)) as drafts:
+            with replacing(*(self.path / name for name in writers), own_folder=self.path) as drafts:
                 for (name, write), draft in track(zip(writers.items(), drafts), "Exporting", len(drafts)):
                     write(draft)
                     self.new.files[name] = [_mark(draft)]

@@ -11,6 +11,7 @@ import numpy as np
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array, find_rows
 from selftaught.io.cache import Cache
+from selftaught.io.drafts import remove_abandoned
 
 
 class Shelf(NamedTuple):
@@ -79,7 +80,7 @@ class FeatureStore:
         current = tuple(shelf.prefix for shelf in self.in_use)
         for view in {shelf.name for shelf in self.in_use}:
             self.cache.remove([name for name in self.cache.names(f"features-{view}-*") if not name.startswith(current)])
-        self.cache.remove(self.cache.names(".draft-*-features-*"))
+        remove_abandoned(self.cache.folder)
         self.cache.remove(self.cache.names("pixels-*"))  # the decoded images of a format-1 run
 
     def _chunks(self, shelf: Shelf) -> Iterator[tuple[Array, Callable[[], Array | None], bool]]:

@@ -10,6 +10,7 @@ from selftaught.engine.choice import is_outgrown
 from selftaught.io.atomic import check_replaceable
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents
+from selftaught.io.lock import holding
 from selftaught.io.predictions import MARK, Predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
@@ -39,12 +40,13 @@ def fit_run(
     scheduler: str | None = None,
 ) -> Fitted:
     _check_folder(folder)
-    last_run = None if fresh else _last_run(folder, recipe)
-    workspace = open_workspace(options, folder, recipe, more, last_run)
-    with on_cluster(scheduler, workspace.samples):
-        found = workspace.refit()
-    summary = "\n".join(filter(None, [workspace.contents.remark, _summarise(workspace, last_run, recipe)]))
-    workspace.save(folder, found, summary)
+    with holding(folder):
+        last_run = None if fresh else _last_run(folder, recipe)
+        workspace = open_workspace(options, folder, recipe, more, last_run)
+        with on_cluster(scheduler, workspace.samples):
+            found = workspace.refit()
+        summary = "\n".join(filter(None, [workspace.contents.remark, _summarise(workspace, last_run, recipe)]))
+        workspace.save(folder, found, summary)
     return Fitted(found, workspace.model.classes_.tolist(), summary)
 
 
