@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 T = TypeVar("T", bound=type)
-INPUT_FIELDS = ("n_features_in_", "feature_names_in_", "sample_shape_", "pixel_peak_")  # set by `check_samples`
+INPUT_FIELDS = ("n_features_in_", "feature_names_in_", "sample_shape_", "pixel_peak_", "pixel_scale_")
 
 
 class SavedType(NamedTuple):

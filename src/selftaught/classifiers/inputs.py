@@ -40,6 +40,14 @@ def training_samples(model: Any, X: Any) -> Samples:
 def note_samples(model: Any, samples: Samples) -> None:
     model.sample_kind_, model.layout_ = samples.kind, samples.layout
     model.sample_shape_, model.n_features_in_ = tuple(map(int, samples.shape)), int(np.prod(samples.shape))
+    note_scale(model, samples)
+
+
+def note_scale(model: Any, samples: Samples) -> None:
+    """So that later files are read on the same scale."""
+    vars(model).pop("pixel_scale_", None)
+    if samples.scale is not None:
+        model.pixel_scale_ = tuple(samples.scale)
 
 
 def new_samples(model: Any, X: Any) -> Samples:

@@ -13,6 +13,7 @@ from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array, Rows
 from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_samples
+from selftaught.classifiers.inputs import note_scale
 from selftaught.io.samples import Samples
 
 OUTLIER_RATE = 0.02  # the share of the training data that is flagged
@@ -79,6 +80,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
         self.fit(samples.values(), y, **options)
+        note_scale(self, samples)
 
     def _revise(self, samples: Samples, y: Array) -> bool:
         """Follow a small change of labels more quickly than a fit would, or return False."""

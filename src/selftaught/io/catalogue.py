@@ -14,21 +14,30 @@ from selftaught.base.progress import exhaust, track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.cache import Cache
-from selftaught.io.decoding import WHITE, Unreadable, decode, large_images_allowed
-from selftaught.io.folders import Folder
+from selftaught.io.decoding import RAW_ENDINGS, decode, lenient_decoders
+from selftaught.io.folders import Folder, ending_of
+from selftaught.io.levels import WHITE, Span
+from selftaught.io.raster import Unreadable
 from selftaught.io.stack import DecodedStack
 
-IN_CACHE = "catalogue.npz"
+IN_CACHE, LISTING = "catalogue.npz", "facts"
 N_PREVIEWS, PREVIEW_SHAPE = 100, (16, 16, 3)
-LEAST_COLOUR = WHITE * 4 // 255  # JPEG leaves less than this in a grey picture
+LEAST_COLOUR = 4 / 255  # JPEG leaves less than this in a grey picture
 
 
 class Facts(NamedTuple):
     digest: int = 0  # of the file's bytes
     height: int = 0
     width: int = 0
+    n_planes: int = 0  # its channels, if it is no ordinary 8-bit image
+    span: tuple[float, float] | None = None  # of its values, if their type does not say what is white
     has_colour: bool | None = None  # known of previewed files only
     problem: str | None = None  # why it cannot be read
+
+    @property
+    def has_other_channels(self) -> bool:
+        """Than grey, or red, green and blue."""
+        return self.n_planes not in (0, 1, 3)
 
 
 class Catalogue:
@@ -38,17 +47,16 @@ class Catalogue:
         self.has_news = False
 
     def usual_shape(self, max_side: int) -> tuple[int, ...]:
-        """The commonest size, reduced to `max_side`, in colour if any of 100 evenly spread files has some."""
-        spread = self.folder.ids[:: math.ceil(len(self.folder.ids) / N_PREVIEWS)]
-        unseen = [name for name in spread if name not in self.facts or self.facts[name].has_colour is None]
-        with large_images_allowed:
-            exhaust(thread_map(self._preview, unseen, None))
-        previews = [self.facts[name] for name in self._readable_among(spread)]
+        """The commonest size, reduced to `max_side`, and the channels that 100 evenly spread files call for."""
+        previews = self._previews()
         sizes = [(facts.height, facts.width) for facts in previews]
         size, n_alike = Counter(sizes).most_common(1)[0]
         if 4 * n_alike < len(previews):  # no size is usual
             size = np.median(sizes, axis=0).astype(int).tolist()
         size = size_within(size, 1, max_side)
+        others = [facts.n_planes for facts in previews if facts.has_other_channels]
+        if 2 * len(others) > len(previews):
+            return (*size, Counter(others).most_common(1)[0][0])
         return (*size, 3) if any(facts.has_colour for facts in previews) else size
 
     def complete(self, stack: DecodedStack) -> None:
@@ -58,17 +66,21 @@ class Catalogue:
 
         def examine(part: slice) -> None:
             for row in unseen[part]:
-                if (pixels := self._examine(ids[row], stack.shape[1:])) is not None:
+                pixels = self._examine(ids[row], stack.shape[1:])
+                if pixels is not None and self.facts[ids[row]].span is None:  # or it awaits the folder's scale
                     stack.keep(row, pixels)
 
         parts = blocks(len(unseen), 32)
-        with large_images_allowed:
+        with lenient_decoders:
             exhaust(track(thread_map(examine, parts, None), "Reading images", len(parts)))
-        self._readable_among(ids)
+        self._check_any_readable()
         self._remember()
 
     def unreadable(self) -> dict[str, str]:
         return {name: problem for name in self.folder.ids if (problem := self.facts[name].problem)}
+
+    def spans(self) -> dict[str, Span]:
+        return {name: Span(*span) for name in self.folder.ids if (span := self.facts[name].span)}
 
     def odd_sized(self) -> list[str]:
         """The files whose size is not the usual one, if three in four share a size."""
@@ -77,34 +89,62 @@ class Catalogue:
         usual, n_usual = Counter(sizes).most_common(1)[0]
         return [name for name, size in zip(readable, sizes) if size != usual] if n_usual >= 0.75 * len(sizes) else []
 
+    def odd_channels(self, shape: tuple[int, ...]) -> list[str]:
+        """The files whose channels are other measurements than those of a sample of this shape."""
+        n_wanted = shape[2] if len(shape) == 3 else 1
+
+        def is_odd(facts: Facts) -> bool:
+            return facts.n_planes != n_wanted and (facts.has_other_channels or n_wanted not in (1, 3))
+
+        return [name for name in self._readable_among(self.folder.ids) if is_odd(self.facts[name])]
+
     def _readable_among(self, names: list[str]) -> list[str]:
-        readable = [name for name in names if not self.facts[name].problem]
-        if not readable:
-            raise InputError(f"No image in {self.folder.path} can be read: {names[0]}: {self.facts[names[0]].problem}.")
-        return readable
+        return [name for name in names if not self.facts[name].problem]
+
+    def _check_any_readable(self) -> None:
+        if not self._readable_among(self.folder.ids):
+            name = self.folder.ids[0]
+            raise InputError(f"No image in {self.folder.path} can be read: {name}: {self.facts[name].problem}.")
+
+    def _previews(self) -> list[Facts]:
+        """Of evenly spread files. If none of those can be read, of their neighbours."""
+        step = math.ceil(len(self.folder.ids) / N_PREVIEWS)
+        for start in range(step):
+            spread = self.folder.ids[start::step]
+            unseen = [name for name in spread if name not in self.facts or self.facts[name].has_colour is None]
+            with lenient_decoders:
+                exhaust(thread_map(self._preview, unseen, None))
+            if readable := self._readable_among(spread):
+                break
+        else:
+            self._check_any_readable()
+        return [self.facts[name] for name in readable]
 
     def _preview(self, name: str) -> None:
-        pixels = self._examine(name, PREVIEW_SHAPE)
-        has_colour = pixels is not None and bool(np.ptp(pixels, axis=2).max() > LEAST_COLOUR)
+        pixels, has_colour = self._examine(name, PREVIEW_SHAPE), False
+        if pixels is not None:
+            white = pixels.max() if self.facts[name].n_planes else WHITE  # a deep file may use only its low bits
+            has_colour = bool(np.ptp(pixels, axis=2).max() > round(LEAST_COLOUR * white))
         self.facts[name] = self.facts[name]._replace(has_colour=has_colour)
 
     def _examine(self, name: str, shape: tuple[int, ...]) -> Array | None:
         try:
-            with self.folder.open(name) as file:
-                pixels, size = decode(file, shape)
-                file.seek(0)
-                self.facts[name] = Facts(xxh3_64_intdigest(file.read()), *size)
+            if ending_of(name) in RAW_ENDINGS:  # a decoder would give its preview, if anything
+                raise Unreadable("it is a camera's raw file; export it as JPEG or TIFF")
+            content = self.folder.read(name)
+            decoded = decode(content, shape)
         except Unreadable as reason:
             self.facts[name] = Facts(problem=str(reason))
             return None
+        self.facts[name] = Facts(xxh3_64_intdigest(content), *decoded.size, decoded.n_planes, decoded.span)
         self.has_news = True
-        return pixels
+        return decoded.pixels
 
     def _recall(self) -> dict[str, Facts]:
-        entry = self.cache and self.cache.read(IN_CACHE, "files")
+        entry = self.cache and self.cache.read(IN_CACHE, LISTING)
         if not entry:
             return {}
-        files = json.loads(entry["files"].tobytes())
+        files = json.loads(entry[LISTING].tobytes())
         return {name: Facts(*facts) for name, stamp, *facts in files if self.folder.stamps.get(name) == tuple(stamp)}
 
     def _remember(self) -> None:
@@ -113,4 +153,4 @@ class Catalogue:
             files = [
                 (name, self.folder.stamps[name], *facts) for name, facts in self.facts.items() if not facts.problem
             ]
-            self.cache.write(IN_CACHE, files=np.frombuffer(json.dumps(files).encode(), np.uint8))
+            self.cache.write(IN_CACHE, **{LISTING: np.frombuffer(json.dumps(files).encode(), np.uint8)})

@@ -60,9 +60,9 @@ def guarded(cell: str) -> str:
     return f"'{cell}" if FORMULA.match(cell) else cell
 
 
-def decode_text(content: bytes) -> str:
+def decode_text(content: bytes, legacy: str = "windows-1252") -> str:
     content = content or b"\n"  # the decoder logs a complaint about no bytes at all
-    return UnicodeDammit(content, user_encodings=["utf-8", "windows-1252"]).unicode_markup or ""
+    return UnicodeDammit(content, user_encodings=["utf-8", legacy]).unicode_markup or ""
 
 
 def as_label(cell: str) -> str:

@@ -15,10 +15,13 @@ from selftaught.io.arrays import is_array_file, read_array
 from selftaught.io.cache import Cache
 from selftaught.io.catalogue import Catalogue
 from selftaught.io.cells import TABLE_ENDINGS
+from selftaught.io.class_folders import find_classes
+from selftaught.io.export_folder import read_manifest
 from selftaught.io.folders import Folder
 from selftaught.io.images import FileSamples
 from selftaught.io.labels import GivenLabels, check_label_vector, check_twins, read_labels
 from selftaught.io.layout import LEFT_OUT, Layout, describe_layout, used_columns
+from selftaught.io.levels import Span, scale_for
 from selftaught.io.numbers import is_number
 from selftaught.io.records import RecordSamples, read_records
 from selftaught.io.samples import ArraySamples, Samples
@@ -60,6 +63,7 @@ def open_contents(
     handy_side: int | None = None,
     cache: Cache | None = None,
     columns: ColumnChoice = ColumnChoice(),
+    scale: Span | None = None,
 ) -> Contents:
     """Images get `shape`, or else their usual one within `max_side`. Files' pixels are kept within `handy_side`."""
     for given in path, labels or path:
@@ -73,7 +77,8 @@ def open_contents(
         if folder.holds_texts:
             return _open_text_files(folder, found, columns.layout, FeatureStore(cache))
         catalogue = Catalogue(folder, cache)
-        samples = FileSamples(catalogue, image_shape or catalogue.usual_shape(max_side), handy_side)
+        samples = FileSamples(catalogue, image_shape or catalogue.usual_shape(max_side), handy_side, scale)
+        _warn_of_levels(catalogue, samples, scale)
         return _readable_part(catalogue, samples, found)
     if path.suffix.lower() in TABLE_ENDINGS:
         contents = _open_table(path, columns, FeatureStore(cache))
@@ -91,9 +96,31 @@ def open_contents(
 
 
 def _labels_from_folders(folder: Folder) -> GivenLabels:
-    classes = folder.classes()
+    is_export = read_manifest(folder.path) is not None  # whose folders are classes, whatever their names
+    classes, splits = find_classes(folder.ids, is_zip=folder.archive is not None, may_be_split=not is_export)
+    if splits:
+        warnings.warn(
+            f"The folders {', '.join(splits)} are taken for splits, not classes, and all are read. "
+            f"To hold one out, give another alone as DATA, or add --exclude {splits[0]}.",
+            stacklevel=4,
+        )
     check_twins(folder.path, [("a folder", name) for name in dict.fromkeys(classes) if name])
     return GivenLabels(np.array(classes, dtype=object))
+
+
+def _warn_of_levels(catalogue: Catalogue, samples: FileSamples, wanted: Span | None) -> None:
+    _warn("Images with other channels than the samples', made to fit", catalogue.odd_channels(samples.shape))
+    if (scale := samples.scale) is None:
+        return
+    beyond = [name for name, span in catalogue.spans().items() if not scale.holds(span)]
+    _warn(f"Images with values far beyond the rest, cut off at {scale.low:g} to {scale.high:g}", beyond)
+    own = scale_for(list(catalogue.spans().values()))
+    if wanted is not None and (scale.width > 2 * wanted.width or 200 * own.width < wanted.width):
+        warnings.warn(
+            f"The model knows pixels from {wanted.low:g} to {wanted.high:g}, but those of {catalogue.folder.path} "
+            f"lie within {own.low:g} to {own.high:g}. Check that they are in the same units.",
+            stacklevel=4,
+        )
 
 
 def _readable_part(catalogue: Catalogue, samples: FileSamples, given: GivenLabels) -> Contents:
@@ -158,11 +185,15 @@ def _open_array(path: Path, image_shape: tuple[int, ...] | None, store: FeatureS
 
 
 def _check_samples(path: Path, stored: Array) -> None:
-    has_usable_shape = 2 <= stored.ndim <= 4 and stored.size and stored.shape[3:] <= (4,)
-    if stored.dtype.kind not in "biuf" or not has_usable_shape:
+    if stored.dtype.kind not in "biuf" or not (2 <= stored.ndim <= 4 and stored.size):
         raise InputError(
             f"{path} holds {stored.dtype} values of shape {stored.shape}. "
             "Samples must be numbers, of shape (n, d), (n, h, w) or (n, h, w, channels)."
+        )
+    if stored.ndim == 4 and stored.shape[3] > max(4, min(stored.shape[1:3])):
+        raise InputError(
+            f"{path} holds images of shape {stored.shape[1:]}. With more than 4 channels, and more channels than rows "
+            "or columns, the channels seem to come first. Put them last: numpy.moveaxis(X, 1, 3)."
         )
     if stored.dtype.kind != "f":
         return

@@ -1,64 +1,149 @@
 """One image file, decoded to what a viewer shows."""
 
+import logging
 import warnings
-from functools import partial
-from typing import BinaryIO
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
+from PIL import Image, PngImagePlugin
 
 from selftaught.base.images import match_channels
 from selftaught.base.rows import Array
 from selftaught.base.threads import Shared
+from selftaught.io.levels import WHITE, Span, find_missing, scale_for, span_of
+from selftaught.io.limits import MOST_PIXELS
+from selftaught.io.photos import read_photo
+from selftaught.io.profiles import deep_to_srgb, plain_mode, transform_to_srgb
+from selftaught.io.raster import Planes, Raster, Unreadable
 
-WHITE = 65535  # pixels are kept in 16 bits, which hold 8-bit and 16-bit files exactly
-FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "TIFF", "WEBP", "JPEG2000")  # none of which runs another program
-IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
-IMAGE_ENDINGS |= {".tif", ".tiff", ".webp", ".jp2"}
-IMAGE_ENDINGS |= {".heic", ".heif", ".avif", ".dng", ".cr2", ".nef", ".arw"}  # unreadable, but users must be told
+RAW_ENDINGS = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}  # unreadable, but users must be told
+IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
+IMAGE_ENDINGS |= {".tif", ".tiff", ".btf", ".webp", ".jp2", ".heic", ".heif", ".hif", ".avif", ".jxl", *RAW_ENDINGS}
+TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+TURNS = {  # by EXIF's orientation
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
+SIDEWAYS = (5, 6, 7, 8)
 
 
-# Pillow warns of very large images, and still refuses those with twice as many pixels.
-large_images_allowed = Shared(
-    partial(warnings.catch_warnings, action="ignore", category=Image.DecompressionBombWarning)
-)
+class Decoded(NamedTuple):
+    pixels: Array  # uint16, in the shape that was asked for
+    size: tuple[int, int]  # the file's own height and width, upright
+    n_planes: int = 0  # its channels, if it is no ordinary 8-bit image
+    span: Span | None = None  # of its values, if their type does not say what is white
 
 
-class Unreadable(Exception):
-    """An image that cannot be used; the message says why."""
-
-
-def decode(file: BinaryIO, shape: tuple[int, ...], *, cubic: bool = False) -> tuple[Array, tuple[int, int]]:
-    """The image as uint16 pixels of `shape`, and its own height and width."""
+@contextmanager
+def _lenient() -> Iterator[None]:
+    """Decoders remark on odd metadata without naming the file, and refuse a PNG for a long comment."""
+    loggers = [logging.getLogger(name) for name in ("tifffile", "imagecodecs")]
+    levels, most_text = [logger.level for logger in loggers], PngImagePlugin.MAX_TEXT_CHUNK
+    PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
+    for logger in loggers:
+        logger.setLevel(logging.CRITICAL)
     try:
-        with Image.open(file, formats=FORMATS) as opened:
-            if opened.format != "MPO" and getattr(opened, "n_frames", 1) > 1:  # an MPO is a photo with previews
-                raise Unreadable("it has several pages or frames; save each as a file")
-            sideways = opened.getexif().get(ExifTags.Base.Orientation, 1) in (5, 6, 7, 8)
-            own_size = opened.size if sideways else opened.size[::-1]
-            opened.draft(None, (2 * max(shape[:2]),) * 2)  # a JPEG shrinks as it is decoded
-            resample = Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR
-            return _pixels(ImageOps.exif_transpose(opened), shape, resample), own_size
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", module=r"(PIL|tifffile|pi_heif)\b")
+            yield
+    finally:
+        PngImagePlugin.MAX_TEXT_CHUNK = most_text
+        for logger, level in zip(loggers, levels):
+            logger.setLevel(level)
+
+
+lenient_decoders = Shared(_lenient)  # to hold around any call of `decode`
+
+
+def decode(content: bytes, shape: tuple[int, ...], scale: Span | None = None, *, cubic: bool = False) -> Decoded:
+    """`scale` gives black and white where the file's type does not. Without it, the file gets a scale of its own."""
+    try:
+        return _render(_read(content, 2 * max(shape[:2])), shape, scale, cubic)
+    except (Unreadable, ImportError):
+        raise
     except Image.DecompressionBombError:
-        raise Unreadable(f"it has more than {2 * (Image.MAX_IMAGE_PIXELS or 0):,} pixels") from None
-    except UnidentifiedImageError:
-        raise Unreadable("it is not in a format that can be read; convert it to PNG or JPEG") from None
-    except (OSError, ValueError, SyntaxError, EOFError, TypeError) as error:
-        raise Unreadable(f"it is damaged ({error})") from None
+        raise Unreadable(f"it has more than {MOST_PIXELS:,} pixels") from None
+    except MemoryError:
+        raise Unreadable("it is too large for this computer's memory") from None
+    except Exception as error:  # decoders raise errors of any type at bytes that they did not expect
+        raise Unreadable(f"it is damaged ({' '.join(str(error).split()) or type(error).__name__})") from None
 
 
-def _pixels(image: Image.Image, shape: tuple[int, ...], resample: Image.Resampling) -> Array:
-    size, colour = (shape[1], shape[0]), shape[2:] == (3,)
-    if image.mode[0] in "IF":  # deep grey, which `convert` would clip
-        values = np.nan_to_num(np.asarray(image, np.float32), posinf=0, neginf=0)
-        low, high = min(values.min(), 0), values.max()
-        whites = (1, 2, 255, 510, WHITE, high) if image.mode == "F" else (WHITE, high)
-        white = high if low else next(level for level in whites if high <= level)
-        white = high if white in (2, 510) else white  # a little over a range is still that range
-        scaled = Image.fromarray(((values - low) * (WHITE / (white - low))).astype(np.float32))
-        grey = np.rint(np.asarray(scaled.resize(size, resample))).clip(0, WHITE).astype(np.uint16)
-        return match_channels(grey[None], shape)[0].astype(np.uint16)
+def _read(content: bytes, least_side: int) -> Raster:
+    if not content:
+        raise Unreadable("it is empty")
+    if not content.startswith(TIFF_STARTS):
+        return read_photo(content, least_side)
+    from selftaught.io.tiff import read_tiff
+
+    return read_tiff(content)
+
+
+def _render(raster: Raster, shape: tuple[int, ...], scale: Span | None, cubic: bool) -> Decoded:
+    turn = TURNS.get(raster.orientation)
+    size = raster.size[::-1] if raster.orientation in SIDEWAYS else raster.size
+    resizer = _Resizer((shape[1], shape[0]), turn, Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR)
+    if isinstance(raster.pixels, Image.Image):
+        levels = _render_bytes(raster.pixels, raster.profile, resizer, in_colour=shape[2:] == (3,))
+        return Decoded(_with_channels(np.asarray(levels, np.uint16) * 257, shape), size)
+    pixels, span = _render_planes(raster.pixels, resizer, scale)
+    return Decoded(_with_channels(deep_to_srgb(pixels, raster.profile), shape), size, pixels.shape[2], span)
+
+
+class _Resizer(NamedTuple):
+    size: tuple[int, int]  # width and height
+    turn: Image.Transpose | None
+    resample: Image.Resampling
+
+    def __call__(self, image: Image.Image) -> Image.Image:
+        upright = image if self.turn is None else image.transpose(self.turn)
+        return upright.resize(self.size, self.resample, reducing_gap=None if image.mode == "F" else 3)
+
+
+def _render_bytes(image: Image.Image, profile: bytes | None, resize: _Resizer, in_colour: bool) -> Image.Image:
+    mode, own_mode = "RGB" if in_colour else "L", plain_mode(image)
+    to_srgb = transform_to_srgb(profile, own_mode)
+    if image.mode == "LAB":
+        image = image.convert("RGB")
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))
-    image = image.convert("RGB" if colour else "L").resize(size, resample, reducing_gap=3)
-    return match_channels(np.asarray(image, np.uint16)[None] * 257, shape)[0].astype(np.uint16)
+    if to_srgb is None:
+        return resize(image.convert(mode))
+    return to_srgb.apply(resize(image.convert(own_mode))).convert(mode)
+
+
+def _render_planes(planes: Planes, resize: _Resizer, scale: Span | None) -> tuple[Array, Span | None]:
+    values, span = planes.values, None
+    is_missing = find_missing(values, planes.no_data)
+    if values.dtype == np.uint16:
+        scale = Span(0, WHITE)
+    else:
+        span = span_of(values, is_missing)
+        scale = scale or scale_for([span])
+    resized = []
+    for channel in range(values.shape[2]):
+        plane = values[..., channel].astype(np.result_type(values, np.float32))
+        plane[is_missing[..., channel]] = scale.low
+        levels = (plane.clip(*scale) - scale.low) * (WHITE / scale.width)
+        if planes.opacity is not None:  # lay it on white
+            levels = (levels if planes.is_premultiplied else levels * planes.opacity) + WHITE * (1 - planes.opacity)
+        resized.append(np.asarray(resize(Image.fromarray(levels.astype(np.float32)))))
+    return np.rint(np.dstack(resized)).clip(0, WHITE).astype(np.uint16), span
+
+
+def _with_channels(pixels: Array, shape: tuple[int, ...]) -> Array:
+    """Where several channels are wanted, a file's first ones serve, and any that it lacks are black."""
+    pixels = np.atleast_3d(pixels)
+    n_own, n_wanted = pixels.shape[2], shape[2] if len(shape) == 3 else 1
+    if n_own > 1 and n_wanted > 1:
+        return np.pad(pixels, [(0, 0), (0, 0), (0, n_wanted - n_own)]) if n_own < n_wanted else pixels[..., :n_wanted]
+    if n_own not in (1, 3):
+        pixels = pixels.mean(axis=2, keepdims=True)
+    return match_channels(pixels[None], shape)[0].astype(np.uint16)

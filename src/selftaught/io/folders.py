@@ -1,21 +1,28 @@
-"""Folders and zips of images or texts: which files there are, and what their folders say."""
+"""Folders and zips of images or texts: which files there are."""
 
-import io
 import os
-import unicodedata
 import zipfile
-import zlib
 from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import BinaryIO
+from typing import NamedTuple
 
 from selftaught.base.errors import InputError
-from selftaught.io.decoding import IMAGE_ENDINGS, Unreadable
+from selftaught.io.cells import decode_text
+from selftaught.io.decoding import IMAGE_ENDINGS
 from selftaught.io.limits import MOST_FILE_BYTES, MOST_ZIP_BYTES, check_size
+from selftaught.io.raster import Unreadable
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json"}
+HAS_UTF8_NAME = 0x800  # among a zip member's flags
 Stamp = tuple[int, ...]  # changes whenever its file does
+
+
+class Listed(NamedTuple):
+    name: str  # as people read it
+    stored_name: str  # by which it is opened
+    stamp: Stamp
 
 
 class Folder:
@@ -24,46 +31,33 @@ class Folder:
     def __init__(self, path: Path, exclude: Sequence[str]) -> None:
         self.path, self.archive = path, None if path.is_dir() else _open_zip(path)
         stored_names, stamps = {}, {}
-        for name, stamp in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
-            shown = name.encode(errors="backslashreplace").decode().replace("\\", "/" if self.archive else "\\")
-            if not _is_excluded(shown, exclude):
-                stored_names[shown], stamps[shown] = name, stamp
+        for file in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
+            if not _is_excluded(file.name, exclude):
+                stored_names[file.name], stamps[file.name] = file.stored_name, file.stamp
         self.stored_names: dict[str, str] = stored_names
         self.stamps: dict[str, Stamp] = stamps
-        self.holds_texts = not any(_ending(name) in IMAGE_ENDINGS for name in stamps)
+        self.holds_texts = not any(ending_of(name) in IMAGE_ENDINGS for name in stamps)
         endings = {".txt"} if self.holds_texts else IMAGE_ENDINGS
-        self.ids = sorted(name for name in stamps if _ending(name) in endings)
-        self.ignored = [name for name in stamps if _ending(name) not in endings]
+        self.ids = sorted(name for name in stamps if ending_of(name) in endings)
+        self.ignored = [name for name in stamps if ending_of(name) not in endings]
         if not self.ids:
             but = " that are not excluded" if exclude else ""
             raise InputError(f"{path} holds no images (such as .png or .jpg files) or .txt files{but}.")
 
-    def open(self, name: str) -> BinaryIO:
+    def read(self, name: str) -> bytes:
         stored = self.stored_names[name]
+        if self.archive is not None and self.archive.getinfo(stored).file_size > MOST_FILE_BYTES:
+            raise Unreadable("it unzips to more than 1 GiB")
         try:
             if self.archive is None:
-                return (self.path / stored).open("rb")
-            size = self.archive.getinfo(stored).file_size
-            if size > MOST_FILE_BYTES:
-                raise Unreadable("it unzips to more than 1 GiB")
+                return (self.path / stored).read_bytes()
             with self.archive.open(stored) as member:
-                return io.BytesIO(member.read(size + 1))  # never more than it declares
-        except (OSError, RuntimeError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            raise Unreadable(f"it cannot be opened ({error})") from None
-
-    def classes(self) -> list[str | None]:
-        """Each image's top sub-folder, below any folders that merely wrap them all."""
-        folders = [name.split("/")[:-1] for name in self.ids]
-        depth = 0
-        while len(tops := {tuple(parts[: depth + 1]) for parts in folders}) == 1 and len(tops.pop()) > depth:
-            if not any(len(parts) > depth + 1 for parts in folders) and (self.archive is None or depth):
-                break  # one class alone
-            depth += 1
-        names = [unicodedata.normalize("NFC", parts[depth]) if len(parts) > depth else None for parts in folders]
-        return [None if name is None or name.casefold() in ("unlabeled", "unlabelled") else name for name in names]
+                return member.read(self.archive.getinfo(stored).file_size + 1)  # never more than it declares
+        except Exception as error:  # each of a zip's decompressors has errors of its own
+            raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
 
 
-def _ending(name: str) -> str:
+def ending_of(name: str) -> str:
     return name[name.rfind(".") :].lower()
 
 
@@ -77,31 +71,47 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(f"/{name}/", f"*/{glob}/*") for glob in globs)
 
 
-def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[tuple[str, Stamp]]:
+def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[Listed]:
     real = os.path.realpath(folder)
-    if real in above or (prefix and Path(folder, "model.npz").exists()):  # a loop of links, or a run's own folder
+    if real in above:  # a loop of links
         return
+    skipped = RUN_FILES if Path(folder, "model.npz").exists() else set()
     with os.scandir(folder) as entries:
         for entry in entries:
-            if _is_clutter(entry.name):
+            if _is_clutter(entry.name) or entry.name in skipped:
                 continue
-            if entry.is_dir():
+            is_broken = entry.is_symlink() and not Path(entry.path).exists()
+            if not is_broken and entry.is_dir():
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
-            elif entry.is_file() or not Path(entry.path).exists():  # a broken link is reported, a pipe never opened
-                facts = entry.stat(follow_symlinks=entry.is_file())
-                yield prefix + entry.name, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns)
+            elif is_broken or entry.is_file():  # a broken link is reported, a pipe never opened
+                facts, name = entry.stat(follow_symlinks=not is_broken), prefix + entry.name
+                yield Listed(printable(name), name, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
+
+
+def printable(name: str) -> str:
+    """A file's name as text that can be written, even if its bytes are not UTF-8."""
+    return name.encode(errors="backslashreplace").decode()
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:
     try:
         archive = zipfile.ZipFile(path)
-    except zipfile.BadZipFile:
+    except (zipfile.BadZipFile, ValueError, NotImplementedError):
         raise InputError(f"{path} is damaged, or is not a zip file.") from None
     check_size(path, sum(member.file_size for member in archive.infolist()), MOST_ZIP_BYTES, "Unzip it first.")
     return archive
 
 
-def _members(archive: zipfile.ZipFile) -> Iterator[tuple[str, Stamp]]:
+def _members(archive: zipfile.ZipFile) -> Iterator[Listed]:
     for member in archive.infolist():
-        if not member.is_dir() and not any(map(_is_clutter, member.filename.replace("\\", "/").split("/"))):
-            yield member.filename, (member.file_size, member.CRC)
+        name = _member_name(member).replace("\\", "/")
+        if name and not name.endswith("/") and not any(map(_is_clutter, name.split("/"))):
+            yield Listed(name, member.filename, (member.file_size, member.CRC))
+
+
+def _member_name(member: zipfile.ZipInfo) -> str:
+    """Without the flag, zipfile takes a name for DOS's code page, though macOS and `zip` write UTF-8."""
+    is_declared = member.flag_bits & HAS_UTF8_NAME or member.filename != member.orig_filename.replace(os.sep, "/")
+    if is_declared or member.filename.isascii():
+        return member.filename
+    return decode_text(member.filename.encode("cp437"), legacy="cp437")

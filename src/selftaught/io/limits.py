@@ -6,6 +6,8 @@ GIB = 2**30
 MOST_FILE_BYTES = 1 * GIB  # one image in a zip, or one table, once unzipped
 MOST_ZIP_BYTES = 256 * GIB  # a whole zip, once unzipped
 MOST_ARRAY_BYTES = 8 * GIB  # an array that must be held in memory; .npy files are mapped, and have no limit
+MOST_PIXELS = 178_956_970  # in one image, as Pillow has it
+MOST_IMAGE_BYTES = 2 * GIB  # of one image's values, in all channels
 MOST_DEFLATION = 1100  # no honest gzip or zip stream shrinks further
 
 

@@ -1,7 +1,6 @@
 """DATA's samples in their original form, as the files of an export."""
 
 import csv
-import shutil
 import warnings
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
@@ -15,10 +14,10 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import read_array
 from selftaught.io.cells import FORMULA, TABLE_ENDINGS, read_cells
-from selftaught.io.decoding import Unreadable
 from selftaught.io.export_folder import Link, Maker
 from selftaught.io.folders import Folder
 from selftaught.io.numbers import NUMBER_LIKE
+from selftaught.io.raster import Unreadable
 from selftaught.io.safe_names import file_names
 from selftaught.io.sheet import TEXT, column_name
 
@@ -50,7 +49,7 @@ def open_originals(path: Path, exclude: Sequence[str], ids: list[str], link: boo
     if path.suffix.lower() in TABLE_ENDINGS:
         return TableRows(*_header_and_rows(path, len(ids)), ids)
     stored = read_array(path)[0]
-    has_pictures = stored.ndim > 2 and stored.shape[3:] != (2,)
+    has_pictures = stored.ndim > 2 and stored.shape[3:] in [(), (1,), (3,), (4,)]
     return ArrayPictures(stored) if has_pictures else ArrayRows(stored)
 
 
@@ -68,8 +67,7 @@ class FolderFiles(SeparateFiles):
 
     def _copy(self, name: str, path: Path) -> None:
         try:
-            with self.folder.open(name) as original, path.open("wb") as copy:
-                shutil.copyfileobj(original, copy)
+            path.write_bytes(self.folder.read(name))
         except Unreadable as reason:
             raise InputError(f"{name} in {self.folder.path} cannot be exported: {reason}.") from None
 

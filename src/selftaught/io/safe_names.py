@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
+from selftaught.io.class_folders import POOL
 from selftaught.io.folders import CLUTTER
 
 MOST_BYTES = 120  # of one name; two of them fit within Windows' 260 characters
@@ -13,7 +14,7 @@ MOST_ENDING_LETTERS = 20
 FORBIDDEN = re.compile(r'[<>:"/\\|?*]')
 HIDDEN_OR_FORMULA = re.compile(r"^([.=+\-@' ]|_(?=_))")  # loaders pass over names that start with . or __
 DEVICE = re.compile(r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(?=\.|$)", re.IGNORECASE)
-SPOKEN_FOR = {*CLUTTER, "unlabeled", "unlabelled", "metadata.csv", "metadata.jsonl", "model.npz"}
+SPOKEN_FOR = {*CLUTTER, "metadata.csv", "metadata.jsonl", "model.npz"}
 
 
 def folder_names(classes: Iterable[str]) -> dict[str, str]:
@@ -60,7 +61,8 @@ def _safe(stem: str, ending: str) -> str:
     room = MOST_BYTES - len(ending.encode())
     name = stem.encode()[:room].decode(errors="ignore") + ending
     is_stripped_by_windows = name.endswith((".", " "))
-    return f"{name}_" if is_stripped_by_windows or name.casefold() in SPOKEN_FOR else name
+    is_spoken_for = name.casefold() in SPOKEN_FOR or POOL.fullmatch(name)
+    return f"{name}_" if is_stripped_by_windows or is_spoken_for else name
 
 
 def _printable(text: str) -> str:

@@ -13,12 +13,14 @@ from selftaught.base.progress import track
 from selftaught.base.rows import Array, Rows, is_dask, join_rows, map_rows, read_rows, row_digests, take_rows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.layout import Layout
+from selftaught.io.levels import Span, brightened, peak_of
 from selftaught.io.store import FeatureStore
 from selftaught.io.stored import StoredRows
 
 Size = tuple[int, int]
 BlockFunction = Callable[[Any], Array]
 MOST_BLOCK_VALUES = 2**20
+N_PEAKS = 32  # of images, from which the usual brightness is taken
 
 
 class CubicSize(NamedTuple):
@@ -34,6 +36,7 @@ class Samples(ABC):
     handy_size: Size | None = None  # the size that is cheapest to read
     offers_originals = False  # whether a view may ask for more detail than `shape` holds
     layout: Layout | None = None  # of a table that is not just numbers
+    scale: Span | None = None  # the black and white of image files whose type names neither
 
     def __init__(self, n_samples: int, shape: tuple[int, ...], store: FeatureStore | None = None) -> None:
         self.n_samples = n_samples
@@ -75,7 +78,8 @@ class Samples(ABC):
 
     def picture(self, row: int, side: int) -> Array:
         """One sample for a person to see. An image file comes upright, in its own proportions, within `side`."""
-        return read_rows(self.read(), [row])[0]
+        sample = read_rows(self.read(), [row])[0]
+        return brightened(sample, self._usual_peak) if self.kind == "image" and len(self._deep_rows()) else sample
 
     def take(self, rows: Array) -> "Samples":
         """Some of the samples, in rising order."""
@@ -99,6 +103,18 @@ class Samples(ABC):
     def reshaped(self, shape: tuple[int, ...]) -> "Samples":
         """The same images, in another size or other channels."""
         return self if shape == self.shape else ArraySamples(self.read().reshaped(shape), self.store)
+
+    @cached_property
+    def _usual_peak(self) -> float:
+        rows = self._deep_rows()
+        images = read_rows(self.read(self.handy_size), rows[:: math.ceil(len(rows) / N_PEAKS)])
+        return float(np.median([peak_of(image) for image in images]))
+
+    def _deep_rows(self) -> Array:
+        """The images that may use only a small part of their range."""
+        rows = self.read()
+        stored = rows.stored if isinstance(rows, StoredRows) else rows
+        return np.arange(0 if stored.dtype == np.uint8 else len(self))
 
     @abstractmethod
     def _find_digests(self) -> Array: ...
@@ -149,7 +165,7 @@ class SomeSamples(Samples):
         super().__init__(len(rows), whole.shape, whole.store)
         self.whole, self.rows = whole, rows
         self.handy_size, self.distribute = whole.handy_size, whole.distribute
-        self.offers_originals = whole.offers_originals
+        self.offers_originals, self.scale = whole.offers_originals, whole.scale
 
     def read(self, size: Size | None = None) -> Rows:
         return take_rows(self.whole.read(size), self.rows)
@@ -169,6 +185,7 @@ class JoinedSamples(Samples):
         self.first, self.second = first, second
         self.handy_size, self.distribute = first.handy_size, first.distribute
         self.offers_originals = first.offers_originals and second.offers_originals
+        self.scale = second.scale or first.scale  # the second's is the first's, widened if need be
 
     def read(self, size: Size | None = None) -> Rows:
         parts: Sequence[Rows] = self.first.read(size), self.second.read(size)

@@ -11,8 +11,10 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows
 from selftaught.base.threads import blocks, thread_map
-from selftaught.io.decoding import Unreadable, decode, large_images_allowed
+from selftaught.io.decoding import decode, lenient_decoders
 from selftaught.io.folders import Folder
+from selftaught.io.levels import Span
+from selftaught.io.raster import Unreadable
 
 MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 
@@ -20,9 +22,9 @@ MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 class ImageStack(LazyRows):
     """16-bit pixels of one shape, with a row for each of the folder's ids. Every read decodes."""
 
-    def __init__(self, folder: Folder, shape: tuple[int, ...], *, cubic: bool = False) -> None:
+    def __init__(self, folder: Folder, shape: tuple[int, ...], scale: Span | None, *, cubic: bool = False) -> None:
         super().__init__(self._fetch, (len(folder.ids), *shape), np.uint16)
-        self.folder, self.cubic = folder, cubic
+        self.folder, self.scale, self.cubic = folder, scale, cubic
 
     def _fetch(self, rows: Array) -> Array:
         pixels = np.empty((len(rows), *self.shape[1:]), np.uint16)
@@ -30,14 +32,13 @@ class ImageStack(LazyRows):
         def fill(part: slice) -> None:
             pixels[part] = [self._decode(self.folder.ids[row]) for row in rows[part]]
 
-        with large_images_allowed:
+        with lenient_decoders:
             exhaust(thread_map(fill, blocks(len(rows), 16), None))
         return pixels
 
     def _decode(self, name: str) -> Array:
         try:
-            with self.folder.open(name) as file:
-                return decode(file, self.shape[1:], cubic=self.cubic)[0]
+            return decode(self.folder.read(name), self.shape[1:], self.scale, cubic=self.cubic).pixels
         except Unreadable as reason:
             raise InputError(f"{name} changed during the command, and now {reason}. Run it again.") from None
 
@@ -45,8 +46,8 @@ class ImageStack(LazyRows):
 class DecodedStack(ImageStack):
     """An image stack that keeps what it has decoded, in memory or in a temporary file."""
 
-    def __init__(self, folder: Folder, shape: tuple[int, ...]) -> None:
-        super().__init__(folder, shape)
+    def __init__(self, folder: Folder, shape: tuple[int, ...], scale: Span | None) -> None:
+        super().__init__(folder, shape, scale)
         self.is_kept = np.zeros(len(self), bool)
         self._pixels: Array | None = None
         self._allocating = threading.Lock()

@@ -3,8 +3,8 @@
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.io.cells import decode_text
-from selftaught.io.decoding import Unreadable
 from selftaught.io.folders import Folder
+from selftaught.io.raster import Unreadable
 
 
 def read_text_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
@@ -12,8 +12,7 @@ def read_text_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
     texts, unreadable = {}, {}
     for name in track(folder.ids, "Reading texts", len(folder.ids)):
         try:
-            with folder.open(name) as file:
-                text = decode_text(file.read())
+            text = decode_text(folder.read(name))
             if "\0" in text:
                 raise Unreadable("it is not text in UTF-8, UTF-16 or Windows-1252")
             texts[name] = text.strip()

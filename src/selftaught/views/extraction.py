@@ -44,7 +44,8 @@ class Extraction(NamedTuple):
 
     def _chunks(self, samples: Samples, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
         """Rows and their vectors: first those that are stored, and then the rest, each stored as it is done."""
-        shelf = Shelf(self.name, fingerprint(self.fingerprint(), samples.read(self.size).shape[1:]))
+        how_read = [samples.read(self.size).shape[1:], *(samples.scale or ())]
+        shelf = Shelf(self.name, fingerprint(self.fingerprint(), *how_read))
         is_missing = np.ones(len(samples), bool)
         for rows, vectors in samples.store.find(shelf, samples.digests):
             is_missing[rows] = False

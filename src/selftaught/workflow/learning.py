@@ -12,6 +12,7 @@ from sklearn.decomposition import PCA
 from selftaught import plot
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
+from selftaught.classifiers.inputs import note_scale
 from selftaught.features.dictionary import DictionaryLearner
 from selftaught.features.encoder import fit_in_steps
 from selftaught.features.patches import PatchFeatures
@@ -97,6 +98,7 @@ def learn_file(
                     write_model(model, {"task": task}, draft)
                 last_saved = time.monotonic()
     model.sample_shape_ = shape  # PCA does not note it
+    note_scale(model, contents.samples)
     with replacing(output, output.with_suffix(".png")) as (file, picture):
         write_model(model, {"columns": contents.columns}, file)
         write_figure(plot.atoms(model), picture)

@@ -17,6 +17,7 @@ from selftaught.features.patches import PatchFeatures
 from selftaught.io.cache import Cache
 from selftaught.io.contents import ColumnChoice, Contents, open_contents
 from selftaught.io.layout import Layout
+from selftaught.io.levels import Span
 from selftaught.views.shapes import LEARNING_SIDE
 
 DEFAULT_SIDE, NETWORK_SIDE = 64, 224
@@ -32,6 +33,7 @@ class DataOptions:
     default_side: int = DEFAULT_SIDE
     handy_side: int | None = None  # of the pixels that are kept once decoded, if less than the samples' own
     cache: Cache | None = None
+    scale: tuple[float, float] | None = None  # a model's black and white, for image files whose type names neither
 
     def for_views(self) -> "DataOptions":
         """Image files at a network's size, of which only what the learned views need is kept in memory."""
@@ -47,6 +49,7 @@ class DataOptions:
             max_side=self.max_side or self.default_side,
             handy_side=self.handy_side,
             cache=self.cache,
+            scale=self.scale and Span(*self.scale),
             columns=columns or ColumnChoice(self.text_column),
         )
         own = contents.samples.shape
@@ -81,7 +84,8 @@ class DataOptions:
         shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
         if self.max_side and self.max_side < max(shape[:2]):
             raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
-        contents, peak = self.open_like(shape, columns), getattr(model, "pixel_peak_", 0)
+        contents = self._on_scale_of(model).open_like(shape, columns)
+        peak = getattr(model, "pixel_peak_", 0)
         if peak > 2 and read_rows(contents.samples.read(), slice(16)).max() <= 1:
             warnings.warn(
                 f"The model was fitted on pixels up to {peak:g}, but those of {self.path} are read as 0 to 1. "
@@ -106,12 +110,15 @@ class DataOptions:
         """A patch model serves images of any size, so there it is the encoder that is made to fit."""
         if not isinstance(encoder, PatchFeatures):
             return encoder, self.open_for(encoder, columns)
-        contents = self.open()
+        contents = self._on_scale_of(encoder).open()
         size, patch = contents.samples.shape[:2], encoder.patch_shape_
         if len(size) < 2 or size[0] < patch[0] or size[1] < patch[1]:
             raise InputError(f"The model takes images of at least {patch[0]}x{patch[1]}, and {self.path} has none.")
         shape = (*size, *patch[2:])
         return encoder._for_images(shape), reshaped(contents, shape)
+
+    def _on_scale_of(self, model: Any) -> "DataOptions":
+        return replace(self, scale=getattr(model, "pixel_scale_", None))
 
 
 def reshaped(contents: Contents, shape: tuple[int, ...]) -> Contents:
