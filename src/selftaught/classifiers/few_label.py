@@ -10,7 +10,7 @@ from sklearn.utils import Tags
 
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
-from selftaught.base.labels import encode_labels
+from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
@@ -168,6 +168,18 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         if samples.handy_size and all(view.image_size() == samples.handy_size for view in views):
             self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
             self.n_features_in_ = math.prod(self.sample_shape_)
+
+    def _index(self, samples: Samples, y: Array, earlier: Pool | None, consent: Consent) -> Pool:
+        """The pool that a fit would work on, even if `y` does not have two classes yet. It changes nothing."""
+        if earlier is not None and earlier.holds(samples):
+            return earlier
+        is_labeled, labels = split_labels(y, self.unlabeled_marker)
+        classes, numbers = np.unique(labels, return_inverse=True)
+        targets = np.full(len(samples), -1)
+        if len(classes) >= 2:
+            targets[is_labeled] = numbers
+        with serial_blas:
+            return self._build_pool(samples, targets, earlier, consent)
 
     def _revise(self, samples: Samples, y: Array) -> bool:
         if not hasattr(self, "beliefs_") or self.beliefs_.memory is None:

@@ -13,10 +13,10 @@ import typer
 
 from selftaught import __version__
 from selftaught.base.errors import InputError
-from selftaught.cli import audit, compare, demo, encode, evaluate, export, fit, learn, predict, suggest
+from selftaught.cli import audit, compare, demo, encode, evaluate, export, fit, label, learn, predict, suggest
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in demo, suggest, fit, predict, audit, evaluate, export, learn, encode, compare:
+for module in label, demo, suggest, fit, predict, audit, evaluate, export, learn, encode, compare:
     app.command(module.__name__.rpartition(".")[2])(module.command)
 
 
@@ -27,7 +27,8 @@ def overview(
 ) -> None:
     """A few labels and many unlabeled images, texts or rows in, a classifier out.
 
-    The loop: suggest, label, fit, look at the report, audit, evaluate, export or predict.
+    label does the whole job in your browser. Or step by step: suggest, fill in the labels, fit,
+    look at the report, audit, evaluate, export or predict.
     """
     if version or context.invoked_subcommand is None:
         print(f"selftaught {__version__}" if version else context.get_help())

@@ -3,6 +3,7 @@
 import numpy as np
 
 from selftaught.base.rows import Array, find_rows
+from selftaught.base.threads import blocks
 from selftaught.engine.choice import Wishes, choose
 from selftaught.engine.index import Placement
 from selftaught.engine.likeness import locate
@@ -39,7 +40,7 @@ def most_covering(places: Array, label_places: Array, needs: Array, n: int) -> A
     A row's gain only ever falls, so an old one is a bound, and few need renewing.
     """
     gaps = 1 - (places @ label_places.T).max(axis=1, initial=-1)
-    gains = np.full(len(places), np.inf)
+    gains = np.concatenate([_gains(places, places[rows], gaps, needs) for rows in blocks(len(places), 256)])
     chosen: list[int] = []
     while len(chosen) < n:
         best = int(gains.argmax())
@@ -49,3 +50,7 @@ def most_covering(places: Array, label_places: Array, needs: Array, n: int) -> A
             chosen.append(best)
             gaps, gains[best] = narrowed, -np.inf
     return np.array(chosen)
+
+
+def _gains(places: Array, candidates: Array, gaps: Array, needs: Array) -> Array:
+    return np.maximum(gaps - 1 + candidates @ places.T, 0) @ needs

@@ -36,14 +36,22 @@ def make_cards(contents: Contents, rows: Sequence[int], side: int, n_values: int
         sample = contents.samples.picture(row, side)
         if sample.ndim == 1:
             return Card(name, text=_list_values(sample, contents.columns, n_values))
-        is_small = max(sample.shape[:2]) <= LARGEST_PIXELATED
-        return Card(name, data_url(sample, side, lossless=is_small), is_small)
+        return Card(name, data_url(sample, side, lossless=is_pixelated(sample)), is_pixelated(sample))
 
     return list(thread_map(make_card, rows, None))
 
 
+def is_pixelated(pixels: Array) -> bool:
+    return max(pixels.shape[:2]) <= LARGEST_PIXELATED
+
+
 def data_url(pixels: Array, side: int, *, lossless: bool) -> str:
-    """An image of any range, no larger than `side`, as a URL that holds it."""
+    content, media_type = encode_picture(pixels, side, lossless=lossless)
+    return f"data:{media_type};base64,{base64.b64encode(content).decode()}"
+
+
+def encode_picture(pixels: Array, side: int, *, lossless: bool, quality: int = 75) -> tuple[bytes, str]:
+    """An image of any range, no larger than `side`, as a file's content and its media type."""
     pixels = np.atleast_3d(pixels)
     pixels = pixels[..., :3] if pixels.shape[2] >= 3 else pixels[..., 0]
     low, high = min(pixels.min(), 0), pixels.max()
@@ -51,8 +59,8 @@ def data_url(pixels: Array, side: int, *, lossless: bool) -> str:
     image = Image.fromarray(np.rint(255 * (pixels - low) / ((white - low) or 1)).astype(np.uint8))
     image.thumbnail((side, side))
     kind, buffer = "png" if lossless else "jpeg", io.BytesIO()
-    image.save(buffer, kind)
-    return f"data:image/{kind};base64,{base64.b64encode(buffer.getvalue()).decode()}"
+    image.save(buffer, kind, quality=quality)
+    return buffer.getvalue(), f"image/{kind}"
 
 
 def _list_fields(fields: dict[str, str], n_values: int) -> str:

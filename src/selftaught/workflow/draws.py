@@ -46,7 +46,10 @@ def is_large_enough(outcome: Outcome, draw: Draw, precision: float) -> bool:
 
 def useful_sizes(outcome: Outcome, n_settled: int, precision: float) -> tuple[int, int]:
     """The smallest audit that can certify, and one that can do so despite a few errors."""
-    n_predicted = int((~outcome.is_given).sum())
+    return useful_sizes_among(int((~outcome.is_given).sum()), n_settled, precision)
+
+
+def useful_sizes_among(n_predicted: int, n_settled: int, precision: float) -> tuple[int, int]:
     roomy = least_audit(n_predicted, precision, n_settled, N_ERRORS_FORESEEN)
     rounded_up = -(-roomy // 10) * 10
     return least_audit(n_predicted, precision, n_settled), min(rounded_up, n_predicted - n_settled)

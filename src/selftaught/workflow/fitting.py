@@ -39,9 +39,9 @@ def fit_run(
     fresh: bool = False,
     scheduler: str | None = None,
 ) -> Fitted:
-    _check_folder(folder)
+    check_run_folder(folder)
     with holding(folder):
-        last_run = None if fresh else _last_run(folder, recipe)
+        last_run = None if fresh else find_last_run(folder, recipe)
         workspace = open_workspace(options, folder, recipe, more, last_run)
         with on_cluster(scheduler, workspace.samples):
             found = workspace.refit()
@@ -79,7 +79,7 @@ def open_workspace(
     return workspace
 
 
-def _check_folder(folder: Path) -> None:
+def check_run_folder(folder: Path) -> None:
     if folder.is_file():
         raise InputError(f"{folder} is a file; give the run a folder with -o.")
     check_replaceable(folder / PREDICTIONS, MARK, "predictions")
@@ -87,7 +87,7 @@ def _check_folder(folder: Path) -> None:
     check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
 
 
-def _last_run(folder: Path, recipe: Recipe) -> Run | None:
+def find_last_run(folder: Path, recipe: Recipe) -> Run | None:
     try:
         return Run.open(folder, download=recipe.download)
     except (OSError, InputError):  # there is none, or none that can be used

@@ -14,6 +14,7 @@ from selftaught.base.rows import Array
 from selftaught.base.threads import side_by_side
 from selftaught.classifiers.suggestion import suggest_among
 from selftaught.engine.choice import Wishes
+from selftaught.engine.pool import Pool
 from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
@@ -43,15 +44,9 @@ class Workspace:
 
     @classmethod
     def resume(cls, run: Run, options: DataOptions) -> Self:
-        """DATA as the run's model takes it. A sample with no label of its own gets the one that the run was given."""
+        """DATA as the run's model takes it, with the labels that the run was given."""
         workspace = cls(options, run.read(options), run.model, run.notes.recipe, run.notes.had_network)
-        was_unlabeled = np.isin(workspace.samples.digests, run.notes.digests[~run.notes.labeled])
-        was_labeled = np.isin(workspace.samples.digests, run.notes.digests[run.notes.labeled])
-        rows = np.flatnonzero(~has_label(workspace.labels) & (was_labeled | ~was_unlabeled))
-        taught = run.notes.find_labeled(workspace.samples.take(rows))
-        workspace.label(rows[taught >= 0], run.model.transduction_[taught[taught >= 0]].tolist())
-        was_junk = np.isin(workspace.samples.digests, run.notes.digests[run.notes.junk_rows])
-        workspace.label(was_junk & ~has_label(workspace.labels), JUNK)
+        workspace.take_labels_from(run)
         return workspace
 
     @property
@@ -66,9 +61,28 @@ class Workspace:
         """Give one row or several their labels. None takes a label away."""
         self.labels[rows] = labels
 
+    def take_labels_from(self, run: Run) -> None:
+        """A sample with no label of its own gets the one that the run was given."""
+        was_unlabeled = np.isin(self.samples.digests, run.notes.digests[~run.notes.labeled])
+        was_labeled = np.isin(self.samples.digests, run.notes.digests[run.notes.labeled])
+        rows = np.flatnonzero(~has_label(self.labels) & (was_labeled | ~was_unlabeled))
+        taught = run.notes.find_labeled(self.samples.take(rows))
+        self.label(rows[taught >= 0], run.model.transduction_[taught[taught >= 0]].tolist())
+        was_junk = np.isin(self.samples.digests, run.notes.digests[run.notes.junk_rows])
+        self.label(was_junk & ~has_label(self.labels), JUNK)
+
+    def index(self, *, afresh: bool = False) -> Pool:
+        """Features and graph, for which no label is needed. Unless `afresh`, it keeps what it can of the last fit's."""
+        earlier = None if afresh else self.fit_options.get("earlier")
+        return self.model._index(self.samples, self._taught(), earlier, self.fit_options["consent"])
+
+    def adopt(self, pool: Pool) -> None:
+        """The next refit, which must be a full one, works on this pool."""
+        self.fit_options["earlier"] = self.model.pool_ = pool
+
     def refit(self, *, quick: bool = False) -> Predictions:
         """Learn from the labels as they are now. A quick refit keeps the weights of the last full one."""
-        taught = np.where(self.labels == JUNK, np.array(None), self.labels)
+        taught = self._taught()
         self._check_labels(taught)
         samples, labels = self.samples, taught
         if self.more is not None:
@@ -92,8 +106,8 @@ class Workspace:
             raise InputError("Every sample already has a label or is being audited, so there is none to draw.")
         return np.random.default_rng(seed).permutation(candidates)[:n]
 
-    def save(self, folder: Path, found: Predictions, summary: str) -> None:
-        """Write the model, the predictions and the report. Until all three are ready, the old ones stay."""
+    def save(self, folder: Path, found: Predictions, summary: str) -> str:
+        """Write the model, the predictions and the report, all or none. Returns the predictions' fingerprint."""
         notes, contents = self._notes(folder, found), self.contents
         title = f"Labels for {self.options.path.resolve().name}"
         standing = standing_after_fit(folder, notes, found)
@@ -105,6 +119,10 @@ class Workspace:
             ]
             side_by_side(writers, None)
         self.samples.store.prune()
+        return standing.fingerprint
+
+    def _taught(self) -> Array:
+        return np.where(self.labels == JUNK, np.array(None), self.labels)
 
     def _junk_rows(self) -> list[int]:
         return np.flatnonzero(self.labels == JUNK).tolist()

@@ -1,0 +1,43 @@
+// Building the page. Text only ever enters as text nodes and attributes, never as markup.
+
+export const byId = id => document.getElementById(id);
+
+export function element(tag, attributes = {}, ...children) {
+  const made = document.createElement(tag);
+  for (const [name, value] of Object.entries(attributes)) made.setAttribute(name, value);
+  made.append(...children.filter(child => child || child === 0));
+  return made;
+}
+
+/** Leaves the text alone if it is the same, so that a selection in it lasts. */
+export function setText(target, text) {
+  if (target.textContent !== text) target.textContent = text;
+}
+
+export function markCurrent(target, isCurrent) {
+  if (isCurrent) target.setAttribute("aria-current", "true");
+  else target.removeAttribute("aria-current");
+}
+
+/** Gives `parent` one child for each item. A child lasts as long as its key, and so keeps the focus and a click. */
+export function keepChildren(parent, items, keyOf, make, update) {
+  const wanted = new Set(items.map(keyOf));
+  [...parent.children].filter(child => !wanted.has(child.dataset.key)).forEach(child => child.remove());
+  const kept = new Map([...parent.children].map(child => [child.dataset.key, child]));
+  items.forEach((item, place) => {
+    const child = kept.get(keyOf(item)) ?? make(item);
+    child.dataset.key = keyOf(item);
+    if (parent.children[place] !== child) parent.insertBefore(child, parent.children[place]);
+    update(child, item);
+  });
+}
+
+/** A double click counts once. */
+export function onPress(button, act) {
+  button.addEventListener("click", event => event.detail > 1 || act());
+}
+
+export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
+export const number = count => count.toLocaleString("en");
+export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;

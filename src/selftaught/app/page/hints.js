@@ -1,0 +1,35 @@
+// What to do next, in a sentence.
+
+const FEWEST_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
+const HINTS = {
+  waiting: "The model starts once the features are ready.",
+  firstClass: "Type what this is, and press Enter. That makes a class, with a key of its own.",
+  secondClass: "Press / and type a name when a sample is of another class. The model starts at two.",
+  taught: "Once its guesses are mostly right and no new class turns up, Review is quicker. Press > to go there.",
+  review: "Select the wrong ones, and press their class's key. Enter confirms the screenful.",
+  prove: "Audit to learn how far the model's labels can be trusted, or export them as they are.",
+  audit: "Label every one, the hard ones too. The model's guesses are hidden, so that the test is fair.",
+  auditing: "An audit is under way, so the model stays as it is. Finish it in Prove and export.",
+  audited: "The audited model stays as it is. Labels that you add are saved, and go into the export.",
+  certified: "Export the certified labels, and review the rest before or after.",
+  notCertified: "To do better, learn from the audit, review the least sure, and audit again.",
+};
+
+export function hint(state, screenName, screen) {
+  if (screenName === "start") return "";
+  if (!state.has_features) return whileWaiting(state.progress.at(-1));
+  if (state.audit.stage === "labelling") return screenName === "audit" ? HINTS.audit : HINTS.auditing;
+  if (state.audit.stage === "done") return screenName === "prove" ? afterAudit(state.audit.result) : HINTS.audited;
+  if (state.classes.length < 2) return state.classes.length ? HINTS.secondClass : HINTS.firstClass;
+  if (screenName === "teach") return whileTeaching(state);
+  return `${screen.about?.() ?? ""} ${HINTS[screenName]}`;
+}
+
+const whileWaiting = step => (step ? `${HINTS.waiting} ${step.title}: ${step.done} of ${step.total}.` : HINTS.waiting);
+const afterAudit = result => (result?.certified ? HINTS.certified : HINTS.notCertified);
+
+function whileTeaching(state) {
+  const nMore = Math.max(FEWEST_LABELS, Math.ceil(LABELS_FOR_A_CLASS * state.classes.length)) - state.n_given;
+  if (nMore <= 0) return HINTS.taught;
+  return `Label about ${nMore} more, with a class's key, or / for a new class. Then go on to Review.`;
+}

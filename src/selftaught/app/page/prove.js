@@ -1,0 +1,60 @@
+// Before an audit, the offer of one. After it, what it showed.
+
+import {giveUpAudit} from "./audit.js";
+import {change} from "./changes.js";
+import {byId, element, number, onPress, percent, setText} from "./dom.js";
+import {updateExport} from "./export.js";
+import {goTo, register} from "./screens.js";
+import {link, request} from "./server.js";
+
+let nSized = null, shownResult = null;
+
+function update(state) {
+  const {stage, result} = state.audit;
+  if (stage === "labelling") return goTo("prove");
+  byId("audit-form").hidden = Boolean(result);
+  byId("result").hidden = !result;
+  byId("start-audit").disabled = !state.n_guessed || link.nUnsaved > 0;
+  if (!result && nSized !== state.n_guessed) adviseOnSize(state);
+  if (result && JSON.stringify(result) !== shownResult) showResult(result);
+  updateExport(state);
+}
+
+async function adviseOnSize(state) {
+  nSized = state.n_guessed;
+  const sizes = nSized && await request("audit_sizes").catch(() => null);
+  if (!sizes) return setText(byId("audit-advice"), "The model has no labels of its own to audit.");
+  Object.assign(byId("audit-size"), {min: Math.min(sizes.least, sizes.most), max: sizes.most, value: sizes.advised});
+  setText(byId("audit-advice"), `A certificate takes at least ${sizes.least}, and ${sizes.advised} leave room ` +
+    "for a few errors. Do it when you have finished teaching: the model then stays as it is.");
+}
+
+function showResult(result) {
+  const [low, high] = result.interval;
+  shownResult = JSON.stringify(result);
+  byId("result").classList.toggle("certified", Boolean(result.certified));
+  byId("certificate").textContent = result.verdict[0] ?? "Nothing is certified.";
+  byId("accuracy").textContent = `Accuracy: ${percent(result.n_correct / result.n_evaluated, 1)} ` +
+    `(${number(result.n_correct)} of ${number(result.n_evaluated)} random samples), ` +
+    `with a 95% interval of ${percent(low, 1)} to ${percent(high, 1)}.`;
+  byId("review-rest").textContent = result.certified ? "Review what is not certified" : "Review the least sure";
+  const counts = Object.entries(result.counts ?? {});
+  const largest = Math.max(1, ...counts.map(([, count]) => count.estimate));
+  byId("counts").hidden = !counts.length;
+  byId("counts").tBodies[0].replaceChildren(...counts.map(([name, count]) => countRow(name, count, largest)));
+}
+
+function countRow(name, {estimate, interval}, largest) {
+  const bar = element("div", {class: "share"});
+  bar.style.width = percent(estimate / largest, 1);
+  const cells = [number(estimate), interval.map(number).join(" to "), bar].map(cell => element("td", {}, cell));
+  return element("tr", {}, element("th", {scope: "row"}, element("bdi", {}, name)), ...cells);
+}
+
+register("prove", {keys: {}, update});
+byId("audit-form").addEventListener("submit", event => {
+  event.preventDefault();
+  change("start_audit", {size: byId("audit-size").valueAsNumber}, "The audit is drawn.");
+});
+onPress(byId("review-rest"), () => goTo("review", {kind: "uncertified"}));
+onPress(byId("learn-more"), giveUpAudit);

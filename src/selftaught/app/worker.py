@@ -1,0 +1,134 @@
+"""The background thread, which opens DATA, refits after every change, and runs whatever else is slow."""
+
+import traceback
+from collections.abc import Callable
+from concurrent.futures import Future
+from itertools import count
+from queue import Empty, SimpleQueue
+from threading import Event, Thread
+from time import monotonic
+from typing import Any
+
+from rich.progress import Progress
+
+from selftaught.app.consent import PageConsent
+from selftaught.app.desk import Desk
+from selftaught.app.learner import Learner
+from selftaught.app.opening import open_for_labelling
+from selftaught.app.settings import Settings
+from selftaught.base.errors import InputError
+from selftaught.base.progress import noting_progress
+
+IDLE_SECONDS = 4.0  # without a change, after which the run is written
+Job = tuple[Callable[[], Any], Future[Any]]
+
+
+class Worker:
+    def __init__(self, settings: Settings) -> None:
+        self.settings = settings
+        self.consent = PageConsent(settings.download)
+        self.desk: Desk | None = None  # once DATA is open
+        self.has_started = Event()  # once there are features, or a failure
+        self.failure: Exception | None = None  # that it cannot go on from
+        self.trouble: str | None = None  # with the last refit
+        self.notes: list[str] = []
+        self._progress: Progress | None = None
+        self._jobs: SimpleQueue[Job | None] = SimpleQueue()
+        self._last_change, self._numbers = monotonic(), count()
+
+    @property
+    def is_ready(self) -> bool:
+        return self.has_started.is_set() and self.failure is None
+
+    def start(self) -> None:
+        Thread(target=self._work, name="learner", daemon=True).start()
+
+    def wake(self) -> None:
+        self._jobs.put(None)
+
+    def run(self, job: Callable[[], Any]) -> Any:
+        """Wait for a job, which is done once the model has learned from every change so far."""
+        if not self.is_ready:
+            raise InputError("The features are not ready yet.")
+        future: Future[Any] = Future()
+        self._jobs.put((job, future))
+        return future.result()
+
+    def finish(self) -> None:
+        if self.desk is not None and self.is_ready:
+            self.run(self.desk.learner.settle)
+
+    def describe(self) -> dict[str, Any]:
+        tasks = [] if self._progress is None else self._progress.tasks
+        return {
+            "number": next(self._numbers),  # by which the page knows an answer that comes late
+            "title": self.settings.data.resolve().name,
+            "labels_file": str(self.settings.labels),
+            "run_folder": str(self.settings.run),
+            "is_open": self.desk is not None,
+            "progress": [{"title": task.description, "done": task.completed, "total": task.total} for task in tasks],
+            "question": self.consent.question,
+            "failure": self.failure and str(self.failure),
+            "model_trouble": self.trouble,
+            "notes": self.notes,
+        }
+
+    def _work(self) -> None:
+        self._progress = noting_progress()
+        try:
+            desk = self._open()
+        except Exception as error:
+            self.failure = error
+            return
+        finally:
+            self.has_started.set()
+        while True:
+            self._step(desk)
+
+    def _open(self) -> Desk:
+        workspace, book, run = open_for_labelling(self.settings)
+        workspace.fit_options["consent"] = self.consent
+        labels, learner = dict(book.labels), Learner(workspace, self.settings.run)
+        self.desk = desk = Desk(learner, book)
+        learner.start(labels, run)
+        self.wake()
+        return desk
+
+    def _step(self, desk: Desk) -> None:
+        try:
+            job = self._jobs.get(timeout=IDLE_SECONDS / 4)
+        except Empty:
+            job = None
+        try:
+            self._keep_up(desk)
+        except Exception as error:
+            self._report(error)
+        if job is not None:
+            _do(*job)
+
+    def _keep_up(self, desk: Desk) -> None:
+        with desk.lock:
+            desk.proof.refresh()
+            desk.catch_up()
+            labels, is_behind = dict(desk.book.labels), desk.is_behind
+        if is_behind:
+            desk.learner.learn(labels)
+            self._last_change = monotonic()
+        elif desk.learner.saved is None and monotonic() - self._last_change > IDLE_SECONDS:
+            self._last_change = monotonic()
+            desk.learner.settle()
+        else:
+            return
+        self.trouble = None
+
+    def _report(self, error: Exception) -> None:
+        if str(error) != self.trouble and not isinstance(error, InputError | OSError):
+            traceback.print_exception(error)
+        self.trouble = str(error)
+
+
+def _do(job: Callable[[], Any], future: Future[Any]) -> None:
+    try:
+        future.set_result(job())
+    except Exception as error:
+        future.set_exception(error)
