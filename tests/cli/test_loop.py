@@ -100,7 +100,8 @@ def test_suggest_keeps_what_was_typed(cli, folder):
         found = rows(output)
         assert found[:9] == typed and len({row["id"] for row in found}) == 14
     Path("notes.csv").write_text("id,label,note\n000.png,zero,smudged\n")
-    assert "would be lost" in cli("suggest", "pile", "-o", "notes.csv", status=2)
+    cli("suggest", "pile", "-n", 2, "-o", "notes.csv")
+    assert [row["note"] for row in rows("notes.csv")] == ["smudged", "", ""]
 
 
 def test_table_columns_are_matched_by_name(cli):

@@ -131,7 +131,7 @@ def test_a_damaged_store_costs_time_and_nothing_else(cli, folder, damage):
     add_images(3)
     cli(*FIT)
     cli(*FIT, "-o", "intact")
-    assert len(files) == 3 and guesses() == guesses("intact")
+    assert len(files) == 4 and guesses() == guesses("intact")
 
 
 def test_labels_saved_while_suggest_runs_are_kept(cli, folder, monkeypatch):

@@ -14,7 +14,8 @@ def split_labels(y: Any, marker: Any) -> tuple[Array, Array]:
     """Which rows have a label, and those labels. None, NaN and blank text never count as labels."""
     if y is None:
         raise InputError("This estimator requires y to be passed, but the target y is None.")
-    # As objects, so that the -1 in ["a", "b", -1] is not turned into text.
+    # As objects, so that the -1 in ["a", "b", -1] is not turned into text, nor integers with gaps into floats.
+    y = y.astype(object) if _has_own_gaps(y) else y
     y = np.array(y, dtype=object) if isinstance(y, list | tuple) else np.asarray(y)
     y = column_or_1d(y, warn=True) if y.ndim != 1 else y
     if y.dtype.kind == "u" and marker == -1 and (top := np.iinfo(y.dtype).max) in y and top - 1 not in y:
@@ -57,6 +58,12 @@ def encode_labels(y: Any, marker: Any, n_rows: int) -> tuple[Array, Array]:
     targets = np.full(n_rows, -1)
     targets[labeled] = numbers
     return classes, targets
+
+
+def _has_own_gaps(y: Any) -> bool:
+    """Whether it is a column of one of pandas' own types, such as Int64 or category."""
+    kinds = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", None)]
+    return any(hasattr(kind, "na_value") for kind in kinds)
 
 
 def _is_missing(label: Any, marker: Any) -> bool:

@@ -42,7 +42,7 @@ def main(arguments: list[str] | None = None) -> int:
     with _fewer_collections(), warnings.catch_warnings():
         warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
         try:
-            return app(arguments, prog_name="selftaught", standalone_mode=False) or 0
+            return app(arguments, prog_name="selftaught", standalone_mode=False, windows_expand_args=False) or 0
         except (KeyboardInterrupt, typer.Abort):
             return 130
         except Exception as error:

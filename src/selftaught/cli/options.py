@@ -1,7 +1,9 @@
 """Arguments that several commands share."""
 
 import os
+import re
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -28,4 +30,11 @@ Download = Annotated[bool, Option("--download", help="Allow a pretrained network
 
 def quoted(path: Path) -> str:
     """A path as it would be typed in a command."""
-    return shlex.quote(Path(os.path.normpath(path)).as_posix())
+    return quoted_text(Path(os.path.normpath(path)).as_posix())
+
+
+def quoted_text(text: str) -> str:
+    """Windows' command prompt knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w./:+-]+", text) else '"' + text.replace('"', '""') + '"'

@@ -1,10 +1,9 @@
-import shlex
 from pathlib import Path
 from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn, quoted
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn, quoted, quoted_text
 
 
 def command(
@@ -41,6 +40,6 @@ def command(
     flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in options.exclude)
     flags += f" --max-side {max_side}" if max_side else ""
     flags += f" --features {quoted(Path(features))}" if features != "auto" else ""
-    flags += f" --text-column {shlex.quote(text_column)}" if text_column else ""
+    flags += f" --text-column {quoted_text(text_column)}" if text_column else ""
     first_fit = f"selftaught fit {quoted(data)} --labels {quoted(output)}{flags} -o run"
     print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")

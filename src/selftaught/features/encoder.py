@@ -1,7 +1,8 @@
 """What all our transformers share, and how to call anyone else's."""
 
 from collections.abc import Iterator
-from typing import Any
+from copy import deepcopy
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin, clone
@@ -13,7 +14,7 @@ from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted
 
 from selftaught.base.errors import InputError, as_input_error
-from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
+from selftaught.base.rows import Array, Rows, flat, is_dask, map_rows, read_rows
 from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_matrix, check_samples
 
@@ -37,7 +38,11 @@ class Transformer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimat
         """Features, `(n_samples, n_outputs)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
         block_rows = int(np.clip(2**20 // self.n_features_in_, 1, 256))
-        return map_rows(self._map_block, X, self.n_jobs, block_rows=block_rows, description="Encoding")
+        return map_rows(self._as_now(X)._map_block, X, self.n_jobs, block_rows=block_rows, description="Encoding")
+
+    def _as_now(self, X: Rows) -> Self:
+        """A lazy result must not follow a later fit."""
+        return deepcopy(self) if is_dask(X) else self
 
     def _map_block(self, X: Array) -> Array:
         return self._map(X.reshape(len(X), *self.sample_shape_)).astype(X.dtype, copy=False)
@@ -63,7 +68,7 @@ class Encoder(Transformer):
         X = check_matrix(X, "X")
         if X.shape[1] != self._n_features_out:
             raise InputError(f"X has {X.shape[1]} columns, but codes have {self._n_features_out}.")
-        return map_rows(self._decode_block, X, self.n_jobs)
+        return map_rows(self._as_now(X)._decode_block, X, self.n_jobs)
 
     def _decode_block(self, codes: Array) -> Array:
         return self._decode(codes).astype(codes.dtype, copy=False)
@@ -90,9 +95,12 @@ def adopt(model: Any, seed: int, n_jobs: int | None) -> Any:
     """A fitted model as it is, or else a copy that takes its owner's seed and threads unless it has its own."""
     if is_fitted(model):
         return model.estimator if isinstance(model, FrozenEstimator) else model
-    own = model.get_params(deep=False)
-    offered = {"random_state": seed, "n_jobs": n_jobs}
-    return clone(model).set_params(**{name: value for name, value in offered.items() if own.get(name, 0) is None})
+    own = model.get_params(deep=not isinstance(model, Transformer))  # ours seed their own parts
+    unset = [name for name, value in own.items() if value is None]
+    offered: dict[str, Any] = {name: seed for name in unset if name.rpartition("__")[2] == "random_state"}
+    if "n_jobs" in unset:
+        offered["n_jobs"] = n_jobs
+    return clone(model).set_params(**offered)
 
 
 def use_or_fit(model: Any, X: Rows, y: Any = None, *, seed: int, n_jobs: int | None) -> Any:

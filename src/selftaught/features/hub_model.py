@@ -5,6 +5,7 @@ Transformers is only ever given a local folder, since it may make a request even
 
 import inspect
 import json
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
@@ -28,6 +29,15 @@ def require_pytorch() -> None:
         import transformers  # noqa: F401
     except ImportError as error:
         raise missing_extra("pretrained", "Pretrained features need PyTorch and Transformers") from error
+    _avoid_openmp_clash()
+
+
+def _avoid_openmp_clash() -> None:
+    """On macOS, PyTorch, scikit-learn and Faiss each bring an OpenMP, and the threads of one crash in another."""
+    import torch
+
+    if sys.platform == "darwin":
+        torch.set_num_threads(1)
 
 
 def cached_folder(name: str, revision: str | None) -> Path | None:

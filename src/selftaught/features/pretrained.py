@@ -1,6 +1,5 @@
 """Features from a Hugging Face image model."""
 
-import copy
 from pathlib import Path
 from typing import Any, Self
 
@@ -112,8 +111,7 @@ class PretrainedFeatures(Transformer):
     def transform(self, X: Any) -> Rows:
         """Features, `(n_samples, width)`. A Dask array gives a lazy result."""
         X = check_samples(self, X, reset=False)
-        as_now = copy.copy(self)  # a lazy result must not follow a later fit
-        return map_rows(as_now._map_block, X, 1, block_rows=32, description="Encoding")
+        return map_rows(self._as_now(X)._map_block, X, 1, block_rows=32, description="Encoding")
 
     def _map(self, X: Array) -> Array:
         require_pytorch()

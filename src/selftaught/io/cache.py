@@ -11,6 +11,8 @@ from selftaught.base.rows import Array
 from selftaught.io.arrays import read_archive
 from selftaught.io.atomic import replacing
 
+CACHE = ".selftaught-cache"
+
 
 class Cache(NamedTuple):
     folder: Path

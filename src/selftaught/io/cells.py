@@ -4,24 +4,25 @@ import csv
 import io
 import re
 import unicodedata
-import zipfile
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, islice
 from pathlib import Path
+from types import SimpleNamespace
 from typing import Any, NamedTuple
 
 from bs4.dammit import UnicodeDammit
-from python_calamine import CalamineError, CalamineWorkbook
 
 from selftaught.base.errors import InputError
 from selftaught.io.limits import MOST_FILE_BYTES, check_size
 from selftaught.io.numbers import is_number
-from selftaught.io.sheet import cell_text
 from selftaught.io.typed_tables import TYPED_ENDINGS, read_json_lines, read_parquet
+from selftaught.io.workbooks import read_workbook
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
-FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\t\r]")
+FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\s\ufeff\u200b]")  # or a start that reading would trim
+COMMENTED_HEADER = re.compile(r"\A(# (?!of ).*\n)+")  # as NumPy writes one
+DELIMITERS = "\t;,|"
 NO_DELIMITER = "\0"  # of a file with one column
 TOO_LARGE = "Save the numbers as .npy."
 
@@ -46,9 +47,10 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
 
 def write_csv(path: Path, header: Sequence[str], columns: Iterable[Sequence[str]]) -> None:
     """Formulas get a leading apostrophe."""
-    buffer = io.StringIO()
-    csv.writer(buffer, lineterminator="\n").writerows(chain([header], zip(*map(_guard, columns))))
-    path.write_bytes(encode_text(buffer.getvalue()))
+    records: list[str] = []
+    writer = csv.writer(SimpleNamespace(write=records.append))  # only with its own line end does it quote both kinds
+    writer.writerows(chain([header], zip(*map(_guard, columns))))
+    path.write_bytes(encode_text("".join(record.removesuffix("\r\n") + "\n" for record in records)))
 
 
 def encode_text(text: str) -> bytes:
@@ -89,11 +91,13 @@ def _unguard(cell: str) -> str:
 def _read_rows(path: Path) -> tuple[Sequence[tuple[int, list[str]]], str]:
     ending = path.suffix.lower()
     if ending in (".xlsx", ".parquet"):
-        return _read_workbook(path) if ending == ".xlsx" else read_parquet(path), ""
+        return read_workbook(path) if ending == ".xlsx" else read_parquet(path), ""
     text = decode_text(path.read_bytes())
     if "\0" in text:
         raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    return (read_json_lines(path, text), "") if ending in TYPED_ENDINGS else _read_delimited(path, text)
+    if ending in TYPED_ENDINGS:
+        return read_json_lines(path, text), ""
+    return _read_delimited(path, COMMENTED_HEADER.sub(lambda found: found[0][2:].replace("\n# ", "\n"), text))
 
 
 def _read_delimited(path: Path, text: str) -> tuple[list[Row], str]:
@@ -105,13 +109,17 @@ def _read_delimited(path: Path, text: str) -> tuple[list[Row], str]:
     def first_rows(delimiter: str) -> list[list[str]]:
         return [cells for cells in islice(reader(delimiter, False), 200) if cells]
 
+    def heads_labels(delimiter: str) -> bool:
+        return any({"id", "label"} <= set(cells) for cells in islice(reader(delimiter, False), 1))
+
     def regularity(delimiter: str) -> int:
         widths = Counter(len(cells) for cells in first_rows(delimiter) if len(cells) > 1)
         return max(widths.values(), default=0)
 
     rows, line = [], 1
     try:
-        delimiter = max("\t;,|", key=regularity)  # in a tie the comma loses, since it may be a decimal mark
+        # In a tie the comma loses, since it may be a decimal mark.
+        delimiter = next(filter(heads_labels, DELIMITERS), None) or max(DELIMITERS, key=regularity)
         if path.suffix.lower() == ".txt" and _is_prose(first_rows(delimiter), delimiter):
             return [Row(line, [content]) for line, content in enumerate(text.splitlines(), 1)], ""
         if not regularity(delimiter) and _is_spaced_table(first_rows(" ")):
@@ -150,18 +158,3 @@ def _is_one_column(rows: list[list[str]]) -> bool:
     is_prose = sum(" " in row[0] for row in rows) > len(rows) / 2
     n_widest = max(Counter(len(row) for row in rows if len(row) > 1).values())
     return is_prose and len(rows[0]) == 1 and n_widest < 0.6 * len(rows)
-
-
-def _read_workbook(path: Path) -> list[Row]:
-    try:
-        with zipfile.ZipFile(path) as archive:
-            check_size(path, sum(member.file_size for member in archive.infolist()), MOST_FILE_BYTES, TOO_LARGE)
-        book = CalamineWorkbook.from_path(path)
-        sheets = {name: book.get_sheet_by_name(name).to_python(skip_empty_area=False) for name in book.sheet_names}
-    except (CalamineError, zipfile.BadZipFile) as error:
-        raise InputError(f"{path} is not a readable workbook ({error}). Save it again, or as CSV.") from None
-    tables = [name for name, rows in sheets.items() if sum(sum(cell != "" for cell in row) > 1 for row in rows) > 1]
-    if len(tables) > 1:
-        raise InputError(f"{path} has tables on the sheets {tables}. Keep one, or save that sheet as CSV.")
-    rows = sheets[tables[0]] if tables else next(iter(sheets.values()), [])
-    return [Row(line, [cell_text(cell) for cell in cells]) for line, cells in enumerate(rows, 1)]

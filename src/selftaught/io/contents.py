@@ -19,7 +19,7 @@ from selftaught.io.class_folders import find_classes
 from selftaught.io.export_folder import read_manifest
 from selftaught.io.folders import Folder
 from selftaught.io.images import FileSamples
-from selftaught.io.labels import GivenLabels, check_label_vector, check_twins, read_labels
+from selftaught.io.labels import GivenLabels, check_label_vector, check_twins, read_labels, warn_if_not_classes
 from selftaught.io.layout import LEFT_OUT, Layout, describe_layout, used_columns
 from selftaught.io.levels import Span, scale_for
 from selftaught.io.numbers import is_number
@@ -73,7 +73,7 @@ def open_contents(
     if path.is_dir() or path.suffix.lower() == ".zip":
         folder = Folder(path, exclude)
         # Labels first: a slip in them should not wait for the images.
-        found = _labels_from_folders(folder) if labels is None else read_labels(labels, folder.ids)
+        found = _labels_from_folders(folder) if labels is None else read_labels(labels, folder.ids, path)
         if folder.holds_texts:
             return _open_text_files(folder, found, columns.layout, FeatureStore(cache))
         catalogue = Catalogue(folder, cache)
@@ -82,6 +82,8 @@ def open_contents(
         return _readable_part(catalogue, samples, found)
     if path.suffix.lower() in TABLE_ENDINGS:
         contents = _open_table(path, columns, FeatureStore(cache))
+        if labels is None and columns.layout is None and columns.numbers is None:
+            warn_if_not_classes(path, contents.labels.tolist())
     elif is_array_file(path):
         contents = _open_array(path, image_shape, FeatureStore(cache))
     else:
@@ -91,7 +93,7 @@ def open_contents(
         )
     if labels is None:
         return contents
-    found = read_labels(labels, contents.ids)
+    found = read_labels(labels, contents.ids, path)
     return replace(contents, labels=found.labels, n_blank=found.n_blank)
 
 

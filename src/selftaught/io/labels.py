@@ -14,9 +14,26 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import is_array_file, read_label_array
 from selftaught.io.cells import Row, as_label, read_cells
+from selftaught.io.ids import IdFinder, is_file_name
+from selftaught.io.loose_ids import Match, find_doubts
+from selftaught.io.numbers import is_number
 from selftaught.io.sheet import LABEL_NAMES
 
-ID_NAMES = ("id", "file", "filename", "file name", "path", "image")
+# Column names, without case, spaces, underscores or hyphens. The earlier one is preferred.
+ID_NAMES: tuple[str, ...] = (
+    "id",
+    "file",
+    "filename",
+    "path",
+    "image",
+    "filepath",
+    "relativepath",
+    "imagepath",
+    "imagefile",
+)
+ID_NAMES += ("imagename", "imageid", "imageurl", "img", "imgpath", "imgname", "fname", "sampleid", "externalid")
+OTHER_LABEL_NAMES = ("choice", "category", "classname")
+N_ROWS_TRIED, FEWEST_NUMBERED = 200, 20
 JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
 
 
@@ -32,18 +49,19 @@ class Header(NamedTuple):
     width: int
 
 
-def read_labels(path: Path, ids: Sequence[str]) -> GivenLabels:
+def read_labels(path: Path, ids: Sequence[str], data_path: Path | None = None) -> GivenLabels:
+    """With `data_path`, ids that seem to mean files elsewhere are refused."""
     if is_array_file(path):
         return GivenLabels(check_label_vector(path, read_label_array(path), len(ids)))
-    entries = read_label_rows(path)
+    entries = read_label_rows(path, ids)
     check_twins(path, [(f"line {line}", label) for line, _, label in entries])
     finder, labels = IdFinder(ids), np.full(len(ids), None, dtype=object)
     lines: dict[int, int] = {}
-    faults = []
+    faults, matches = [], []
     for line, name, label in entries:
         if not label:
             continue
-        rows = finder.find(name)
+        rows, typed_parts = finder.match(name)
         if len(rows) != 1:
             alike = " and ".join(repr(ids[row]) for row in rows[:2])
             faults.append(f"line {line}: {name!r} " + (f"could be {alike}" if rows else "is not in the data"))
@@ -51,15 +69,18 @@ def read_labels(path: Path, ids: Sequence[str]) -> GivenLabels:
             faults.append(f"lines {lines[rows[0]]} and {line}: {name!r} is both {labels[rows[0]]!r} and {label!r}")
         else:
             labels[rows[0]], lines[rows[0]] = label, line
+            matches.append(Match(line, name, typed_parts, ids[rows[0]]))
+    if data_path is not None:
+        faults += find_doubts(matches, path, data_path, ids)
     if faults:
         raise InputError(f"{path}, {_first_few(faults)}. Each id needs one label, and looks like {ids[0]!r}.")
     return GivenLabels(labels, sum(not label for _, _, label in entries))
 
 
-def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
+def read_label_rows(path: Path, ids: Sequence[str] = ()) -> list[tuple[int, str, str]]:
     """Line number, id and label of every row, as typed."""
     rows, _ = read_cells(path)
-    header, entries = find_header(path, rows), []
+    header, entries = find_header(path, rows, ids), []
     for line, cells in rows[header.place + 1 :]:
         if any(cells[header.width :]):
             raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
@@ -68,12 +89,13 @@ def read_label_rows(path: Path) -> list[tuple[int, str, str]]:
     return entries
 
 
-def find_header(path: Path, rows: list[Row]) -> Header:
+def find_header(path: Path, rows: list[Row], ids: Sequence[str] = ()) -> Header:
+    """DATA's `ids`, if they are known, tell which of several columns holds them."""
     for place, row in enumerate(rows):
-        names = [cell.casefold() for cell in row.cells]
-        id_name = next((name for name in ID_NAMES if name in names), None)
-        label_name = next((name for name in LABEL_NAMES if name in names), None)
-        if id_name is None or label_name is None:
+        names = [re.sub(r"[\s_-]+", "", cell.casefold()) for cell in row.cells]
+        id_columns = [names.index(name) for name in ID_NAMES if name in names]
+        label_name = next((name for name in (*LABEL_NAMES, *OTHER_LABEL_NAMES) if name in names), None)
+        if not id_columns or label_name is None:
             continue
         if {"confidence", "status"} <= set(names):
             raise InputError(
@@ -82,8 +104,22 @@ def find_header(path: Path, rows: list[Row]) -> Header:
         if names.count(label_name) > 1:
             raise InputError(f"{path} has more than one column named {label_name!r}. Keep one.")
         width = max(column for column, name in enumerate(names) if name) + 1
-        return Header(place, names.index(id_name), names.index(label_name), width)
+        body = rows[place + 1 : place + 1 + N_ROWS_TRIED]
+        return Header(place, _best_id_column(id_columns, body, ids), names.index(label_name), width)
     raise InputError(f"{path} needs a header row with the columns id and label.")
+
+
+def _best_id_column(columns: list[int], body: list[Row], ids: Sequence[str]) -> int:
+    """For files, one of files' names: beside it, an `id` holds some tool's own numbers, which may pass for stems."""
+    if len(columns) == 1:
+        return columns[0]
+    finder, are_files = IdFinder(ids), not ids or is_file_name(ids[0])
+
+    def merit(column: int) -> tuple[bool, int]:
+        found = [name for row in body for name in row.cells[column : column + 1] if not ids or finder.find(name)]
+        return are_files and any(map(is_file_name, found)), len(found)
+
+    return max(columns, key=merit)
 
 
 def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:
@@ -109,40 +145,21 @@ def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
         warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
 
 
+def warn_if_not_classes(path: Path, labels: list[str | None]) -> None:
+    """Measuring tools number their objects in a column `label`, and a `target` may be a quantity."""
+    given = [label for label in labels if label]
+    if len(set(given)) >= max(FEWEST_NUMBERED, len(given) / 2) and all(map(is_number, given)):
+        warnings.warn(
+            f"The label column of {path} holds {len(set(given)):,} different numbers, each of which is taken for a "
+            "class. If they number or measure the rows, give the classes with --labels.",
+            stacklevel=2,
+        )
+
+
 def plain_form(label: str) -> str:
     """Without its case, its spacing or a last `.` or `.0`. A single letter keeps its case."""
     plain = label if len(label) == 1 else "".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
-
-
-class IdFinder:
-    """Matches ids as people type them: with backslashes, with more or fewer folders, in another case."""
-
-    def __init__(self, ids: Sequence[str]) -> None:
-        self.ids, self.exact = ids, {name: row for row, name in enumerate(ids)}
-        self.by_file_name: dict[str, list[tuple[int, list[str]]]] = defaultdict(list)
-
-    def find(self, name: str) -> list[int]:
-        for spelling in name, name.replace("\\", "/"), re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", name):
-            if spelling in self.exact:
-                return [self.exact[spelling]]
-        if not self.by_file_name:
-            for row, known in enumerate(self.ids):
-                self.by_file_name[_parts(known)[0]].append((row, _parts(known)))
-        typed = _parts(name)
-        shared = {
-            row: min(len(typed), len(known))
-            for row, known in self.by_file_name.get(typed[0], [])
-            if all(a == b for a, b in zip(typed, known))
-        }
-        most = max(shared.values(), default=0)
-        return [row for row, n_parts in shared.items() if n_parts == most]
-
-
-def _parts(name: str) -> list[str]:
-    """A path's parts, file name first."""
-    parts = re.split(r"[\\/]+", unicodedata.normalize("NFC", name).casefold())
-    return [part.strip() for part in reversed(parts) if part != "."] or [""]
 
 
 def _first_few(faults: list[str]) -> str:

@@ -3,6 +3,7 @@
 import csv
 import io
 from collections import defaultdict
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -17,9 +18,9 @@ EDITABLE_ENDINGS = (".csv", ".tsv")
 class LabelsFile:
     """A file that is missing or empty starts as a header. Ids are taken as the file spells them."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, ids: Sequence[str] = ()) -> None:
         check_editable(path)
-        self.path = path
+        self.path, self._ids = path, ids
         self.stamp = _stamp(path)
         self.labels: dict[str, str] = {}  # by id, in the file's order; blank where a row awaits its label
         self._lines_of: dict[str, list[int]] = defaultdict(list)
@@ -66,9 +67,9 @@ class LabelsFile:
 
     def _read(self) -> None:
         rows, self._delimiter = read_cells(self.path)
-        header = find_header(self.path, rows)
+        header = find_header(self.path, rows, self._ids)
         self._id_column, self._label_column, self._width = header.id_column, header.label_column, header.width
-        for line, name, label in read_label_rows(self.path):
+        for line, name, label in read_label_rows(self.path, self._ids):
             self.labels[name] = label or self.labels.get(name, "")
             self._lines_of[name].append(line)
 

@@ -74,6 +74,7 @@ def read_table(path: Path) -> Table:
 
 def read_matrix(sheet: Sheet, names: list[str]) -> Array:
     """Columns that have a number in every cell."""
+    names = [name if name in sheet.columns else name.removeprefix("# ") for name in names]  # as older runs have one
     if missing := [name for name in names if name not in sheet.columns]:
         raise InputError(f"{sheet.title} lacks the columns {missing}, which the model was fitted on.")
     values = np.column_stack(read_numbers(sheet, names, may_be_empty=False))

@@ -8,8 +8,10 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.io.audit_record import AuditRecord, Draw, read_record, write_record
-from selftaught.workflow.labelling import Entry, ask_for_labels, existing_entries, rows_of
+from selftaught.io.lock import holding
+from selftaught.workflow.labelling import Request, ask_for_labels, check_output, listed_rows
 from selftaught.workflow.outcome import Outcome, locate_data
+from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run
 from selftaught.workflow.verdict import prospects
 from selftaught.workflow.workspace import Workspace
@@ -23,45 +25,43 @@ class Drawn(NamedTuple):
 
 def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int) -> Drawn:
     """Add `n` random rows of the run's unlabeled pool, or else put back the drawn rows that the file has lost."""
-    entries = existing_entries(output)
     options = locate_data(run, data_path, "audit")
+    check_output(output, options.path)
+    with holding(run.folder):
+        run.check_current()
+        return _draw(run, n, output, options, seed)
+
+
+def _draw(run: Run, n: int, output: Path, options: DataOptions, seed: int) -> Drawn:
     workspace, outcome = Workspace(options, run.read(options), run.model), Outcome.of_run(run)
     if workspace.contents.ids != outcome.ids or not np.array_equal(workspace.samples.digests, outcome.digests):
         raise InputError(f"{options.path} has changed since the fit. Run selftaught fit again, then audit.")
     workspace.label(outcome.is_given, outcome.label[outcome.is_given].tolist())
     record = read_record(run.folder).about(outcome.fingerprint)
-    entries = _without_void_blanks(entries, record)
-    listed = {outcome.ids[row]: label for row, label in rows_of(entries, workspace.contents, output).items()}
+    void = set(record.voided) - set(record.drawn_ids())  # drawn for earlier predictions
+    listed = {outcome.ids[row]: label for row, label in listed_rows(output, workspace.contents, void).items()}
 
     if lost := _lost_ids(record, output.name, listed):
-        entries += [(name, record.answers[name]) for name in lost if name in record.answers]
-        new = [name for name in lost if name not in record.answers]
+        rows = {outcome.row_of[name]: record.answers.get(name, "") for name in lost}
         remarks = [f"Drew no new rows, but put back the drawn ones that {output} lacked: {len(lost):,}."]
     else:
         draw = _draw_to_extend(record, output.name, listed)
         known = [name for name, label in listed.items() if label and not outcome.is_given[outcome.row_of[name]]]
         seen = [name for earlier in record.seen for name in earlier.ids]
         draw.settled = sorted({*draw.settled, *known, *seen} - set(draw.ids))
-        rows = workspace.audit(n, seed, taken=[outcome.row_of[name] for name in draw.ids + draw.settled])
-        new = [outcome.ids[row] for row in rows]
-        draw.ids += new
+        taken = [outcome.row_of[name] for name in draw.ids + draw.settled]
+        rows = dict.fromkeys(workspace.audit(n, seed, taken).tolist(), "")
+        draw.ids += [outcome.ids[row] for row in rows]
         record.answers |= {name: listed[name] for name in known if name in draw.settled and name not in seen}
         remarks = prospects(outcome, record, draw)
 
-    rows = np.array([outcome.row_of[name] for name in new], int)
-    n_waiting = ask_for_labels("Audit: label every one", workspace, entries, rows, output)
+    n_waiting = ask_for_labels("Audit: label every one", workspace, Request(rows, void), output)
     try:
         write_record(run.folder, record)
     except OSError as error:
         warnings.warn(f"The audit cannot be recorded in {run.folder}: {error.strerror}.", stacklevel=2)
         remarks = ["It will measure accuracy, but certify nothing. For that, audit a copy of the run."]
     return Drawn(n_waiting, options.path, remarks)
-
-
-def _without_void_blanks(entries: list[Entry], record: AuditRecord) -> list[Entry]:
-    """Rows that were drawn for earlier predictions, and never labelled, are no longer worth the work."""
-    void = set(record.voided) - set(record.drawn_ids())
-    return [(name, label) for name, label in entries if label or name not in void]
 
 
 def _lost_ids(record: AuditRecord, file_name: str, listed: dict[str, str]) -> list[str]:

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 
@@ -11,8 +12,10 @@ from selftaught.base.rows import Rows
 from selftaught.base.threads import blocks
 from selftaught.io.samples import Samples
 from selftaught.io.stored import StoredRows
+from selftaught.workflow.cluster_watch import quiet_client, watching
 
 BLOCK_VALUES = 2**22
+SECONDS_TO_CONNECT = 10
 
 
 @contextmanager
@@ -25,16 +28,19 @@ def on_cluster(scheduler: str | None, samples: Samples) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise missing_extra("dask", "--scheduler needs Dask") from error
-    try:
-        client = Client(scheduler, timeout=10)
-    except (OSError, ValueError) as error:
-        raise InputError(f"No Dask scheduler answers at --scheduler {scheduler} ({error}).") from None
-    with client:
+    with quiet_client(), _connect(Client, scheduler) as client, watching(client, scheduler):
         samples.distribute = _as_dask
         try:
             yield
         finally:
             samples.distribute = None
+
+
+def _connect(client_type: Any, scheduler: str) -> Any:
+    try:
+        return client_type(scheduler, timeout=SECONDS_TO_CONNECT)
+    except (OSError, ValueError) as error:
+        raise InputError(f"No Dask scheduler answers at --scheduler {scheduler} ({error}).") from None
 
 
 def _as_dask(values: Rows) -> Rows:

@@ -8,7 +8,9 @@ from sklearn.datasets import load_digits
 
 from selftaught.base.errors import InputError
 from selftaught.classifiers.suggestion import suggest
+from selftaught.io.atomic import replacing
 from selftaught.io.cells import write_csv
+from selftaught.io.keeping import keep_copy
 
 
 def write_demo_data(folder: Path) -> None:
@@ -20,6 +22,14 @@ def write_demo_data(folder: Path) -> None:
     (folder / "images").mkdir(parents=True, exist_ok=True)
     rows = [(f"digit-{number:04}.png", str(label)) for number, label in enumerate(digits.target)]
     for (name, _), image in zip(rows, pixels):
-        Image.fromarray(image).save(folder / "images" / name)
-    write_csv(folder / "truth.csv", ["id", "label"], zip(*rows))
-    write_csv(folder / "thirty.csv", ["id", "label"], zip(*(rows[row] for row in suggest(pixels, 30, random_state=0))))
+        if not (folder / "images" / name).exists():
+            Image.fromarray(image).save(folder / "images" / name)
+    _write_labels(folder / "truth.csv", rows)
+    _write_labels(folder / "thirty.csv", [rows[row] for row in suggest(pixels, 30, random_state=0)])
+
+
+def _write_labels(path: Path, rows: list[tuple[str, str]]) -> None:
+    with replacing(path) as (draft,):
+        write_csv(draft, ["id", "label"], zip(*rows))
+        if path.exists() and path.read_bytes() != draft.read_bytes():
+            keep_copy(path, "differs from the demo's own")

@@ -18,6 +18,7 @@ from selftaught.features.encoder import transform_any
 from selftaught.io.arrays import read_array
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
+from selftaught.io.keeping import keep_copy
 from selftaught.io.samples import Samples
 from selftaught.persist.model_file import read_model
 from selftaught.workflow.cluster import on_cluster
@@ -26,6 +27,8 @@ from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run
 
 CHUNK_VALUES, CLUSTER_CHUNK_VALUES = 2**24, 2**26
+HEADER_LENGTH = 438  # with what precedes it, a multiple of 64
+HEADER_START = np.lib.format.magic(1, 0) + HEADER_LENGTH.to_bytes(2, "little")
 
 
 def encode_file(
@@ -41,14 +44,27 @@ def encode_file(
     n_values = CHUNK_VALUES if scheduler is None else CLUSTER_CHUNK_VALUES
     parts = blocks(len(samples), max(1, n_values // max(first.size, math.prod(samples.shape))))
     with on_cluster(scheduler, samples), replacing(output) as (draft,), draft.open("wb") as file:
-        np.lib.format.write_array_header_1_0(file, {"descr": first.dtype.str, "fortran_order": False, "shape": shape})
+        file.write(_header(first.dtype, shape))
         for rows in track(parts, "Writing codes", len(parts)):
             codes = encode(samples.take(np.arange(rows.start, rows.stop))).astype(first.dtype)
             gaps_here = gaps[(gaps >= rows.start) & (gaps < rows.stop)] - rows.start
             file.write(np.insert(codes, gaps_here, np.nan, axis=0).tobytes())
         n_last_gaps = (gaps == len(samples)).sum()
         file.write(np.full((n_last_gaps, shape[1]), np.nan, first.dtype).tobytes())
+        if output.is_file() and output.stat().st_size and not _is_from_encode(output):
+            keep_copy(output, "was not written by this command")
     return shape
+
+
+def _header(dtype: np.dtype[Any], shape: tuple[int, int]) -> bytes:
+    """A `.npy` header, padded to a length that NumPy never gives a matrix's. So our own files can be told."""
+    description = repr({"descr": dtype.str, "fortran_order": False, "shape": shape})
+    return HEADER_START + description.ljust(HEADER_LENGTH - 1).encode() + b"\n"
+
+
+def _is_from_encode(path: Path) -> bool:
+    with path.open("rb") as file:
+        return file.read(len(HEADER_START)) == HEADER_START
 
 
 def _check_replaceable(output: Path, options: DataOptions) -> None:

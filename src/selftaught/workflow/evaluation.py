@@ -12,11 +12,14 @@ from selftaught.engine.folds import spread_sample
 from selftaught.engine.linear import SHARP_C, fit_logistic
 from selftaught.io.audit_record import Result, read_record, write_record
 from selftaught.io.contents import Contents
+from selftaught.io.lock import holding
 from selftaught.io.samples import Samples
 from selftaught.metrics.accuracy import accuracy_interval
 from selftaught.metrics.certificate import check_precision
 from selftaught.report.result import Standing, update_report
+from selftaught.workflow.changes import check_labeled_samples
 from selftaught.workflow.exported import with_exported_labels
+from selftaught.workflow.near_copies import find_near_copies
 from selftaught.workflow.outcome import Outcome
 from selftaught.workflow.reading import DataOptions, has_label
 from selftaught.workflow.run import REPORT, Run
@@ -33,8 +36,12 @@ class Evaluation(NamedTuple):
 def evaluate_run(run: Run, options: DataOptions, precision: float = USUAL_PRECISION) -> Evaluation:
     check_precision(precision)
     contents = with_exported_labels(options, run.read(options))
-    figures = _measure(run, options, contents)
-    verdict = Verdict([]) if run.notes.data_path is None else _judge_and_record(run, contents, figures, precision)
+    check_labeled_samples(run, options, contents, only_taught=False)
+    figures, verdict = _measure(run, options, contents), Verdict([])
+    if run.notes.data_path is not None:
+        with holding(run.folder):
+            run.check_current()
+            verdict = _judge_and_record(run, contents, figures, precision)
     return Evaluation(figures | {"counts": verdict.counts, "certified": verdict.certified}, verdict.sentences)
 
 
@@ -66,6 +73,7 @@ def _measure(run: Run, options: DataOptions, contents: Contents) -> dict[str, An
             "The model was trained on every one of these labels. Label a new sample from selftaught audit."
         )
     samples, truth = contents.samples.take(rows[~seen]), contents.labels[rows[~seen]].astype(str)
+    _warn_of_copies(run, samples, [contents.ids[row] for row in rows[~seen]])
     with samples.store.remembering():  # the baseline needs the same features
         guesses = _guess(run, samples)
         baseline = None if run.notes.data_path is None else _guess_from_labels_alone(run.model, samples)
@@ -88,6 +96,16 @@ def _measure(run: Run, options: DataOptions, contents: Contents) -> dict[str, An
         "confusions": [{"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()],
         "unknown_classes": np.setdiff1d(truth, run.model.classes_.astype(str)).tolist(),
     }
+
+
+def _warn_of_copies(run: Run, samples: Samples, ids: list[str]) -> None:
+    if copies := find_near_copies(run, samples):
+        row, original = min(copies.items())
+        warnings.warn(
+            f"{len(copies):,} of these {len(ids):,} images seem to be copies of ones that the model was trained on, "
+            f"as {ids[row]!r} is of {original!r}. They are counted, so the accuracy flatters.",
+            stacklevel=2,
+        )
 
 
 def _guess(run: Run, samples: Samples) -> Array:

@@ -1,57 +1,62 @@
 """Asking for labels: a CSV to fill in, and a page that fills it in."""
 
+from collections.abc import Collection, Mapping
 from pathlib import Path
+from typing import NamedTuple
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array
 from selftaught.io.atomic import check_replaceable, replacing
-from selftaught.io.cells import FORMULA, read_cells, write_csv
+from selftaught.io.cells import FORMULA
 from selftaught.io.contents import Contents
-from selftaught.io.labels import IdFinder, read_label_rows
+from selftaught.io.ids import IdFinder
+from selftaught.io.labels_file import LabelsFile
 from selftaught.report.cards import make_cards
 from selftaught.report.pages import page_mark, write_page
 from selftaught.workflow.workspace import Workspace
 
 PICTURE_SIDE, SMALLER_SIDE, MOST_AT_FULL_SIDE = 512, 256, 300
-Entry = tuple[str, str]  # an id and its label, which is blank until it is given
 
 
-def existing_entries(output: Path) -> list[Entry]:
-    """The rows of an existing file, provided that writing them again would lose nothing."""
+class Request(NamedTuple):
+    """What a labels file is to gain and lose. A row that it already has stays as it is."""
+
+    rows: Mapping[int, str]  # with their labels, blank where one is asked for
+    void: Collection[str] = ()  # ids that are no longer worth a label, if they still have none
+
+
+def check_output(output: Path, data_path: Path) -> None:
+    """Before any wait, refuse a file that is in the way."""
     if output.suffix.lower() != ".csv":
         raise InputError(f"-o {output}: give a name that ends in .csv.")
+    if output.exists() and data_path.exists() and output.samefile(data_path):
+        raise InputError(f"-o {output} would overwrite the data. Give another name.")
     check_replaceable(output.with_suffix(".html"), page_mark("label"), "a labelling page")
-    if not output.exists() or not output.stat().st_size:
-        return []
-    entries, rows = read_label_rows(output), read_cells(output)[0]
-    if len(rows) != len(entries) + 1 or any(any(row.cells[2:]) for row in rows):
-        raise InputError(f"{output} holds more than ids and labels, which would be lost. Give another name with -o.")
-    return [(name, label) for _, name, label in entries]
+    LabelsFile(output)
 
 
-def rows_of(entries: list[Entry], contents: Contents, file: Path) -> dict[int, str]:
-    """The entries' rows in the data, with their labels."""
-    finder = IdFinder(contents.ids)
-    rows: dict[int, str] = {}
-    for name, label in entries:
-        found = finder.find(name)
-        if len(found) == 1:
-            rows[found[0]] = label or rows.get(found[0], "")
-        elif name not in contents.unreadable:
-            raise InputError(f"{file} lists {name!r}, which is not one sample of this data. Give another name with -o.")
-    return rows
+def listed_rows(output: Path, contents: Contents, void: Collection[str] = ()) -> dict[int, str]:
+    """The rows of the data that the file lists, with their labels."""
+    return _rows_of(_opened(output, contents, void), contents)
 
 
-def ask_for_labels(title: str, workspace: Workspace, entries: list[Entry], new: Array, output: Path) -> int:
+def ask_for_labels(title: str, workspace: Workspace, request: Request, output: Path) -> int:
+    """Edit the file in place, and write its page. Returns how many of its rows await a label."""
     contents = workspace.contents
-    listed = rows_of(entries, contents, output)
-    waiting = [row for row, label in listed.items() if not label] + [row for row in new.tolist() if row not in listed]
-    done = [(name, label) for name, label in entries if label]
-    classes = [] if workspace.model is None else workspace.model.classes_.astype(str).tolist()
+    file = _opened(output, contents, request.void)
+    listed = _rows_of(file, contents)
+    added = {row: label for row, label in request.rows.items() if row not in listed}
+    for row, label in added.items():
+        file.set(contents.ids[row], label)
+    waiting = [row for row, label in (listed | added).items() if not label]
     side = PICTURE_SIDE if len(waiting) <= MOST_AT_FULL_SIDE else SMALLER_SIDE
     cards = make_cards(contents, waiting, side, n_values=40)
+    if file.is_stale():  # it was saved while the pictures were made
+        return ask_for_labels(title, workspace, request, output)
+
+    done = [(name, label) for name, label in file.labels.items() if label]
+    classes = [] if workspace.model is None else workspace.model.classes_.astype(str).tolist()
     with replacing(output, output.with_suffix(".html")) as (table, page):
-        write_csv(table, ["id", "label"], zip(*done, *((contents.ids[row], "") for row in waiting)))
+        table.write_bytes(file.content())
         write_page(
             "label",
             page,
@@ -63,3 +68,25 @@ def ask_for_labels(title: str, workspace: Workspace, entries: list[Entry], new: 
             formula=FORMULA.pattern,
         )
     return len(waiting)
+
+
+def _opened(output: Path, contents: Contents, void: Collection[str]) -> LabelsFile:
+    file = LabelsFile(output, contents.ids)
+    for name in void:
+        if file.labels.get(name) == "":
+            file.remove(name)
+    return file
+
+
+def _rows_of(file: LabelsFile, contents: Contents) -> dict[int, str]:
+    finder = IdFinder([*contents.ids, *contents.unreadable])
+    rows: dict[int, str] = {}
+    for name, label in file.labels.items():
+        found = finder.find(name)
+        if len(found) != 1 and (name or label):
+            raise InputError(
+                f"{file.path} lists {name!r}, which is not one sample of this data. Give another name with -o."
+            )
+        if len(found) == 1 and found[0] < len(contents.ids):
+            rows[found[0]] = label or rows.get(found[0], "")
+    return rows

@@ -20,6 +20,7 @@ from selftaught.features.rbm import RBM
 from selftaught.features.sesm import SESM
 from selftaught.features.stack import Stack
 from selftaught.io.atomic import check_replaceable, replacing
+from selftaught.io.keeping import keep_copy
 from selftaught.persist.model_file import MODEL_MARK, read_model, write_model
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.outputs import FIGURE_MARK, check_output, write_figure
@@ -85,11 +86,10 @@ def learn_file(
         samples = samples.take(sample_rows(samples.read()))
     checkpoint = output.with_suffix(".checkpoint.npz")
     task = fingerprint(list(recipe), shape, contents.samples.digests, scheduler is None)
-    with suppress(OSError, InputError):  # no checkpoint, or none that can be used
-        saved, notes = read_model(checkpoint)
-        if notes.get("task") == task:
-            model, resume = saved, True
-            say(f"Resuming from {checkpoint}.")
+    saved, saved_task = _read_checkpoint(checkpoint)
+    if saved_task == task:
+        model, resume = saved, True
+        say(f"Resuming from {checkpoint}.")
     with on_cluster(scheduler, samples):
         values, last_saved = samples.read() if recipe.method == "pca" else samples.values(), time.monotonic()
         for _ in fit_in_steps(model, values, resume=resume):
@@ -104,3 +104,15 @@ def learn_file(
         write_figure(plot.atoms(model), picture)
     checkpoint.unlink(missing_ok=True)
     return model
+
+
+def _read_checkpoint(path: Path) -> tuple[Any, str | None]:
+    """The model and its task, if there is a checkpoint that can be used."""
+    with suppress(OSError, InputError):
+        model, notes = read_model(path)
+        if "task" in notes:
+            return model, notes["task"]
+    if path.is_file():
+        keep_copy(path, "is no checkpoint that can be used")
+        path.unlink()
+    return None, None

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from selftaught.io.atomic import check_replaceable, replacing
-from selftaught.io.predictions import MARK, Predictions, write_predictions
+from selftaught.io.predictions import MARK, Predictions, keep_if_edited, write_predictions
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run, to_predictions
@@ -14,6 +14,7 @@ def predict_file(run: Run, options: DataOptions, output: Path, scheduler: str | 
     contents = run.read(options)
     with on_cluster(scheduler, contents.samples):
         found = to_predictions(run.model._details_of(contents.samples), run.model.classes_)
+    keep_if_edited(output)
     with replacing(output) as (draft,):
         write_predictions(draft, contents.ids, found, contents.unreadable, run.training_ids())
     return found

@@ -10,15 +10,15 @@ from sklearn.base import is_classifier
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved_parts
-from selftaught.io.cache import Cache
+from selftaught.io.cache import CACHE, Cache
 from selftaught.io.contents import Contents
 from selftaught.io.predictions import Predictions
 from selftaught.io.sheet import column_name
-from selftaught.persist.model_file import read_model
+from selftaught.persist.model_file import IN_RUN, read_model
 from selftaught.workflow.notes import Notes
 from selftaught.workflow.reading import DataOptions, has_label, whole_if_so
 
-CACHE, PREDICTIONS, REPORT = ".selftaught-cache", "predictions.csv", "report.html"
+PREDICTIONS, REPORT = "predictions.csv", "report.html"
 
 
 @dataclass
@@ -26,10 +26,13 @@ class Run:
     model: Any
     notes: Notes
     folder: Path
+    stamp: tuple[Path, int] | None = None  # its model file, and when that was written
 
     @classmethod
     def open(cls, path: Path, *, download: bool = False) -> "Run":
-        return cls.of(*read_model(path), path, download=download)
+        file = path / IN_RUN if path.is_dir() else path
+        stamp = (file, file.stat().st_mtime_ns) if file.is_file() else None
+        return replace(cls.of(*read_model(path), path, download=download), stamp=stamp)
 
     @classmethod
     def of(cls, model: Any, notes: dict[str, Any], path: Path, *, download: bool = False) -> "Run":
@@ -56,6 +59,11 @@ class Run:
         model, notes = self.model, self.notes
         given = np.where(notes.labeled, model.transduction_[: len(notes.ids)], np.array(None))
         return to_predictions(model.pool_details_, model.classes_, given, model._suspects()).with_junk(notes.junk_rows)
+
+    def check_current(self) -> None:
+        """Before anything is recorded of its predictions."""
+        if self.stamp is not None and self.stamp[0].stat().st_mtime_ns != self.stamp[1]:
+            raise InputError(f"{self.folder} was fitted again while this command ran. Run it again.")
 
     def training_ids(self) -> list[str]:
         """A model saved from Python knows its training rows only by number."""
