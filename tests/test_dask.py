@@ -6,6 +6,7 @@ from functools import partial
 from pathlib import Path
 from threading import current_thread
 
+import dask
 import dask.array as da
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from sklearn.preprocessing import normalize
 
 import selftaught as st
 from selftaught.networks import dinov2
+from selftaught.workflow import cluster as handing_over
 
 
 @pytest.fixture(scope="module")
@@ -114,3 +116,37 @@ def test_suggestions_from_a_dask_array(client, digits):
     for options in {}, {"model": model, "y": digits.few}:
         remote, local = (st.suggest(data, 5, random_state=0, **options) for data in (X, digits.X))
         np.testing.assert_array_equal(remote, local)
+
+
+@pytest.mark.parametrize(
+    ("model", "method"), [(st.RBM(4, max_steps=5), "free_energy"), (st.SESM(4, max_steps=5), "energy")]
+)
+def test_a_lazy_result_does_not_follow_a_later_fit(digits, model, method):
+    X = digits.X[:50] / 16
+    model.fit(X)
+    calls = [(model.transform, X), (getattr(model, method), X), (model.inverse_transform, X[:, :4])]
+    results = [(call(da.from_array(given)), call(given)) for call, given in calls]
+    model.partial_fit(1 - X).fit(1 - X)
+    for lazy, expected in results:
+        np.testing.assert_allclose(lazy.compute(scheduler="sync"), expected)
+
+
+@pytest.mark.parametrize(("part", "message"), [("workers", "has had no workers"), ("scheduler", "is lost")])
+def test_a_lost_cluster_gets_one_line(cli, digits, monkeypatch, part, message):
+    def lose(values):
+        if part == "workers":
+            cluster.sync(cluster.workers[0].close)
+        else:
+            cluster.close()
+        return as_dask(values)
+
+    np.save("X.npy", digits.X)
+    as_dask = handing_over._as_dask
+    monkeypatch.setattr(handing_over, "_as_dask", lose)
+    monkeypatch.setattr(handing_over, "SECONDS_TO_CONNECT", 1)
+    with (
+        LocalCluster(processes=False, protocol="tcp", host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster,
+        dask.config.set({"distributed.comm.timeouts.connect": "1s"}),
+    ):
+        said = cli("learn", "X.npy", "--scheduler", cluster.scheduler_address, status=2)
+    assert message in said.splitlines()[-1] and "Traceback" not in said

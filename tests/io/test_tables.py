@@ -1,4 +1,6 @@
 import csv
+import sys
+from datetime import date
 
 import numpy as np
 import pytest
@@ -137,3 +139,27 @@ def test_a_sample_that_happens_to_rise_is_a_sample(file, text):
 
 def test_two_encodings_of_one_accent_are_one_class(file):
     assert read_data(file("a,label\n1,caf\u00e9\n2,cafe\u0301\n")).labels.tolist() == ["caf\u00e9"] * 2
+
+
+@pytest.mark.parametrize(("header", "delimiter"), [("label,a,b", ","), ("Run 4\nlabel a b", " ")])
+def test_a_header_as_numpy_writes_it(tmp_path, header, delimiter):
+    np.savetxt(tmp_path / "table.txt", [[0, 2.5, 1], [1, 4.5, 3]], "%g", delimiter, header=header)
+    data = read_data(tmp_path / "table.txt")
+    assert (data.samples.tolist(), data.labels.tolist(), data.columns) == ([[2.5, 1], [4.5, 3]], ["0", "1"], ["a", "b"])
+
+
+def test_labels_that_number_their_rows_are_noted(file):
+    with pytest.warns(UserWarning, match="30 different numbers"):
+        read_data(file("label,area\n" + "".join(f"{row + 1},{row % 7}.5\n" for row in range(30))))
+
+
+def test_a_stray_cell_in_a_far_corner_changes_nothing_and_is_never_laid_out(tmp_path, monkeypatch):
+    book = Workbook()
+    for row in ["id", "x", "day", "label"], ["p", 1.5, date(2024, 1, 31), 7], ["q", 2, date(2024, 2, 1), True]:
+        book.active.append(row)
+    book.save(tmp_path / "clean.xlsx")
+    book.active["XFD100000"] = " "
+    book.save(tmp_path / "stray.xlsx")
+    clean = read_cells(tmp_path / "clean.xlsx")
+    monkeypatch.setitem(sys.modules, "python_calamine", None)
+    assert read_cells(tmp_path / "stray.xlsx") == clean

@@ -16,6 +16,7 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
+from selftaught.classifiers.frames import fit_on_frame, picks_columns, through
 from selftaught.classifiers.inputs import new_samples, note_samples, training_samples
 from selftaught.classifiers.semi_supervised import (
     CLASSIFIER_FIELDS,
@@ -99,6 +100,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     sample_kind_: str
     layout_: Layout | None
     pool_details_: FewLabelDetails
+    _frame_transformer: Any = None  # the fitted `features`, if they were applied to a DataFrame as it came
 
     def __init__(
         self,
@@ -137,6 +139,10 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; strings; or a DataFrame's mixed columns.
         """
         self._check_settings()
+        self._frame_transformer = None
+        if picks_columns(self.features, X):
+            self._frame_transformer = fit_on_frame(self.features, X, self.random_state)
+            X = through(self._frame_transformer, X)
         samples = training_samples(self, X)
         targets = self._check_labels(y, len(samples))
         has_same_recipe = self.warm_start and getattr(self, "recipe_", None) == self._recipe()
@@ -208,7 +214,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         rng = np.random.default_rng(seed)
         rows = draw_graph_rows(targets, self.max_graph_size, rng)
         if earlier is None:
-            wishes = Wishes(self.features, self.graph, consent, seed, self.n_jobs)
+            features = self.features if self._frame_transformer is None else "auto"
+            wishes = Wishes(features, self.graph, consent, seed, self.n_jobs)
             choice = choose(samples.take(rows), targets[rows], wishes, rng)
         else:
             choice = earlier.choice

@@ -9,6 +9,7 @@ from sklearn.utils.validation import check_is_fitted
 from selftaught.base.errors import InputError
 from selftaught.base.rows import reshape_rows
 from selftaught.base.validation import check_rows, check_samples
+from selftaught.classifiers.frames import through
 from selftaught.io.records import read_records
 from selftaught.io.samples import ArraySamples, Samples
 from selftaught.io.sheet import sheet_of
@@ -53,6 +54,8 @@ def note_scale(model: Any, samples: Samples) -> None:
 def new_samples(model: Any, X: Any) -> Samples:
     """Samples as the model's training samples were."""
     check_is_fitted(model)
+    if getattr(model, "_frame_transformer", None) is not None:
+        X = through(model._frame_transformer, X)
     if getattr(model, "layout_", None) is not None:
         sheet = sheet_of(X)
         if sheet is None or not len(X):

@@ -23,6 +23,7 @@ from selftaught.base.rows import (
 )
 from selftaught.base.saving import saved
 from selftaught.base.validation import check_choice, draw_seed
+from selftaught.classifiers.frames import with_names
 from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
 from selftaught.classifiers.svm import SETTINGS, tune_svm
 from selftaught.features.adapting import adapt_samples
@@ -115,10 +116,11 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         if self.kind_ is not None:
             check_choice("classifier", self.kind_, SETTINGS)
         check_choice("adapt", self.adapt, ["auto", "patches", "resize"])
+        encoder = with_names(self.features, X)
         X, targets = self._check_training_data(X, y)
         X, seed = reshape_rows(X, self.sample_shape_), draw_seed(self.random_state)
         self.labeled_rows_, pool = np.flatnonzero(targets >= 0), np.flatnonzero(targets < 0)
-        self.features_ = self._fit_features(X, pool, X_unlabeled, seed)
+        self.features_ = self._fit_features(encoder, X, pool, X_unlabeled, seed)
         if self.kind_ == "sparse-kernel" and not hasattr(self.features_, "inverse_transform"):
             raise InputError("The sparse-coding kernel needs an encoder with inverse_transform.")
 
@@ -138,8 +140,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         self._conclude(targets, self._details(found))
         return self
 
-    def _fit_features(self, X: Rows, pool: Array, X_unlabeled: Any, seed: int) -> Any:
-        encoder = self.features
+    def _fit_features(self, encoder: Any, X: Rows, pool: Array, X_unlabeled: Any, seed: int) -> Any:
         if X_unlabeled is not None and encoder is not None and is_fitted(encoder):
             warnings.warn("The encoder is already fitted, so the unlabeled data is not used.", stacklevel=3)
         elif X_unlabeled is not None:

@@ -11,6 +11,7 @@ from scipy.special import softmax
 from selftaught.base.rows import Array, Rows, flat, map_records, map_rows, read_rows, reshape_rows, take_rows, unit_rows
 from selftaught.base.saving import saved
 from selftaught.base.validation import check_choice, check_count, check_number, check_samples, draw_seed
+from selftaught.classifiers.frames import with_names
 from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, Details, SemiSupervisedClassifier
 from selftaught.coding.coder import Coder, Solution
 from selftaught.coding.encode import solve_rows, warn_of_misses
@@ -171,6 +172,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         check_number("reject_below", self.reject_below, 0, 1)
         if self.epsilon is not None:
             check_number("epsilon", self.epsilon, 0, 1)
+        projection = with_names(self.projection, X)
         X, targets = self._check_training_data(X, y)
 
         # Kept with the model, so that it answers alike after a release changes them.
@@ -182,13 +184,12 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         self.atom_classes_ = targets[self.atom_rows_]
         self.n_given_ = len(self.atom_rows_)
         labeled = reshape_rows(read_rows(X, self.atom_rows_), self.sample_shape_)
-        self.projection_ = None if self.robust else self._fit_projection(labeled)
+        self.projection_ = None if self.robust else self._fit_projection(projection, labeled)
         self.components_ = map_rows(self._project, labeled, self.n_jobs)
         return X, targets
 
-    def _fit_projection(self, labeled: Array) -> Any:
+    def _fit_projection(self, projection: Any, labeled: Array) -> Any:
         seed = draw_seed(self.random_state)
-        projection = self.projection
         if projection is None:
             return None
         if isinstance(projection, str):

@@ -10,6 +10,7 @@ from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_count, draw_seed
 from selftaught.classifiers.few_label import FewLabelClassifier, FewLabelDetails, check_features
+from selftaught.classifiers.frames import fit_on_frame, picks_columns, through
 from selftaught.classifiers.inputs import as_samples, new_samples
 from selftaught.engine.choice import LEARNING_ROWS, TRIAL_ROWS, Wishes
 from selftaught.engine.suggestion import label_needs, most_covering, place_in_pool, places_without_labels
@@ -62,6 +63,8 @@ def suggest(
     """
     check_count("n", n)
     check_features(features)
+    if model is None and picks_columns(features, X):
+        X, features = through(fit_on_frame(features, X, random_state), X), "auto"
     samples = as_samples(X, image_shape, n_jobs) if model is None else new_samples(model, X)
     labeled = np.zeros(len(samples), bool) if y is None else split_labels(y, unlabeled_marker)[0]
     if len(labeled) != len(samples):

@@ -84,7 +84,8 @@ class RBM(OnlineEncoder):
 
     def free_energy(self, X: Any) -> Rows:
         """`-log(sum over h of exp(-energy))`, `(n_samples,)`: low for likely samples."""
-        return map_rows(self._free_energy, check_samples(self, X, reset=False), self.n_jobs)
+        X = check_samples(self, X, reset=False)
+        return map_rows(self._as_now(X)._free_energy, X, self.n_jobs)
 
     def _free_energy(self, X: Array) -> Array:
         V = self._visible(X)

@@ -103,15 +103,19 @@ class SESM(OnlineEncoder):
 
     def optimal_codes(self, X: Any) -> Rows:
         """`l(z)` for the `z` that minimises the loss, found from the encoder's guess; shaped as `transform`."""
-        return map_rows(partial(self._at_optimum, "codes"), check_samples(self, X, reset=False), self.n_jobs)
+        return self._map_optimum("codes", X)
 
     def energy(self, X: Any) -> Rows:
         """Equation 7 at the optimal code, `(n_samples,)`: the encoder's and the decoder's errors."""
-        return map_rows(partial(self._at_optimum, "energy"), check_samples(self, X, reset=False), self.n_jobs)
+        return self._map_optimum("energy", X)
 
     def loss(self, X: Any) -> Rows:
         """Equation 8 at the optimal code, `(n_samples,)`: the energy and both penalties."""
-        return map_rows(partial(self._at_optimum, "loss"), check_samples(self, X, reset=False), self.n_jobs)
+        return self._map_optimum("loss", X)
+
+    def _map_optimum(self, what: str, X: Any) -> Rows:
+        X = check_samples(self, X, reset=False)
+        return map_rows(partial(self._as_now(X)._at_optimum, what), X, self.n_jobs)
 
     @property
     def dead_units_(self) -> Array:

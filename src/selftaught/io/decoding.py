@@ -1,6 +1,5 @@
 """One image file, decoded to what a viewer shows."""
 
-import logging
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -10,6 +9,7 @@ import numpy as np
 from PIL import Image, PngImagePlugin
 
 from selftaught.base.images import match_channels
+from selftaught.base.logs import silenced
 from selftaught.base.rows import Array
 from selftaught.base.threads import Shared
 from selftaught.io.levels import WHITE, Span, find_missing, scale_for, span_of
@@ -44,19 +44,14 @@ class Decoded(NamedTuple):
 @contextmanager
 def _lenient() -> Iterator[None]:
     """Decoders remark on odd metadata without naming the file, and refuse a PNG for a long comment."""
-    loggers = [logging.getLogger(name) for name in ("tifffile", "imagecodecs")]
-    levels, most_text = [logger.level for logger in loggers], PngImagePlugin.MAX_TEXT_CHUNK
+    most_text = PngImagePlugin.MAX_TEXT_CHUNK
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
-    for logger in loggers:
-        logger.setLevel(logging.CRITICAL)
     try:
-        with warnings.catch_warnings():
+        with silenced("tifffile", "imagecodecs"), warnings.catch_warnings():
             warnings.filterwarnings("ignore", module=r"(PIL|tifffile|pi_heif)\b")
             yield
     finally:
         PngImagePlugin.MAX_TEXT_CHUNK = most_text
-        for logger, level in zip(loggers, levels):
-            logger.setLevel(level)
 
 
 lenient_decoders = Shared(_lenient)  # to hold around any call of `decode`

@@ -71,9 +71,10 @@ def parts_of(name: str) -> Parts:
 
 
 def _spellings(name: str) -> Iterator[str]:
+    name = name.replace("/?d=", "/")  # as Label Studio serves a local folder
     yield name
     if "/" in name:  # perhaps an address
-        address = unquote(name).replace("?d=", "").partition("?")[0]
+        address = unquote(name.partition("?")[0])
         yield address
         if "/upload/" in address:
             yield UPLOAD_MARK.sub("", address)

@@ -39,13 +39,14 @@ def find_doubts(matches: list[Match], labels_path: Path, data_path: Path, ids: S
     if not loose:
         return []
     place = _Place(labels_path, data_path, ids, matches)
+    loose = [match for match in loose if not place.leads_to_sample(match)]
     reasons = {match: place.why_another(match) for match in loose}
     doubts = [f"line {one.line}: {one.typed!r} is not {one.known!r}, as {why}" for one, why in reasons.items() if why]
     unsure = [match for match in loose if place.is_uncertain(match)]
     if unsure and not doubts:
         warnings.warn(
             f"{labels_path} has ids whose folders are not those of {data_path} ({len(unsure):,}). They are matched by "
-            f"their ends, as {unsure[0].typed!r} is to {unsure[0].known!r}. Check that they are the same samples.",
+            f"their ends, as {unsure[0].typed!r} is to {unsure[0].known!r}. If that is right, write them so.",
             stacklevel=2,
         )
     return doubts
@@ -63,8 +64,15 @@ class _Place:
         self.top_folders = {folders[0] for folders in self.folders if folders}
         self.prefixes = {match.prefix for match in matches if match.n_extra >= 0}
 
+    def leads_to_sample(self, match: Match) -> bool:
+        """Or to a copy of it."""
+        path, sample = self._file_of(match), self.data_path / match.known
+        with suppress(OSError):
+            return path is not None and (path.samefile(sample) or filecmp.cmp(path, sample, shallow=False))
+        return False
+
     def why_another(self, match: Match) -> str | None:
-        if other := self._other_file(match):
+        if other := self._file_of(match):
             return f"{other} is another file"
         if match.n_extra < 0 or self._names_data(match.prefix):
             return None
@@ -90,12 +98,12 @@ class _Place:
         own = {parts_of(str(self.data_path.resolve())), *((name,) for name in self.names)}
         return any(start in self.prefixes or start in own for start in starts)
 
-    def _other_file(self, match: Match) -> Path | None:
-        """The file that the id leads to as it stands, unless that is the sample or a copy of it."""
+    def _file_of(self, match: Match) -> Path | None:
+        """The file that the id leads to as it stands."""
         for base in self.bases if self.data_path.is_dir() else ():
             with suppress(OSError, ValueError):  # there is none, or the id is no path
                 path = base / match.typed.replace("\\", "/")
                 is_in_reach = match.n_extra > 0 or base == self.data_path
                 if is_in_reach and path.is_file():
-                    return None if filecmp.cmp(path, self.data_path / match.known, shallow=False) else path
+                    return path
         return None

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.errors import InputError, missing_extra
+from selftaught.base.logs import silenced
 from selftaught.base.rows import Rows
 from selftaught.base.threads import blocks
 from selftaught.io.samples import Samples
 from selftaught.io.stored import StoredRows
-from selftaught.workflow.cluster_watch import quiet_client, watching
+from selftaught.workflow.cluster_watch import watching
 
 BLOCK_VALUES = 2**22
 SECONDS_TO_CONNECT = 10
@@ -28,7 +29,8 @@ def on_cluster(scheduler: str | None, samples: Samples) -> Iterator[None]:
         from distributed import Client
     except ImportError as error:
         raise missing_extra("dask", "--scheduler needs Dask") from error
-    with quiet_client(), _connect(Client, scheduler) as client, watching(client, scheduler):
+    quiet = silenced("distributed", "distributed.client")  # which log a traceback for each connection that breaks
+    with quiet, _connect(Client, scheduler) as client, watching(client, scheduler):
         samples.distribute = _as_dask
         try:
             yield

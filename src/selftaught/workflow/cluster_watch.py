@@ -1,6 +1,5 @@
 """Noticing that a Dask cluster is lost. Left alone, a client would wait for new workers for ever."""
 
-import logging
 import threading
 import time
 from collections.abc import Iterator
@@ -34,18 +33,6 @@ def watching(client: Any, address: str) -> Iterator[None]:
         raise
     finally:
         watch.is_over.set()
-
-
-@contextmanager
-def quiet_client() -> Iterator[None]:
-    """It logs a traceback for each connection that breaks."""
-    logger = logging.getLogger("distributed")
-    level = logger.level
-    logger.setLevel(logging.CRITICAL + 1)
-    try:
-        yield
-    finally:
-        logger.setLevel(level)
 
 
 class _Watch(threading.Thread):

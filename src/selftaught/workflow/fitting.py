@@ -1,5 +1,7 @@
 """`fit`: setting up a workspace for a run folder, with what can be kept of the last fit there."""
 
+import warnings
+from ast import literal_eval
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,14 +13,15 @@ from selftaught.io.atomic import check_replaceable
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents
 from selftaught.io.lock import holding
-from selftaught.io.predictions import MARK, Predictions
+from selftaught.io.predictions import MARK, Predictions, keep_if_edited
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
 from selftaught.views import network_views, view_type
+from selftaught.workflow.changes import check_labeled_samples
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.consent import AskedConsent
 from selftaught.workflow.exported import with_exported_labels
-from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, reshaped
+from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, has_label, reshaped
 from selftaught.workflow.recipe import Recipe
 from selftaught.workflow.run import CACHE, PREDICTIONS, REPORT, Run
 from selftaught.workflow.workspace import Workspace
@@ -41,21 +44,32 @@ def fit_run(
 ) -> Fitted:
     check_run_folder(folder)
     with holding(folder):
-        last_run = None if fresh else find_last_run(folder, recipe)
-        workspace = open_workspace(options, folder, recipe, more, last_run)
+        last_run = find_last_run(folder, recipe)
+        workspace = open_workspace(options, folder, recipe, more, last_run, fresh=fresh)
+        _warn_of_oversights(workspace, last_run, recipe)
         with on_cluster(scheduler, workspace.samples):
             found = workspace.refit()
-        summary = "\n".join(filter(None, [workspace.contents.remark, _summarise(workspace, last_run, recipe)]))
+        what_was_done = _summarise(workspace, None if fresh else last_run, recipe)
+        summary = "\n".join(filter(None, [workspace.contents.remark, what_was_done]))
+        keep_if_edited(folder / PREDICTIONS)
         workspace.save(folder, found, summary)
     return Fitted(found, workspace.model.classes_.tolist(), summary)
 
 
 def open_workspace(
-    options: DataOptions, folder: Path, recipe: Recipe, more: Path | None = None, last_run: Run | None = None
+    options: DataOptions,
+    folder: Path,
+    recipe: Recipe,
+    more: Path | None = None,
+    last_run: Run | None = None,
+    *,
+    fresh: bool = False,
 ) -> Workspace:
-    """A workspace whose model is ready for its first `refit`."""
+    """A workspace whose model is ready for its first `refit`. If `fresh`, it keeps nothing of the last run."""
     features, contents = recipe.open(replace(options, cache=Cache(folder / CACHE, writable=True)))
     contents = with_exported_labels(options, contents)
+    if last_run is not None:
+        check_labeled_samples(last_run, options, contents)
     consent = AskedConsent(recipe.download)
     networks = [view_type(name).network() for name in network_views() if view_type(name).suits(contents.samples)]
     has_network = any(network and consent.has(network) for network in networks)
@@ -66,6 +80,7 @@ def open_workspace(
         contents.samples.store.share(network_views(), Cache(options.labels.parent / CACHE, writable=False))
     if (
         last_run is not None
+        and not fresh
         and recipe.can_reuse(last_run, has_network)
         and _is_much_the_same(last_run, options, contents)
     ):
@@ -73,7 +88,7 @@ def open_workspace(
         workspace.fit_options["earlier"] = last_run.model.pool_
         workspace.had_network = last_run.notes.had_network
     if more is not None:
-        _add_unlabeled(workspace, replace(options, path=more, labels=None), recipe)
+        _add_unlabeled(workspace, replace(options, path=more, labels=None, scale=workspace.samples.scale), recipe)
     if "earlier" in workspace.fit_options and is_outgrown(workspace.fit_options["earlier"].choice, workspace.n_in_pool):
         return open_workspace(options, folder, recipe, more)
     return workspace
@@ -92,6 +107,25 @@ def find_last_run(folder: Path, recipe: Recipe) -> Run | None:
         return Run.open(folder, download=recipe.download)
     except (OSError, InputError):  # there is none, or none that can be used
         return None
+
+
+def _warn_of_oversights(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> None:
+    n_blank, n_labels = workspace.contents.n_blank, has_label(workspace.labels).sum()
+    has_new_labels = last_run is not None and n_labels > last_run.notes.labeled.sum()
+    if n_blank and n_labels and not has_new_labels:
+        warnings.warn(
+            f"Rows of {workspace.options.labels} that are still blank, and so teach nothing: {n_blank:,}. "
+            "If you have labelled them on a page, save its file over this one.",
+            stacklevel=2,
+        )
+    if last_run is None or last_run.notes.recipe is None:
+        return
+    features = literal_eval(last_run.notes.recipe)[0]
+    if features not in ("auto", recipe.features):
+        warnings.warn(
+            f"The features change: the last fit had --features {features}, and this one has {recipe.features}.",
+            stacklevel=2,
+        )
 
 
 def _is_much_the_same(run: Run, options: DataOptions, contents: Contents) -> bool:

@@ -1,0 +1,168 @@
+"""No command loses what the user made, or lets a label slip to another sample."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image
+
+from selftaught.cli import main, options
+from selftaught.workflow import evaluation, labelling
+from tests.cli.test_loop import rows
+
+FIT = "fit", "pile", "--labels", "labels.csv", "--features", "pixels"
+
+
+@pytest.fixture
+def notes(cli, capsys):
+    """Run a command that must succeed, and return its notes."""
+
+    def run(*arguments):
+        assert main(list(map(str, arguments))) == 0
+        return "\n".join(line for line in capsys.readouterr().err.splitlines() if line.startswith("note:"))
+
+    return run
+
+
+def edit(path, old, new):
+    text = Path(path).read_text()
+    assert old in text
+    Path(path).write_text(text.replace(old, new, 1))
+
+
+@pytest.mark.parametrize("command", [("suggest", "pile", "--model", "run"), ("audit", "run")])
+def test_a_labels_file_only_gains_rows(cli, folder, command):
+    cli(*FIT)
+    own = b'Round one\r\nWho;File_Name;Label\r\n"Ann; Bo";148.png;\r\n\r\nCy;149.png;one\r\n'
+    Path("own.csv").write_bytes(own)
+    cli(*command, "-n", 2, "-o", "own.csv")
+    written = Path("own.csv").read_bytes()
+    assert written.startswith(own) and written.count(b".png;\r\n") == 3
+
+
+def test_labels_saved_while_the_page_is_made_are_kept(cli, folder, monkeypatch):
+    def saving_meanwhile(*arguments, **options):
+        monkeypatch.setattr(labelling, "make_cards", make_cards)
+        edit("labels.csv", "id,label\n", "id,label\n140.png,new\n")
+        return make_cards(*arguments, **options)
+
+    make_cards = labelling.make_cards
+    monkeypatch.setattr(labelling, "make_cards", saving_meanwhile)
+    cli("suggest", "pile", "-n", 2, "--features", "pixels")
+    assert rows("labels.csv")[0] == {"id": "140.png", "label": "new"} and len(rows("labels.csv")) == 12
+
+
+@pytest.mark.parametrize("output", [("-o", "labels.csv"), ("--labels", "labels.csv", "-o", "next.csv")])
+def test_a_deleted_label_stays_deleted(cli, folder, output):
+    cli(*FIT)
+    edit("labels.csv", f"004.png,{folder['004.png']}\n", "")
+    cli("suggest", "pile", "--model", "run", "-n", 2, *output)
+    assert [row["id"] for row in rows(output[-1]) if row["label"]] == [f"00{n}.png" for n in range(9) if n != 4]
+
+
+def test_a_refit_says_what_may_have_been_forgotten(notes, folder):
+    assert not notes(*FIT) + notes(*FIT)
+    notes("suggest", "pile", "--model", "run", "-n", 3)
+    assert "still blank, and so teach nothing: 3" in notes(*FIT)
+    assert "the last fit had --features pixels, and this one has auto" in notes(*FIT[:4])
+
+
+@pytest.mark.parametrize(("command", "output"), [(FIT, "run/predictions"), (("predict", "run", "pile"), "predictions")])
+def test_edited_predictions_are_kept(notes, folder, command, output):
+    assert not notes(*FIT) + notes(*command) + notes(*command)
+    for kept, old, new in ("kept", "predicted", "checked"), ("kept-2", "nearest_labeled", "nearest_labeled,seen"):
+        edit(f"{output}.csv", old, new)
+        edited = Path(f"{output}.csv").read_bytes()
+        assert f"{kept}.csv" in notes(*command) and Path(f"{output}.{kept}.csv").read_bytes() == edited
+        shutil.rmtree(Path(output).with_name(".selftaught-cache"))
+    assert not notes(*command)
+
+
+def test_encode_and_learn_keep_files_that_they_did_not_write(notes, digits):
+    np.save("X.npy", digits.X)
+    np.save("codes.npy", np.eye(2))
+    np.savez("encoder.checkpoint.npz", mine=[1])
+    notes("learn", "X.npy", "--method", "pca", "--components", 2)
+    assert "kept as codes.kept.npy" in notes("encode", "encoder.npz", "X.npy")
+    assert not notes("encode", "encoder.npz", "X.npy")
+    assert np.load("codes.kept.npy").shape == (2, 2) and np.load("codes.npy", mmap_mode="r").shape == (600, 2)
+    assert np.load("encoder.checkpoint.kept.npz")["mine"] == [1]
+
+
+def test_suggest_does_not_write_to_the_data(cli):
+    Path("table.csv").write_text("id,a,label\np,1,\nq,2,\n")
+    assert "overwrite the data" in cli("suggest", "table.csv", "-o", "table.csv", status=2)
+
+
+@pytest.mark.parametrize("command", [FIT, (*FIT, "--fresh"), ("suggest", "pile", *FIT[2:4], "--model", "run")])
+def test_a_labeled_file_that_has_changed_is_named(notes, folder, command):
+    notes(*FIT)
+    Image.new("L", (8, 8), 9).save("pile/100.png")
+    Image.open("pile/101.png").rotate(90).save("pile/003.png")
+    assert "under their labels in labels.csv (1): '003.png'." in notes(*command)
+
+
+def test_rows_that_have_shifted_under_their_labels(notes, digits):
+    Path("labels.csv").write_text("id,label\n" + "".join(f"{row},{digits.y[row]}\n" for row in range(10)))
+    for X in digits.X[:100], np.delete(digits.X[:100], 4, axis=0):
+        np.save("X.npy", X)
+        said = notes("fit", "X.npy", "--labels", "labels.csv", "--features", "raw")
+    assert "(6)" in said and "What was '5' is now '4'" in said
+
+
+@pytest.mark.parametrize(("successor", "status"), [("003.png", 0), ("100.png", 2)])
+def test_a_label_follows_a_moved_file_but_never_passes_to_a_namesake(cli, folder, successor, status):
+    cli(*FIT)
+    Path("pile/june").mkdir()
+    shutil.copy(f"pile/{successor}", "pile/june/003.png")
+    Path("pile/003.png").unlink()
+    assert ("has gone since the last fit" if status else "From 9 labels") in cli(*FIT, status=status)
+
+
+def test_copies_in_a_test_set_are_noted_and_lookalikes_are_not(notes, folder, digits):
+    notes(*FIT)
+    Path("test/one").mkdir(parents=True)
+    for row in np.flatnonzero(digits.y < 3)[150:]:
+        Image.fromarray((digits.images[row] * 15).astype(np.uint8)).save(f"test/one/{row}.png")
+    assert not notes("evaluate", "run", "test")
+    Image.open("pile/001.png").save("test/one/again.jpg", quality=85)
+    Image.open("pile/002.png").resize((40, 40), Image.Resampling.LANCZOS).save("test/one/larger.png")
+    said = notes("evaluate", "run", "test")
+    assert "2 of these" in said and "'one/again.jpg' is of '001.png'" in said
+
+
+def test_evaluate_records_nothing_in_a_run_that_was_refitted_meanwhile(cli, folder, monkeypatch):
+    def refitting_meanwhile(*arguments):
+        assert main([*FIT, "--seed", "1"]) == 0
+        return measure(*arguments)
+
+    cli(*FIT)
+    Path("more.csv").write_text("id,label\n100.png,one\n")
+    measure = evaluation._measure
+    monkeypatch.setattr(evaluation, "_measure", refitting_meanwhile)
+    assert "was fitted again" in cli("evaluate", "run", "pile", "--labels", "more.csv", status=2)
+    assert not Path("run/audit-record.json").exists()
+
+
+def test_a_console_that_is_not_utf8(cli, folder):
+    Path("labels.csv").write_text(Path("labels.csv").read_text().replace("zero", "零"), "utf-8")
+    command = [sys.executable, "-m", "selftaught", *FIT]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
+    assert done.returncode == 0 and b"\\u96f6" in done.stdout
+
+
+def test_windows_gets_double_quotes(monkeypatch):
+    monkeypatch.setattr(options, "sys", type("sys", (), {"platform": "win32"}))
+    assert [options.quoted(Path(name)) for name in ("a/b.csv", "my pics", "R&D")] == ["a/b.csv", '"my pics"', '"R&D"']
+
+
+def test_windows_leaves_globs_to_us(cli, monkeypatch):
+    def app(arguments, **settings):
+        return 0 if settings["windows_expand_args"] is False else 1
+
+    monkeypatch.setattr("selftaught.cli.app", app)
+    assert main([]) == 0
