@@ -87,12 +87,12 @@ class User:
     def wait_until_learned(self):
         self.wait_until("All saved")
 
-    def keys(self):
+    def shortcuts(self):
         buttons = "buttons => buttons.map(button => [button.title, button.firstChild.textContent.trim()])"
         return dict(self.page.locator("#classes button").evaluate_all(buttons))
 
     def choose_class(self, name):
-        keys = self.keys()
+        keys = self.shortcuts()
         if keys.get(name):
             self.do(keys[name], f"#classes button >> nth={list(keys).index(name)}")
         else:

@@ -3,6 +3,7 @@
 import functools
 import os
 import string
+import zipfile
 from pathlib import Path
 
 import matplotlib
@@ -37,6 +38,18 @@ def yale():
 def cifar():
     X, names, _ = read_data(folder() / "cifar10-test.zip")
     return X, np.unique(names, return_inverse=True)[1]
+
+
+def unpacked(name, pile, every=1):
+    """Put a set of the suite into one flat folder, under names that tell nothing. Returns each file's class."""
+    pile.mkdir(parents=True, exist_ok=True)
+    with zipfile.ZipFile(folder() / "suite" / f"{name}.zip") as archive:
+        members = [Path(name) for name in sorted(archive.namelist()) if name[-1] != "/"][::every]
+        numbers = np.random.default_rng(0).permutation(len(members))
+        files = {f"{number:04}{member.suffix}": member for number, member in zip(numbers, members)}
+        for file_name, member in files.items():
+            (pile / file_name).write_bytes(archive.read(member.as_posix()))
+    return {file_name: member.parent.name for file_name, member in files.items()}
 
 
 @functools.cache

@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,8 +9,10 @@ import pytest
 from huggingface_hub import constants as hub_settings
 from hypothesis import HealthCheck, settings
 from PIL import Image
+from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
+from benchmarks.user import CHROMIUM, QUIET
 from selftaught.cli import main
 from selftaught.networks import dinov2, runtime
 from tests.networks import tiny
@@ -21,6 +24,7 @@ settings.load_profile("quick")
 
 
 USUAL_HUB_CACHE = hub_settings.HF_HUB_CACHE
+OUTSIDE = re.compile(r"https?://(?!127\.0\.0\.1:)")
 
 
 @pytest.fixture(autouse=True)
@@ -57,6 +61,23 @@ def hub(hub_cache, tmp_path_factory, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.hf_hub_download", download)
     return SimpleNamespace(weights=served / "model.safetensors", requests=requests, forget=forget)
+
+
+@pytest.fixture
+def page():
+    """A tab in Chromium, which must meet no error and ask nothing of the internet."""
+    if CHROMIUM is None:
+        pytest.skip("Chromium is not on PATH")
+
+    def watch(tab):
+        tab.on("pageerror", trouble.append)
+        tab.on("request", lambda request: OUTSIDE.match(request.url) and trouble.append(request.url))
+
+    with sync_playwright() as playwright:
+        context, trouble = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_context(), []
+        context.on("page", watch)
+        yield context.new_page()
+        assert not trouble
 
 
 @pytest.fixture

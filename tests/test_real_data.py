@@ -1,14 +1,13 @@
 import json
 import subprocess
 import sys
-import zipfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
-from experiments.datasets import draw, mnist, only, split, yale
+from experiments.datasets import draw, mnist, only, split, unpacked, yale
 from selftaught import BootstrappedSRC, FewLabelClassifier, read_data
 
 
@@ -43,28 +42,17 @@ def whole_loop(cli, pile, truth, n_labels, *options):
     return result
 
 
-def unpacked(archive_path, every):
-    """Some of a set's images in one flat folder, and their classes."""
-    Path("pile").mkdir()
-    with zipfile.ZipFile(archive_path) as archive:
-        members = [Path(name) for name in sorted(archive.namelist()) if name[-1] != "/"][::every]
-        files = {f"{row}{member.suffix}": member for row, member in enumerate(members)}
-        for name, member in files.items():
-            Path("pile", name).write_bytes(archive.read(member.as_posix()))
-    return {name: member.parent.name for name, member in files.items()}
-
-
 @pytest.mark.parametrize("features", ["auto", "pretrained:facebook/dinov2-small"])
 def test_the_loop_on_real_photos(real_data, real_networks, cli, features):
     if features != "auto":
         pytest.importorskip("transformers")
-    truth = unpacked(real_data / "suite/imagenette.zip", every=5)
+    truth = unpacked("imagenette", Path("pile"), every=5)
     result = whole_loop(cli, "pile", truth, 30, "--features", features, "--download")
     assert result["accuracy"] >= 0.92 and result["labels_only_accuracy"] >= 0.85
 
 
 def test_the_loop_on_steel_with_no_network(real_data, cli):
-    assert whole_loop(cli, "pile", unpacked(real_data / "suite/steel.zip", every=2), 18)["accuracy"] >= 0.92
+    assert whole_loop(cli, "pile", unpacked("steel", Path("pile"), every=2), 18)["accuracy"] >= 0.92
 
 
 @pytest.mark.parametrize(("name", "target"), [("news", 0.75), ("penguins", 0.93), ("titanic", 0.65)])

@@ -8,6 +8,7 @@ import json
 import re
 import shutil
 import struct
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -19,6 +20,7 @@ from PIL import ExifTags, Image
 
 from selftaught.cli import app
 from selftaught.cli.fit import Method
+from tests.app.client import Client
 from tests.made_up import orders, sentences
 
 NAMES, N_SAMPLES, N_LABELED = ["zero", "one", "two"], 60, 9
@@ -177,6 +179,19 @@ def run_loop(cli, commands, data, ids, classes, method):
     for file in "run/predictions.csv", "predictions.csv":
         assert np.mean([(row["id"], row["label"]) == pair for row, pair in zip(table(file), truth, strict=True)]) > 0.7
     assert len(np.load("features.npy")) == N_SAMPLES and np.isfinite(np.load("features.npy")).all()
+    resume_in_app(data, dict(truth))
+
+
+def resume_in_app(data, truth):
+    """The `label` command, short of its browser."""
+    with warnings.catch_warnings(action="ignore", category=UserWarning), Client(data) as client:
+        client.state()
+        tile = client("give_up_audit")["state"]["upcoming"][0]
+        client("label", row=tile["row"], label=truth[tile["id"]])
+        tiles = client.tiles("surest")[1]
+        assert np.mean([tile["guess"] == truth[tile["id"]] for tile in tiles]) > 0.7
+        assert client("explain", row=tiles[0]["row"])["mix"]
+        assert tile.get("fields") or Image.open(io.BytesIO(client.worker.desk.tiles.picture(tile["row"], 320)[0])).width
 
 
 @pytest.mark.parametrize("form", RECORD_FORMS)
@@ -205,7 +220,8 @@ def test_every_command(cli, digits, look, form, method):
 
 def test_no_command_or_method_is_left_out():
     commands = typer.main.get_command(app).commands
-    assert {command.split()[0] for command in LOOP + ENCODERS} == set(commands) - {"demo"}  # which takes no DATA
+    tested = {command.split()[0] for command in LOOP + ENCODERS} | {"label"}
+    assert tested == set(commands) - {"demo"}  # which takes no DATA
     assert {method for *_, method in CASES} == set(Method)
 
 

@@ -1,26 +1,8 @@
 """Both pages, in a real browser."""
 
-import shutil
 from pathlib import Path
 
-import pytest
-from playwright.sync_api import sync_playwright
-
 from selftaught import read_data
-
-BROWSER = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
-QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-pytestmark = pytest.mark.skipif(BROWSER is None, reason="Chromium is not on PATH")
-
-
-@pytest.fixture
-def page():
-    with sync_playwright() as playwright:
-        page, trouble = playwright.chromium.launch(executable_path=BROWSER, args=QUIET).new_page(), []
-        page.on("pageerror", lambda error: trouble.append(error))
-        page.on("request", lambda request: request.url.startswith("http") and trouble.append(request.url))
-        yield page
-        assert not trouble
 
 
 def test_labelling_by_keyboard_and_click_saves_a_file_that_fit_reads(cli, folder, page):

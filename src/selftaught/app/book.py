@@ -101,7 +101,7 @@ class LabelBook:
         if any(file.labels.values()):
             read_labels(self.path, self._all_ids)  # refuses what every other command would
         names: dict[int, list[str]] = defaultdict(list)
-        labels: dict[int, str | None] = dict.fromkeys(self.labels)
+        labels: dict[int, str | None] = dict.fromkeys(self.labels)  # None unless the file still has it
         for name, label in file.labels.items():
             rows = finder.find(name)
             if len(rows) == 1 and rows[0] < len(self.ids):

@@ -105,6 +105,7 @@ class Desk:
             "n_samples": len(self.book.ids),
             "n_given": len(self.book.labels) + sum(row not in self.book.labels for row in self.proof.labels()),
             "n_guessed": len(self.lists.guessed(None, snapshot)) if snapshot.found else 0,
+            "n_uncertified": len(self.lists.uncertified(snapshot)) if self.proof.stands else None,
             "n_junk": self.book.counts[JUNK],
             "junk": JUNK,
             "classes": classes,

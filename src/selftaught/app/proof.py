@@ -1,6 +1,5 @@
 """The blind audit and the export. Both work on the saved run, through the functions that the commands use."""
 
-import secrets
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -86,7 +85,7 @@ class Proof:
         if self.record.waiting:  # a draw may not be dropped for another, in case it looked bad
             return
         self._forget_old_answers()
-        draw_audit(self._run(), n, self.folder / ANSWERS, self._data().path, secrets.randbits(32))
+        draw_audit(self._run(), n, self.folder / ANSWERS, self._data().path, self.learner.workspace.model.random_state)
         self.answers = None
         self.refresh()
 

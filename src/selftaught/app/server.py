@@ -24,6 +24,10 @@ def serve(settings: Settings, port: int, open_browser: bool) -> None:
     """Port 0 stands for any that is free."""
     if not settings.data.exists():
         raise MissingFile(f"{settings.data} does not exist.")
+    if settings.labels.suffix.lower() not in (".csv", ".tsv"):
+        raise InputError(f"The app cannot write labels to {settings.labels}. Give a name that ends in .csv.")
+    if settings.labels.resolve() == settings.data.resolve():
+        raise InputError("The app never changes DATA, so give the labels a file of their own.")
     token = secrets.token_urlsafe(16)
     with _listen(port) as listener:
         address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"

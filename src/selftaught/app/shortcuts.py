@@ -3,8 +3,7 @@
 import string
 from collections.abc import Iterable
 
-PLAIN_KEYS = "1234567890" + string.ascii_lowercase
-KEYS = PLAIN_KEYS + string.ascii_uppercase
+KEYS = "1234567890" + string.ascii_letters
 
 
 def assign_keys(classes: Iterable[str], earlier: dict[str, str]) -> dict[str, str]:
@@ -18,5 +17,8 @@ def assign_keys(classes: Iterable[str], earlier: dict[str, str]) -> dict[str, st
 
 
 def _wishes(name: str) -> str:
+    if name.isdecimal():  # any other digit would mislead
+        number = name.lstrip("0") or "0"
+        return (number if len(number) == 1 else "") + string.ascii_letters + KEYS
     initials = "".join(word[0] for word in name.lower().replace("_", " ").replace("-", " ").split())
     return (name if len(name) == 1 else "") + initials + name.lower() + KEYS

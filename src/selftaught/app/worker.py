@@ -32,6 +32,7 @@ class Worker:
         self.failure: Exception | None = None  # that it cannot go on from
         self.trouble: str | None = None  # with the last refit
         self.notes: list[str] = []
+        self._is_finished = False
         self._progress: Progress | None = None
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._last_change, self._numbers = monotonic(), count()
@@ -55,8 +56,12 @@ class Worker:
         return future.result()
 
     def finish(self) -> None:
-        if self.desk is not None and self.is_ready:
-            self.run(self.desk.learner.settle)
+        """Write the run, and end the thread."""
+        try:
+            if self.desk is not None and self.is_ready:
+                self.run(self.desk.learner.settle)
+        finally:
+            self._is_finished = True
 
     def describe(self) -> dict[str, Any]:
         tasks = [] if self._progress is None else self._progress.tasks
@@ -82,7 +87,7 @@ class Worker:
             return
         finally:
             self.has_started.set()
-        while True:
+        while not self._is_finished:
             self._step(desk)
 
     def _open(self) -> Desk:
@@ -99,6 +104,8 @@ class Worker:
             job = self._jobs.get(timeout=IDLE_SECONDS / 4)
         except Empty:
             job = None
+        if self._is_finished:
+            return
         try:
             self._keep_up(desk)
         except Exception as error:

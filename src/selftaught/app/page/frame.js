@@ -28,8 +28,8 @@ function update(state) {
   byId("undo").disabled = !(isAuditing || state.can_undo);
   byId("redo").disabled = !(isAuditing || state.can_redo);
   if (!state.is_open) return;
-  setText(byId("n-given"), `${number(state.n_given)} yours`);
-  setText(byId("n-guessed"), `${number(state.n_guessed)} the model's`);
+  setText(byId("n-given"), `${number(state.n_given)} by you`);
+  setText(byId("n-guessed"), `${number(state.n_guessed)} by the model`);
   setText(byId("activity"), activity(state));
   byId("activity").title = `Your labels are in ${state.labels_file}, and the model in ${state.run_folder}.`;
 }

@@ -12,6 +12,7 @@ const HINTS = {
   auditing: "An audit is under way, so the model stays as it is. Finish it in Prove and export.",
   audited: "The audited model stays as it is. Labels that you add are saved, and go into the export.",
   certified: "Export the certified labels, and review the rest before or after.",
+  allCertified: "All that is left is to export.",
   notCertified: "To do better, learn from the audit, review the least sure, and audit again.",
 };
 
@@ -19,14 +20,18 @@ export function hint(state, screenName, screen) {
   if (screenName === "start") return "";
   if (!state.has_features) return whileWaiting(state.progress.at(-1));
   if (state.audit.stage === "labelling") return screenName === "audit" ? HINTS.audit : HINTS.auditing;
-  if (state.audit.stage === "done") return screenName === "prove" ? afterAudit(state.audit.result) : HINTS.audited;
+  if (state.audit.stage === "done") return screenName === "prove" ? afterAudit(state) : HINTS.audited;
   if (state.classes.length < 2) return state.classes.length ? HINTS.secondClass : HINTS.firstClass;
   if (screenName === "teach") return whileTeaching(state);
   return `${screen.about?.() ?? ""} ${HINTS[screenName]}`;
 }
 
 const whileWaiting = step => (step ? `${HINTS.waiting} ${step.title}: ${step.done} of ${step.total}.` : HINTS.waiting);
-const afterAudit = result => (result?.certified ? HINTS.certified : HINTS.notCertified);
+
+function afterAudit(state) {
+  if (!state.audit.result?.certified) return HINTS.notCertified;
+  return state.n_uncertified ? HINTS.certified : HINTS.allCertified;
+}
 
 function whileTeaching(state) {
   const nMore = Math.max(FEWEST_LABELS, Math.ceil(LABELS_FOR_A_CLASS * state.classes.length)) - state.n_given;

@@ -17,6 +17,9 @@ function update(state) {
   byId("start-audit").disabled = !state.n_guessed || link.nUnsaved > 0;
   if (!result && nSized !== state.n_guessed) adviseOnSize(state);
   if (result && JSON.stringify(result) !== shownResult) showResult(result);
+  const rest = result?.certified ? `the ${number(state.n_uncertified)} that are not certified` : "the least sure";
+  setText(byId("review-rest"), `Review ${rest}`);
+  byId("review-rest").hidden = !state.n_uncertified;
   updateExport(state);
 }
 
@@ -37,7 +40,6 @@ function showResult(result) {
   byId("accuracy").textContent = `Accuracy: ${percent(result.n_correct / result.n_evaluated, 1)} ` +
     `(${number(result.n_correct)} of ${number(result.n_evaluated)} random samples), ` +
     `with a 95% interval of ${percent(low, 1)} to ${percent(high, 1)}.`;
-  byId("review-rest").textContent = result.certified ? "Review what is not certified" : "Review the least sure";
   const counts = Object.entries(result.counts ?? {});
   const largest = Math.max(1, ...counts.map(([, count]) => count.estimate));
   byId("counts").hidden = !counts.length;

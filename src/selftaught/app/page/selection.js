@@ -12,6 +12,7 @@ export class Selection {
     grid.canvas.addEventListener("pointermove", event => this.stretch(event));
     grid.canvas.addEventListener("pointerup", event => this.release(event));
     grid.canvas.addEventListener("pointercancel", () => this.endDrag());
+    grid.frame.addEventListener("keyup", event => event.key === "Tab" && this.move(0, {}));
     const screen = () => grid.nColumns * grid.nRows;
     this.keys = {
       ArrowLeft: event => this.move(-1, event),

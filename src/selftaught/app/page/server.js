@@ -1,7 +1,7 @@
 // The server's state, and requests to it.
 
 const CALM_MS = 1000, BUSY_MS = 250;
-const listeners = [];
+const listeners = [], collator = new Intl.Collator(undefined, {numeric: true});
 
 export const link = {state: null, isGone: false, nUnsaved: 0};
 
@@ -31,6 +31,7 @@ export async function request(action, details = {}) {
   if (answer.error) throw new Refusal(answer);
   if (answer.state && answer.state.number > (link.state?.number ?? -1)) {
     link.state = answer.state;
+    link.state.classes?.sort((one, other) => collator.compare(one.name, other.name));
     notify();
   }
   return answer;

@@ -1,0 +1,69 @@
+"""The main path in Firefox, which Playwright cannot drive as it is installed."""
+
+import shutil
+
+import pandas as pd
+import pytest
+from selenium import webdriver
+from selenium.webdriver import ActionChains, Keys
+from selenium.webdriver.support.wait import WebDriverWait
+
+from benchmarks.user import serving
+
+FIREFOX, DRIVER = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
+
+
+@pytest.fixture
+def firefox():
+    if not (FIREFOX and DRIVER):
+        pytest.skip("Firefox or geckodriver is not on PATH")
+    options = webdriver.FirefoxOptions()
+    options.binary_location = FIREFOX
+    options.add_argument("--headless")
+    with webdriver.Firefox(options, webdriver.FirefoxService(DRIVER)) as browser:
+        yield browser
+
+
+def test_teach_review_audit_and_export(tmp_path, folder, firefox):
+    def read(script):
+        return firefox.execute_script(f"const $ = name => document.querySelector(name); return {script}")
+
+    def wait_for(script):
+        return WebDriverWait(firefox, 120, 0.02).until(lambda _: read(script))
+
+    def press(keys):
+        ActionChains(firefox).send_keys(keys).perform()
+        wait_for("/All saved|Learning/.test($('#activity').textContent)")
+
+    def click(selector):
+        wait_for(f"$('{selector}')?.checkVisibility() && !$('{selector}').disabled")
+        firefox.find_element("css selector", selector).click()
+
+    with serving(tmp_path, "pile", "--features", "pixels") as served:
+        firefox.get(served.address)
+        for _ in range(3):
+            press(f"/{folder[wait_for('$(`#teach-viewer`).dataset.id')]}{Keys.ENTER}")
+        wait_for("$('#teach-why .weight') && $('#teach-viewer img').naturalWidth")
+
+        press(">")
+        click("#tile-0")
+        press(folder[read("$('#tile-0').title")][0])
+        wait_for("$('#tile-0 .yours')")
+        click("#orders [data-kind=surest]")
+        wait_for("!$('#grid').ariaBusy && $('#tile-5 .guess') && [...document.images].every(image => image.complete)")
+        n_seen = int(read("$('#confirm-text').textContent").split()[-1])
+        press(Keys.ENTER)
+        wait_for(f"$('#n-given').textContent === '{13 + n_seen} by you'")
+
+        press(">")
+        wait_for("$('#audit-size').value")
+        click("#start-audit")
+        wait_for("$('#audit-viewer').dataset.id")
+        while name := read("$('#audit-viewer').dataset.id"):
+            press(folder[name][0])
+        press(Keys.ENTER)
+        wait_for("$('#certificate').textContent.startsWith('Certified')")
+        click("#export")
+        wait_for("$('#exported').textContent.startsWith('Wrote')")
+    exported = pd.read_csv(tmp_path / "sorted/metadata.csv")
+    assert len(exported) > 120 and (exported.label == exported.file_name.str[-7:].map(folder)).mean() > 0.97
