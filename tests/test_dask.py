@@ -11,6 +11,8 @@ import dask.array as da
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
+from scipy import sparse
+from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 import selftaught as st
@@ -32,6 +34,45 @@ def test_codes_are_lazy_and_equal_the_local_ones(client, digits):
     codes = st.sparse_encode(da.from_array(X, chunks=(250, 20)), D, alpha=0.05, init=np.ones((600, 40)))
     assert isinstance(codes, da.Array)
     np.testing.assert_allclose(codes.compute(), st.sparse_encode(X, D, alpha=0.05), atol=1e-10)
+
+
+@pytest.mark.parametrize("lazy", [True, False])
+@pytest.mark.parametrize(("level", "options"), [("alpha", {}), ("epsilon", {}), ("epsilon", {"algorithm": "omp"})])
+def test_masks_and_levels_follow_their_rows(client, rng, lazy, level, options):
+    X, D, mask = rng.standard_normal((90, 12)), rng.standard_normal((40, 12)), rng.random((90, 12)) < 0.6
+    X[~mask] = np.nan
+    given = {"mask": mask, level: rng.uniform(0.2, 1, 90)}
+    expected = st.sparse_encode(X, D, **given, **options)
+    if lazy:
+        given = {name: da.from_array(rows, chunks=7) for name, rows in given.items()}
+    codes = st.sparse_encode(da.from_array(X, chunks=(40, 5)), D, **given, **options)
+    np.testing.assert_allclose(codes.compute(), expected, atol=1e-7)
+
+
+def test_blocks_may_be_sparse(client, digits):
+    X, D = normalize(digits.X), normalize(digits.X[:40])
+    blocks = da.from_array(X, chunks=(250, -1)).map_blocks(sparse.csr_array)
+    np.testing.assert_allclose(
+        st.sparse_encode(blocks, D, alpha=0.05).compute(), st.sparse_encode(X, D, alpha=0.05), atol=1e-10
+    )
+    learner = st.DictionaryLearner(8, max_steps=3, random_state=0)
+    expected = learner.fit(da.from_array(X, chunks=(250, -1))).components_
+    np.testing.assert_array_equal(learner.fit(blocks).components_, expected)
+
+
+def test_workers_learn_non_negative_atoms_from_a_start_and_through_a_mask(client, digits, rng):
+    images, mask = digits.images / 60, rng.random(digits.images.shape) < 0.7
+    holed = np.where(mask, images, np.nan)
+    lazy = da.from_array(holed, chunks=(170, 4, 8))
+    local = st.DictionaryLearner(20, 0.02, positive_dict=True, dict_init=digits.X[:20], max_steps=40, random_state=0)
+    remote = clone(local).fit(lazy, mask=mask)
+    codes = remote.transform(lazy, mask=mask).compute()
+    np.testing.assert_allclose(codes, remote.transform(holed, mask=mask), atol=1e-10)
+    errors = [
+        np.linalg.norm(learner.inverse_transform(Z).reshape(images.shape) - images)
+        for learner, Z in ((remote, codes), (local, local.fit_transform(holed, mask=mask)))
+    ]
+    assert remote.components_.min() == 0 and errors[0] < 1.03 * errors[1]
 
 
 @pytest.mark.parametrize(

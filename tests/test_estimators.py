@@ -11,13 +11,14 @@ from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import selftaught as st
 from selftaught.base.validation import check_rows
+from selftaught.coding.inputs import wrap_sparse
 
 
 class AnyWidthCoder(st.SparseCoder):
     """Gives each check a dictionary of its data's width."""
 
     def fit(self, X, y=None):
-        self.width_ = check_rows(X).shape[1]
+        self.width_ = check_rows(wrap_sparse(X)).shape[1]
         given, self.dictionary = self.dictionary, self.components_
         super().fit(X, y)
         self.dictionary = given
@@ -32,8 +33,8 @@ class AnyWidthCoder(st.SparseCoder):
         tags.requires_fit = True
         return tags
 
-    def transform(self, X):
-        return super(st.SparseCoder, self).transform(X)
+    def transform(self, X, mask=None):
+        return super(st.SparseCoder, self).transform(X, mask=mask)
 
 
 class RowsAsImages:
@@ -58,9 +59,11 @@ class AnyWidthPatches(RowsAsImages, st.PatchFeatures):
 ATOMS = st.DictionaryLearner(5, 0.01, max_steps=3)
 ESTIMATORS = [
     AnyWidthCoder(None, alpha=0.1),
+    AnyWidthCoder(None, algorithm="omp", n_nonzero_coefs=1),
     AnyWidthContrast(),
     AnyWidthPatches(ATOMS, threshold=0.01),
     ATOMS,
+    clone(ATOMS).set_params(positive_dict=True),
     st.SESM(4, max_steps=5),
     st.RBM(4, max_steps=5),
     st.Stack([st.SESM(4, max_steps=5), st.RBM(2, max_steps=5)]),

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from selftaught.coding.optimality import duality_gap as duality_gap
     from selftaught.features.contrast import LocalContrast as LocalContrast
     from selftaught.features.dictionary import DictionaryLearner as DictionaryLearner
-    from selftaught.features.dictionary import SparseCoder as SparseCoder
     from selftaught.features.patches import PatchFeatures as PatchFeatures
     from selftaught.features.pretrained import PretrainedFeatures as PretrainedFeatures
     from selftaught.features.rbm import RBM as RBM
     from selftaught.features.sesm import SESM as SESM
+    from selftaught.features.sparse_coder import SparseCoder as SparseCoder
     from selftaught.features.stack import Stack as Stack
     from selftaught.io.data import read_data as read_data
     from selftaught.metrics.accuracy import accuracy_interval as accuracy_interval
@@ -45,7 +45,7 @@ _HOMES = {
     "suggest": "classifiers.suggestion",
     "LocalContrast": "features.contrast",
     "DictionaryLearner": "features.dictionary",
-    "SparseCoder": "features.dictionary",
+    "SparseCoder": "features.sparse_coder",
     "PatchFeatures": "features.patches",
     "PretrainedFeatures": "features.pretrained",
     "RBM": "features.rbm",

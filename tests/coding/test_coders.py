@@ -7,16 +7,22 @@ import pytest
 from sklearn.preprocessing import normalize
 
 from selftaught import DictionaryLearner
-from selftaught.coding.encode import encode, solve_rows
+from selftaught.coding.encode import solve_rows
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
+from selftaught.coding.pursuit import Pursuit
 from selftaught.coding.robust import RobustCoder, RobustSettings
 
 CODERS = {
     "penalised": lambda atoms: Lasso(atoms, Objective(alpha=0.05)),
     "bounded": lambda atoms: Lasso(atoms, Objective(epsilon=0.5)),
+    "greedy": lambda atoms: Pursuit(atoms, Objective(greedy=True, most_atoms=4)),
     "robust": lambda atoms: RobustCoder(atoms, False, RobustSettings()),
 }
+
+
+def encode(*arguments, **options):
+    return solve_rows(*arguments, **options).codes
 
 
 @pytest.fixture

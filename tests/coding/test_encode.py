@@ -8,19 +8,9 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.preprocessing import normalize
 
 from selftaught import duality_gap, sparse_encode
-from selftaught.coding import lasso
 from selftaught.coding.launch import code_over_own_atoms
 from selftaught.coding.objective import Objective
-
-
-def violation(X, D, Z, alpha, l2=0.0, positive=False):
-    X, D, Z = (np.asarray(array, float) for array in (X, D, Z))
-    gradient = (X - Z @ D) @ D.T - l2 * Z
-    breach = np.where(
-        Z != 0, np.abs(gradient - alpha * np.sign(Z)), (gradient if positive else np.abs(gradient)) - alpha
-    )
-    assert not positive or Z.min() >= 0
-    return (breach / (np.outer(np.linalg.norm(X, axis=1), np.sqrt((D**2).sum(axis=1) + l2)) + 1e-300)).max()
+from tests.coding.twins import awkward_problems, violation
 
 
 def value(X, D, Z, alpha):
@@ -34,12 +24,6 @@ def coordinate_descent(X, D, alpha, l2, positive):
             pull = (X - Z @ D) @ atom + Z[:, j] * (atom @ atom)
             Z[:, j] = (np.maximum(pull - alpha, 0) - (not positive) * np.maximum(-pull - alpha, 0)) / (atom @ atom + l2)
     return Z
-
-
-@pytest.fixture(params=["gram", "no gram"])
-def either_path(request, monkeypatch):
-    if request.param == "no gram":
-        monkeypatch.setattr(lasso, "MOST_GRAM_ATOMS", 0)
 
 
 @pytest.fixture
@@ -78,29 +62,6 @@ def test_zero_atom_zero_signal_and_more_atoms_than_dimensions(problem, either_pa
     Z = sparse_encode(X, D, alpha=alpha, init=np.ones((30, 12)))
     assert not Z[0].any() and not Z[:, 3].any()
     assert violation(X, D, Z, alpha) < 1e-8
-
-
-@st.composite
-def awkward_problems(draw):
-    rng = np.random.default_rng(draw(st.integers(0, 2**32)))
-    n_atoms, width = draw(st.integers(1, 70)), draw(st.integers(1, 20))
-    X, D = rng.standard_normal((6, width)), rng.standard_normal((n_atoms, width))
-    kind = draw(st.sampled_from(["ties", "copies", "near copies", "low rank", "coherent", "uneven lengths"]))
-    if kind == "ties":
-        X, D = np.rint(X), np.rint(D)
-    elif kind == "copies":
-        D = np.concatenate([D, D, -D])
-    elif kind == "near copies":
-        D = np.concatenate([D, D + 10.0 ** -draw(st.integers(2, 14)) * rng.standard_normal(D.shape)])
-    elif kind == "low rank":
-        D = rng.standard_normal((n_atoms, 3)) @ rng.standard_normal((3, width))
-    elif kind == "coherent":
-        X, D = 1 + X / 20, 1 + D / 20
-    else:
-        D *= 10 ** rng.uniform(-2, 2, (n_atoms, 1))
-    X[0] = D[0]
-    signal_scale, atom_scale = (10.0 ** draw(st.integers(-6, 6)) for _ in range(2))
-    return X * signal_scale, D * atom_scale, draw(st.sampled_from([1e-3, 0.1, 1])) * signal_scale * atom_scale
 
 
 @given(awkward_problems(), st.booleans(), st.sampled_from([np.float64, np.float32]), st.booleans())
@@ -194,6 +155,19 @@ def test_any_layout_gives_the_same_codes(rng):
         ({"epsilon": 1}, "exactly one of alpha"),
         ({"alpha": None, "epsilon": 1, "l2": 1}, "l2 goes with alpha"),
         ({"init": np.ones((1, 3))}, r"init must have shape \(1, 2\)"),
+        ({"alpha": [1, 2]}, "alpha must be one number, or one for each of the 1 rows"),
+        ({"alpha": None, "epsilon": [-1]}, "epsilon must be finite and at least 0 in every row"),
+        ({"algorithm": "lars"}, "algorithm must be one of 'lasso', 'omp'"),
+        ({"algorithm": "omp"}, "takes n_nonzero_coefs or epsilon"),
+        ({"algorithm": "omp", "alpha": None}, "needs n_nonzero_coefs"),
+        ({"algorithm": "omp", "alpha": None, "n_nonzero_coefs": 0}, "n_nonzero_coefs must be"),
+        ({"algorithm": "omp", "alpha": None, "epsilon": 1, "init": [[0, 0]]}, "init goes with"),
+        ({"n_nonzero_coefs": 1}, "n_nonzero_coefs goes with"),
+        ({"mask": [True] * 3}, r"mask must have the shape of X, \(1, 2\)"),
+        ({"mask": [0.5, 1]}, "mask must be true or 1"),
+        ({"X": [[np.nan, 1]], "mask": [True, False]}, "X contains NaN"),
+        ({"X": sparse.csr_array([[np.nan, 1]])}, "X contains NaN"),
+        ({"X": [[1.5e308, 1.5e308]]}, "longer than float64 can hold"),
         ({"n_jobs": 0}, "n_jobs"),
     ],
 )

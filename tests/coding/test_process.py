@@ -2,14 +2,17 @@
 
 import multiprocessing
 import os
+import shutil
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
+import selftaught
 from selftaught import sparse_encode
 from selftaught.base.threads import count_threads, serial_blas, thread_map
 
@@ -85,9 +88,30 @@ def test_a_first_call_needs_no_writable_folder_and_compiles_one_kernel():
 from numba.core import caching
 caching.CacheImpl._locator_classes = []  # as when no folder can be written
 from selftaught import sparse_encode
-from selftaught.coding import lasso_kernel as k
+from selftaught.coding import bound_search, lasso_kernel, pursuit_kernel
 print(sparse_encode([[2.0]], [[1.0]], alpha=0.5))
-print(*(len(f.signatures) for f in (k.solve_signals, k._meet_bound, k._adopt)))
+kernels = lasso_kernel.solve_signals, bound_search.meet_bound, lasso_kernel._adopt, pursuit_kernel.pursue_signals
+print(*(len(kernel.signatures) for kernel in kernels))
 """
     result = python(code)
-    assert result.stdout.split() == ["[[1.5]]", "1", "0", "0"], result.stderr
+    assert result.stdout.split() == ["[[1.5]]", "1", "0", "0", "0"], result.stderr
+
+
+def test_cached_machine_code_does_not_outlive_a_change_to_the_lanes(tmp_path):
+    shutil.copytree(Path(selftaught.__file__).parent, tmp_path / "selftaught", ignore=shutil.ignore_patterns("*.nb?"))
+    (tmp_path / "doubling.py").write_text("""
+from selftaught.kernels.jit import kernel
+from selftaught.kernels.lanes import largest, splat
+@kernel
+def double(x):
+    return largest(splat(x) + splat(x))
+""")
+
+    def answer_and_cache_hits():
+        code = "from doubling import double; print(double(3.0), len(double.stats.cache_hits))"
+        return python(code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache")).stdout.split()
+
+    assert [answer_and_cache_hits(), answer_and_cache_hits()] == [["6.0", "0"], ["6.0", "1"]]
+    lanes = tmp_path / "selftaught" / "kernels" / "lanes.py"
+    lanes.write_text(lanes.read_text().replace('operator.add, "fadd"', 'operator.add, "fmul" '))
+    assert answer_and_cache_hits() == ["9.0", "0"]

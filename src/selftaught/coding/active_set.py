@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.rows import Array
 from selftaught.kernels.jit import stage, step
 from selftaught.kernels.lanes import (
     aligned_zeros,
@@ -23,23 +22,27 @@ from selftaught.kernels.lanes import (
     total,
     where_greater,
 )
+from selftaught.kernels.pointers import Pointer
 
 
 class ActiveSet(NamedTuple):
-    atoms: Array
-    values: Array  # the code; zero past the set's size
-    slopes: Array  # each value's sign times its atom's weight in the penalty
-    factor: Array
-    right_side: Array
-    direction: Array  # inverse(H) @ right_side
-    leaving: Array  # the factor's row that a departing atom takes with it
+    capacity: int
+    atoms: Pointer  # past the set's size, any atoms at all
+    values: Pointer  # the code; zero past the set's size
+    slopes: Pointer  # each value's sign times its atom's weight in the penalty
+    factor: Pointer
+    right_side: Pointer
+    direction: Pointer  # inverse(H) @ right_side
+    violations: Pointer  # of the optimality conditions, while they are being checked
+    leaving: Pointer  # the factor's row that a departing atom takes with it
 
 
 def empty_active_set(capacity: int) -> ActiveSet:
     width = padded(capacity + 1)
-    values, slopes, right_side, direction, leaving = aligned_zeros((5, width), np.float64)
+    values, slopes, right_side, direction, violations, leaving = aligned_zeros((6, width), np.float64)
     factor = aligned_zeros((width * (width + 8) // 2 + 8,), np.float64)
-    return ActiveSet(np.zeros(capacity, np.uint32), values, slopes, factor, right_side, direction, leaving)
+    atoms = np.zeros(width, np.int32)
+    return ActiveSet(capacity, atoms, values, slopes, factor, right_side, direction, violations, leaving)
 
 
 @step
@@ -49,7 +52,7 @@ def _row_start(row: int) -> int:
 
 
 @step
-def dot(a: Array, b: Array, size: int) -> float:
+def dot(a: Pointer, b: Pointer, size: int) -> float:
     sums = splat(0.0)
     for at in range(0, size, 8):
         sums = sums + load(a, at) * load(b, at)

@@ -8,10 +8,19 @@ import numpy as np
 from selftaught.base.rows import Array, Rows, float_type
 
 
+class Signals(NamedTuple):
+    """Signals, and whatever else has a row for each. Dense or sparse, and lazy until a block is read."""
+
+    values: Any  # (n_signals, n_features); zero where the mask is false
+    start: Any = None  # (n_signals, n_atoms): codes that may shorten the work
+    mask: Any = None  # (n_signals, n_features): true where a value is known
+    levels: Any = None  # (n_signals, 1): each signal's own bound if the objective has one, or else its own penalty
+
+
 class Solution(NamedTuple):
     """Codes, with the amount by which each misses its coder's guarantee: zero if it keeps it."""
 
-    codes: Any  # (n_signals, n_atoms)
+    codes: Any  # (n_signals, n_atoms), dense or sparse
     violation: Array  # of the optimality conditions, relative to |signal| * |atom|
     shortfall: Array  # the residual's excess over its bound, relative to |signal|
     feature_weights: Array | None = None  # (n_signals, n_features), if some values counted for less than others
@@ -32,8 +41,8 @@ class Coder(ABC):
         """Rows to solve at once. It must not depend on the threads, as BLAS rounds by the shape of a block."""
 
     @abstractmethod
-    def solve(self, X: Array, start: Array | None = None, out: Array | None = None) -> Solution:
-        """Code a block of signals, into the zeros `out` if given. `start` holds codes that may shorten the work."""
+    def solve(self, block: Signals) -> Solution:
+        """Code a block of signals."""
 
     def code_type(self, X: Rows) -> np.dtype[Any]:
         return float_type(X)

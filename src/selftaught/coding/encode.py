@@ -9,22 +9,26 @@ from scipy import sparse
 from sklearn.exceptions import ConvergenceWarning
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array, Rows, is_dask, join_records, map_dask_rows, read_rows
+from selftaught.base.rows import Array, Rows, is_dask, join_records, map_dask_rows
 from selftaught.base.threads import blocks, thread_map
-from selftaught.base.validation import check_matrix, check_number
-from selftaught.coding.coder import Coder, Solution
+from selftaught.coding.coder import Coder, Signals, Solution
+from selftaught.coding.inputs import as_dask, check_codes, check_objective, check_signals, read_block, wrap_sparse
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
+from selftaught.coding.pursuit import Pursuit
 
 
 def sparse_encode(
     X: Any,
     dictionary: Any,
     *,
-    alpha: float | None = None,
-    epsilon: float | None = None,
+    alpha: Any = None,
+    epsilon: Any = None,
     l2: float = 0.0,
     positive: bool = False,
+    algorithm: str = "lasso",
+    n_nonzero_coefs: int | None = None,
+    mask: Any = None,
     init: Any = None,
     sparse_output: bool = False,
     n_jobs: int | None = None,
@@ -33,20 +37,32 @@ def sparse_encode(
 
     - With `alpha`: minimise `0.5*||x - zD||^2 + alpha*||z||_1 + 0.5*l2*||z||^2`.
     - With `epsilon`: minimise `||z||_1` subject to `||x - zD|| <= epsilon`.
+    - With `algorithm="omp"`: take the atom that most lowers the least-squares residual, and again,
+      until there are `n_nonzero_coefs`, or `||x - zD|| <= epsilon`, or no atom helps.
+
+    With a `mask`, `x - zD` counts only where a value is known, and `zD` fills in the rest.
 
     Every code meets the optimality conditions to within `1e-8 * ||x|| * ||atom||` and its bound to
-    within `1e-6 * ||x||` (both `1e-4` in float32), or a `ConvergenceWarning` says how many did
-    not, and by how much. Where no code can meet the bound, the closest is returned.
+    within `1e-6 * ||x||` (both `1e-4` in float32), at any scale, or a `ConvergenceWarning` says how
+    many did not, and by how much. For a greedy code, the conditions are those of least squares on
+    its atoms. Where no code can meet the bound, the closest is returned.
 
     Args:
-        X: Signals, `(n_samples, n_features)`. A memory map is read in blocks; a Dask array gives a
-            lazy result.
+        X: Signals, `(n_samples, n_features)`. A SciPy sparse matrix or a memory map is read in
+            blocks; a Dask array gives a lazy result.
         dictionary: Atoms, `(n_atoms, n_features)`, of any length. They may repeat or be zero.
-        alpha: The L1 penalty. Give exactly one of `alpha` and `epsilon`.
-        epsilon: The bound on each residual's length; 0 is exact basis pursuit.
+        alpha: The L1 penalty: a number, or `(n_samples,)`. The lasso takes exactly one of `alpha`
+            and `epsilon`.
+        epsilon: The bound on each residual's length: a number, or `(n_samples,)`. For the lasso, 0
+            is exact basis pursuit.
         l2: The elastic net's L2 penalty, with `alpha` only.
-        positive: Allow no negative coefficient.
-        init: Codes to start from, dense or sparse. They change the time taken, not the objective.
+        positive: Allow no negative coefficient. For the lasso only.
+        algorithm: "lasso", or "omp" for orthogonal matching pursuit.
+        n_nonzero_coefs: The most atoms in a greedy code. With `epsilon` too, either stops it.
+        mask: True where a value is known: shaped like `X`, or `(n_features,)` for all rows. Other
+            values of `X` are ignored, and may be NaN.
+        init: Codes for the lasso to start from, dense or sparse. They change the time taken, not
+            the objective.
         sparse_output: Return a SciPy CSR array.
         n_jobs: Threads. None uses every usable core, but obeys `OMP_NUM_THREADS`.
 
@@ -57,56 +73,34 @@ def sparse_encode(
         >>> import numpy as np
         >>> sparse_encode([[3.0, 3.0, 0.0]], np.eye(3), alpha=0.5)
         array([[2.5, 2.5, 0. ]])
+        >>> sparse_encode([[3.0, 1.0, 2.0]], np.eye(3), algorithm="omp", n_nonzero_coefs=2)
+        array([[3., 0., 2.]])
+        >>> sparse_encode([[3.0, np.nan]], [[1.0, 1.0]], alpha=0.5, mask=[True, False])
+        array([[2.5]])
     """
-    objective = check_objective(alpha, epsilon, l2, positive)
-    X, dictionary = check_problem(X, dictionary)
+    objective = check_objective(alpha, epsilon, l2, positive, algorithm, n_nonzero_coefs, by_row=True)
+    signals, dictionary = check_signals(X, dictionary, objective, mask, alpha if epsilon is None else epsilon)
     if init is not None:
-        init = check_codes(init, "init", X, dictionary)
-    return encode(X, Lasso(dictionary, objective), init, sparse_output=sparse_output, n_jobs=n_jobs)
+        if objective.greedy:
+            raise InputError('init goes with algorithm="lasso": a greedy code starts from nothing.')
+        signals = signals._replace(start=check_codes(init, "init", (len(signals.values), len(dictionary))))
+    return encode(signals, dictionary, objective, sparse_output=sparse_output, n_jobs=n_jobs)
 
 
-def check_objective(alpha: float | None, epsilon: float | None, l2: float, positive: bool) -> Objective:
-    if (alpha is None) == (epsilon is None):
-        raise InputError("Give exactly one of alpha (a penalty) and epsilon (a bound on the error).")
-    if epsilon is None:
-        check_number("alpha", alpha)
-    else:
-        check_number("epsilon", epsilon)
-    check_number("l2", l2)
-    if l2 and epsilon is not None:
-        raise InputError("l2 goes with alpha, not with epsilon.")
-    return Objective(alpha or 0.0, epsilon, l2, positive)
-
-
-def check_problem(X: Any, dictionary: Any) -> tuple[Rows, Array]:
-    X = check_matrix(X, "X")
-    dictionary = read_rows(check_matrix(dictionary, "dictionary"))
-    if X.shape[1] != dictionary.shape[1]:
-        raise InputError(f"X has {X.shape[1]} features, but the dictionary's atoms have {dictionary.shape[1]}.")
-    return X, dictionary
-
-
-def check_codes(codes: Any, name: str, X: Rows, dictionary: Array) -> Rows:
-    if sparse.issparse(codes):
-        codes = sparse.csr_array(codes)
-        if not np.isfinite(codes.data).all():
-            raise InputError(f"Input {name} contains NaN or infinity.")
-    else:
-        codes = check_matrix(codes, name)
-    if codes.shape != (len(X), len(dictionary)):
-        raise InputError(f"{name} must have shape {(len(X), len(dictionary))}, got {codes.shape}.")
-    return codes
-
-
-def encode(X: Rows, coder: Coder, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None) -> Any:
+def encode(
+    signals: Signals, dictionary: Array, objective: Objective, *, sparse_output: bool = False, n_jobs: int | None = None
+) -> Any:
     """The codes of checked signals, with a warning if any miss the guarantee. Lazy for a Dask array."""
+    X = signals.values
+    if is_dask(X) and sparse_output:
+        raise InputError("sparse_output does not go with a Dask array; convert its blocks instead.")
+    coder = (Pursuit if objective.greedy else Lasso)(dictionary, objective, signals.mask is not None, n_jobs)
     if is_dask(X):
-        if sparse_output:
-            raise InputError("sparse_output does not go with a Dask array; convert its blocks instead.")
+        given = {name: rows for name, rows in signals._asdict().items() if name != "values" and rows is not None}
+        aligned = [as_dask(rows, (X.chunks[0], -1)) for rows in given.values()]
         like = np.empty((1, coder.n_atoms), coder.code_type(X))
-        aligned = [] if init is None else [init]
-        return map_dask_rows(partial(_encode_chunk, coder), X, like, *aligned)
-    solution = solve_rows(X, coder, init, sparse_output=sparse_output, n_jobs=n_jobs)
+        return map_dask_rows(partial(_encode_chunk, coder, list(given)), X, like, *aligned)
+    solution = solve_blocks(signals, coder, sparse_output=sparse_output, n_jobs=n_jobs)
     warn_of_misses(coder, solution.violation, solution.shortfall, stacklevel=3)
     return solution.codes
 
@@ -114,19 +108,28 @@ def encode(X: Rows, coder: Coder, init: Any = None, *, sparse_output: bool = Fal
 def solve_rows(
     X: Rows, coder: Coder, init: Any = None, *, sparse_output: bool = False, n_jobs: int | None = None
 ) -> Solution:
+    """`solve_blocks` for plain signals."""
+    return solve_blocks(Signals(X, wrap_sparse(init, "init")), coder, sparse_output=sparse_output, n_jobs=n_jobs)
+
+
+def solve_blocks(signals: Signals, coder: Coder, *, sparse_output: bool = False, n_jobs: int | None = None) -> Solution:
     """Code checked signals block by block on the thread pool. It is for the caller to warn of misses."""
-    dense_codes = None if sparse_output else np.zeros((len(X), coder.n_atoms), coder.code_type(X))
+    n_rows = len(signals.values)
+    dense_codes = None if sparse_output else np.empty((n_rows, coder.n_atoms), coder.code_type(signals.values))
 
     def solve_block(rows: slice) -> Solution:
-        signals = read_rows(X, rows).reshape(-1, coder.n_features)
-        start = None if init is None else _dense_rows(init, rows)
+        solution = coder.solve(read_block(signals, rows))
         if dense_codes is None:
-            solution = coder.solve(signals, start)
-            return solution._replace(codes=sparse.csr_array(solution.codes))
+            codes = sparse.csr_array(solution.codes)
+            return solution._replace(codes=codes.sorted_indices())  # a copy, which frees the kernel's spare room
         # Written in place, since joining the blocks' codes would double the memory.
-        return coder.solve(signals, start, dense_codes[rows])._replace(codes=None)
+        if sparse.issparse(solution.codes):
+            solution.codes.toarray(out=dense_codes[rows])
+        else:
+            dense_codes[rows] = solution.codes
+        return solution._replace(codes=None)
 
-    solution = join_records(thread_map(solve_block, blocks(len(X), coder.block_rows), n_jobs))
+    solution = join_records(thread_map(solve_block, blocks(n_rows, coder.block_rows), n_jobs))
     return solution if sparse_output else solution._replace(codes=dense_codes)
 
 
@@ -136,9 +139,7 @@ def warn_of_misses(coder: Coder, violation: Array, shortfall: Array, *, stacklev
         warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
 
 
-def _dense_rows(codes: Any, rows: slice) -> Array:
-    return codes[rows].toarray() if sparse.issparse(codes) else codes[rows]
-
-
-def _encode_chunk(coder: Coder, X: Array, init: Array | None = None) -> Array:
-    return encode(X, coder, init)
+def _encode_chunk(coder: Coder, names: list[str], X: Array, *others: Array) -> Array:
+    solution = solve_blocks(Signals(X, **dict(zip(names, others))), coder)
+    warn_of_misses(coder, solution.violation, solution.shortfall, stacklevel=1)
+    return solution.codes

@@ -1,71 +1,85 @@
-"""Arrays laid out as the kernel wants them, and the call itself."""
+"""Arrays laid out as the lasso's kernel wants them, and the call itself."""
+
+from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.rows import Array, dots
+from selftaught.base.rows import Array
 from selftaught.coding.active_set import empty_active_set
 from selftaught.coding.lasso_kernel import solve_signals
+from selftaught.coding.lasso_search import Problem
 from selftaught.coding.objective import Objective
+from selftaught.coding.packed import Found, PackedCodes, room_for
+from selftaught.coding.products import GramProducts, MaskedProducts
+from selftaught.coding.units import penalty_weights, to_unit_length
 from selftaught.kernels.lanes import aligned_zeros, padded
 
-
-def atom_weights(squared_lengths: Array) -> Array:
-    """Unit atoms make the kernel blind to scale; one over each length weighs the penalty instead."""
-    *batch, n_atoms = squared_lengths.shape
-    weights = np.full((*batch, padded(n_atoms)), np.inf)
-    np.divide(1, np.sqrt(squared_lengths), out=weights[..., :n_atoms], where=squared_lengths > 0)
-    return weights
+HEAVIEST32 = 1e30  # too light a weight only nominates an atom in vain
 
 
-class GramTables:
-    """Gram matrices of unit atoms, `(n, width, width)`: one for all signals, or one for each."""
+class Tables(NamedTuple):
+    """All that the kernel knows of a dictionary, or of one for each signal."""
 
-    def __init__(self, grams: Array, weights: Array, objective: Objective, rank: int) -> None:
-        np.einsum("ijj->ij", grams)[:] = 1  # an L2 term counts toward an atom's length, and shows only here
-        grams32 = aligned_zeros(grams.shape, np.float32)
-        grams32[:] = grams
-        self.tables = (grams, grams32, weights, weights.astype(np.float32))
-        self.objective, self.rank = objective, min(rank, grams.shape[1])
+    products: GramProducts | MaskedProducts
+    weights: Array  # (1, width) or (n_signals, width)
+    positive: bool
+    rank: int  # no code has more atoms
 
     def solve(
         self,
         correlations: Array,
-        norms: Array,
-        start: Array | None,
-        codes: Array,
-        report: Array,
+        alphas: Array,
+        bounds: Array | None = None,
+        start: PackedCodes | None = None,
+        *,
+        noise: float = 8 * np.finfo(np.float64).eps,
+        guesses: Array | float = 0.0,
         finish: bool = True,
-    ) -> None:
-        width, (alpha, epsilon, _, positive) = correlations.shape[1], self.objective
-        solve_signals(
-            self.tables,
-            (aligned_zeros((width,), np.float64), *aligned_zeros((2, width), np.float32)),
-            empty_active_set(self.rank + 8),
+    ) -> Found:
+        """`guesses` are at the penalties that meet the bounds. See `solve_signals` for the rest."""
+        width = correlations.shape[1]
+        weights32 = np.where(np.isinf(self.weights), np.inf, np.minimum(self.weights, HEAVIEST32)).astype(np.float32)
+        correlations32, excess32 = aligned_zeros((2, width), np.float32)
+        block = Problem(
+            self.products,
+            self.weights,
+            weights32,
             correlations,
-            norms,
-            float(alpha),
-            None if epsilon is None else float(epsilon),
-            bool(positive),
-            finish,
-            8 * float(np.finfo(correlations.dtype).eps),
-            start,
-            codes,
-            report,
+            correlations32,
+            excess32,
+            width,
+            bool(self.positive),
+            float(noise),
         )
+        active = empty_active_set(min(self.rank, width) + 8)
+        found = room_for(len(alphas), active.capacity)
+        found.penalties[:] = guesses
+        solve_signals(block, active, alphas, bounds, finish, start, found)
+        return found.trimmed()
+
+
+def gram_products(grams: Array) -> GramProducts:
+    """`grams` is `(1, width, width)`, or has a matrix for each signal."""
+    grams32 = aligned_zeros(grams.shape, np.float32)
+    grams32[:] = grams
+    width = grams.shape[1]
+    return GramProducts(grams, grams32, width, stride=width * width if len(grams) > 1 else 0)
 
 
 def code_over_own_atoms(X: Array, atoms: Array, objective: Objective) -> Array:
     """Code each signal over a small dictionary of its own. `atoms` is `(n, n_atoms, n_features)`."""
     n_rows, n_atoms, _ = atoms.shape
-    atoms, X, width = atoms.astype(np.float64), X.astype(np.float64), padded(n_atoms)
-    grams = np.zeros((n_rows, width, width))
-    grams[:, :n_atoms, :n_atoms] = atoms @ atoms.transpose(0, 2, 1)
-    weights = atom_weights(np.einsum("ijj->ij", grams)[:, :n_atoms] + objective.l2)
-    scales = np.where(np.isfinite(weights), weights, 0)
-    grams *= scales[:, :, None]
-    grams *= scales[:, None, :]
-    correlations, codes = np.zeros((2, n_rows, width))
-    correlations[:, :n_atoms] = (atoms @ X[:, :, None])[:, :, 0] * scales[:, :n_atoms]
-    tables = GramTables(grams, weights, objective, rank=width)
-    tables.solve(correlations, np.sqrt(dots(X, X)), None, codes, np.zeros((n_rows, 2)))
-    return codes[:, :n_atoms]
+    atoms, width = atoms.astype(np.float64), padded(n_atoms)
+    signals, norms = to_unit_length(X.astype(np.float64))
+    products = atoms @ atoms.transpose(0, 2, 1)
+    lengths = np.sqrt(np.einsum("ijj->ij", products) + objective.l2)
+    weights, longest = penalty_weights(lengths, width)
+    lengths[lengths == 0] = 1
+
+    grams, correlations = np.zeros((n_rows, width, width)), np.zeros((n_rows, width))
+    grams[:, :n_atoms, :n_atoms] = products / lengths[:, :, None] / lengths[:, None, :]
+    np.einsum("ijj->ij", grams)[:] = 1
+    correlations[:, :n_atoms] = (atoms @ signals[:, :, None])[:, :, 0] / lengths
+    tables = Tables(gram_products(grams), weights, objective.positive, rank=width)
+    found = tables.solve(correlations, objective.alpha / np.where(norms > 0, norms, 1) / longest)
+    return found.codes.to_sparse(n_atoms).toarray() * norms[:, None] / lengths

@@ -3,13 +3,14 @@
 from typing import Any
 
 import numpy as np
-from scipy import sparse
 
 from selftaught.base.rows import Array, dots, float_type, read_rows
 from selftaught.base.threads import blocks
-from selftaught.coding.encode import check_codes, check_objective, check_problem
+from selftaught.coding.coder import Signals
+from selftaught.coding.inputs import check_codes, check_objective, check_signals, read_block
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import BOUND_TOLERANCE, Objective
+from selftaught.coding.units import dense, to_unit_length
 
 
 def duality_gap(
@@ -17,16 +18,17 @@ def duality_gap(
     dictionary: Any,
     codes: Any,
     *,
-    alpha: float | None = None,
-    epsilon: float | None = None,
+    alpha: Any = None,
+    epsilon: Any = None,
     l2: float = 0.0,
     positive: bool = False,
+    mask: Any = None,
 ) -> Array:
     """For each code, an upper bound on how far its objective lies above the minimum.
 
-    The problem and the arguments are `sparse_encode`'s; the codes, `(n_samples, n_atoms)`, may come
-    from any solver. The gap is the objective less the dual objective at a feasible point made from
-    the residual. It is infinite for a code that breaks its bound or its signs.
+    The problem and the arguments are those of `sparse_encode`'s lasso; the codes, `(n_samples,
+    n_atoms)`, may come from any solver. The gap is the objective less the dual objective at a feasible
+    point made from the residual. It is infinite for a code that breaks its bound or its signs.
 
     Returns:
         Gaps, `(n_samples,)`, in the objective's units.
@@ -36,42 +38,64 @@ def duality_gap(
         >>> duality_gap([[3.0, 0.0]] * 2, np.eye(2), [[2.5, 0.0], [2.0, 0.0]], alpha=0.5)
         array([0.   , 0.125])
     """
-    objective = check_objective(alpha, epsilon, l2, positive)
-    X, dictionary = check_problem(X, dictionary)
-    codes = check_codes(codes, "codes", X, dictionary)
-    gap = _penalised_gap if epsilon is None else _bounded_gap
+    objective = check_objective(alpha, epsilon, l2, positive, by_row=True)
+    signals, dictionary = check_signals(X, dictionary, objective, mask, alpha if epsilon is None else epsilon)
+    codes = check_codes(codes, "codes", (len(signals.values), len(dictionary)))
+    # Gaps are found with signals and the longest atom at length 1, where no square can overflow.
+    longest = to_unit_length(dictionary.astype(float))[1].max() or 1.0
+    atoms = dictionary.astype(float) / longest
     gaps = []
-    for rows in blocks(len(X), 1024):
-        Z = codes[rows].toarray() if sparse.issparse(codes) else read_rows(codes, rows)
-        found = gap(read_rows(X, rows).astype(float), dictionary.astype(float), Z, objective)
-        gaps.append(np.where(positive & (Z < 0).any(axis=1), np.inf, np.maximum(found, 0)))
+    for rows in blocks(len(codes), 1024):
+        block, Z = read_block(signals, rows), read_rows(codes, rows)
+        X, lengths = to_unit_length(dense(block.values).astype(float))
+        lengths[lengths == 0] = 1
+        unit_codes = Z.astype(float) * longest / lengths[:, None]
+        alphas, epsilons = objective.levels(block.levels)
+        if epsilons is None:
+            penalties, ridge = alphas / lengths / longest, l2 / longest / longest
+            gap = _penalised_gap(X, block.mask, atoms, unit_codes, penalties, objective._replace(l2=ridge))
+            units = lengths
+        else:
+            slack = BOUND_TOLERANCE[float_type(Z)]
+            gap = _bounded_gap(X, block.mask, atoms, unit_codes, epsilons / lengths, slack, objective)
+            units = 1 / longest
+        with np.errstate(over="ignore"):
+            gaps.append(np.where(positive & (Z < 0).any(axis=1), np.inf, np.maximum(gap, 0) * lengths * units))
     return np.concatenate(gaps)
 
 
-def _penalised_gap(X: Array, dictionary: Array, codes: Array, objective: Objective) -> Array:
-    codes = codes.astype(float)
-    primal, residuals = objective.penalised_value(X, dictionary, codes), X - codes @ dictionary
-    pull = objective.pull(residuals @ dictionary.T)
+def _residuals(X: Array, mask: Array | None, atoms: Array, codes: Array) -> Array:
+    residuals = X - codes @ atoms
+    return residuals if mask is None else residuals * mask
+
+
+def _penalised_gap(
+    X: Array, mask: Array | None, atoms: Array, codes: Array, alphas: Array, objective: Objective
+) -> Array:
+    residuals = _residuals(X, mask, atoms, codes)
+    errors = dots(residuals, residuals)
+    primal = 0.5 * errors + alphas * np.abs(codes).sum(axis=1) + 0.5 * objective.l2 * dots(codes, codes)
+    pull = objective.pull(residuals @ atoms.T)
     if objective.l2:  # every point is feasible; what passes alpha is paid for instead
-        scale, price = np.ones(len(X)), (np.maximum(pull - objective.alpha, 0) ** 2).sum(axis=1) / objective.l2
+        scale, price = np.ones(len(X)), (np.maximum(pull - alphas[:, None], 0) ** 2).sum(axis=1) / objective.l2
     else:
-        rounding = 1e-13 * np.linalg.norm(X, axis=1) * np.linalg.norm(dictionary, axis=1).max()
-        allowed, price = np.maximum(objective.alpha + rounding, 1e-300), 0.0
-        scale = allowed / np.maximum(pull.max(axis=1), allowed)
-    dual = scale * dots(residuals, X) - 0.5 * (scale**2 * dots(residuals, residuals) + price)
+        allowed = alphas + 1e-13  # for rounding
+        scale, price = allowed / np.maximum(pull.max(axis=1), allowed), 0.0
+    dual = scale * dots(residuals, X) - 0.5 * (scale**2 * errors + price)
     return primal - dual
 
 
-def _bounded_gap(X: Array, dictionary: Array, codes: Array, objective: Objective) -> Array:
-    epsilon, norms = objective.epsilon or 0.0, np.linalg.norm(X, axis=1)
-    residuals = X - codes @ dictionary
-    broken = np.linalg.norm(residuals, axis=1) > epsilon + BOUND_TOLERANCE[float_type(codes)] * norms
-    tiny = epsilon < 1e-5 * norms
+def _bounded_gap(
+    X: Array, mask: Array | None, atoms: Array, codes: Array, bounds: Array, slack: float, objective: Objective
+) -> Array:
+    residuals = _residuals(X, mask, atoms, codes)
+    broken = np.linalg.norm(residuals, axis=1) > bounds + slack * X.any(axis=1)
+    tiny = bounds < 1e-5
     if tiny.any():  # so small a residual has no direction to speak of: take that of a looser bound
-        signals = X[tiny] / norms[tiny, None]
-        looser = Lasso(dictionary, objective._replace(epsilon=1e-5)).solve(signals).codes
-        residuals[tiny] = signals - looser @ dictionary
-    dual = dots(residuals, X) - epsilon * np.linalg.norm(residuals, axis=1)
-    pull = objective.pull(residuals @ dictionary.T).max(axis=1)
+        known = None if mask is None else mask[tiny]
+        looser = Lasso(atoms, Objective(epsilon=1e-5, positive=objective.positive), masked=mask is not None)
+        residuals[tiny] = _residuals(X[tiny], known, atoms, looser.solve(Signals(X[tiny], mask=known)).codes)
+    dual = dots(residuals, X) - bounds * np.linalg.norm(residuals, axis=1)
+    pull = objective.pull(residuals @ atoms.T).max(axis=1)
     dual = np.divide(np.maximum(dual, 0), pull, out=np.zeros(len(X)), where=pull > 0)
-    return np.where(broken, np.inf, np.abs(codes).sum(axis=1, dtype=float) - dual)
+    return np.where(broken, np.inf, np.abs(codes).sum(axis=1) - dual)

@@ -6,7 +6,7 @@ import numpy as np
 
 from selftaught.base.rows import Array, Rows
 from selftaught.base.threads import serial_blas
-from selftaught.coding.coder import Coder, Solution
+from selftaught.coding.coder import Coder, Signals, Solution
 
 
 class RobustSettings(NamedTuple):
@@ -45,13 +45,11 @@ class RobustCoder(Coder):
     def code_type(self, X: Rows) -> np.dtype[Any]:
         return np.dtype(np.float32)
 
-    def solve(self, X: Array, start: Array | None = None, out: Array | None = None) -> Solution:
-        """Codes, and the weight that each pixel ended with. `start` is not used, as it would change them."""
-        codes, weights = self._iterate(X.astype(np.float32))
-        if out is not None:
-            out[:] = codes
-            codes = out
-        return Solution(codes, violation=np.zeros(len(X)), shortfall=np.zeros(len(X)), feature_weights=weights)
+    def solve(self, block: Signals) -> Solution:
+        """Codes, and the weight that each pixel ended with. A start is not used, as it would change them."""
+        codes, weights = self._iterate(block.values.astype(np.float32))
+        violation, shortfall = np.zeros((2, len(codes)))
+        return Solution(codes, violation, shortfall, feature_weights=weights)
 
     def _iterate(self, X: Array) -> tuple[Array, Array]:
         stiffness = self.settings.code_stiffness

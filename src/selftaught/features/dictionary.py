@@ -1,138 +1,47 @@
-"""Sparse codes over a fixed dictionary, and over a learned one."""
+"""Learning a dictionary, in memory or on Dask's workers."""
 
-import copy
 import math
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
-from itertools import count
+from itertools import count, repeat
 from typing import Any, Self
 
 import numpy as np
 from sklearn.exceptions import ConvergenceWarning
 
-from selftaught.base.images import standardize
+from selftaught.base.errors import InputError
+from selftaught.base.progress import exhaust, showing_progress
 from selftaught.base.rows import (
     Array,
     LazyRows,
     Rows,
     dots,
-    flat,
     float_type,
     is_dask,
-    map_rows,
+    map_dask_rows,
     read_rows,
-    reshape_rows,
     unit_rows,
     whole_rows,
 )
-from selftaught.base.saving import INPUT_FIELDS, saved
+from selftaught.base.saving import saved
 from selftaught.base.threads import as_worker, blocks, thread_map
-from selftaught.base.validation import check_choice, check_rows, check_samples
+from selftaught.base.validation import check_choice, check_matrix, check_rows
 from selftaught.coding.atoms import Statistics, add_statistics, collect_statistics, update_atoms
-from selftaught.coding.encode import check_objective, check_problem, encode
+from selftaught.coding.inputs import check_objective, hide_unknown, wrap_sparse
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
-from selftaught.features.encoder import Encoder
-from selftaught.features.online import ONLINE_FIELDS, OnlineEncoder
+from selftaught.coding.units import to_unit_length
+from selftaught.features.normalizing import column_statistics, normalized, split_known
+from selftaught.features.online import ONLINE_FIELDS, OnlineEncoder, read_batch
+from selftaught.features.sparse_coder import DictionaryEncoder
 
 # A Dask step: enough work to outweigh the trip to the workers.
 BLOCKS_PER_STEP = 4
 ROWS_PER_BLOCK = 8192
-
-
-class DictionaryEncoder(Encoder):
-    """Codes samples exactly, over `components_`."""
-
-    def transform(self, X: Any) -> Rows:
-        """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
-        X = check_samples(self, X, reset=False)
-        dictionary = self.components_
-        if is_dask(X):
-            # The result is computed later, perhaps after another fit has changed this model.
-            dictionary = dictionary.copy(order="K")
-            signals = map_rows(copy.copy(self)._signals, X, self.n_jobs)
-        else:
-            shape = (len(X), self.n_features_in_)
-            signals = LazyRows(lambda rows: self._signals(read_rows(X, rows)), shape, float_type(X))
-        return encode(signals, Lasso(dictionary, self._objective()), n_jobs=self.n_jobs)
-
-    def _signals(self, X: Array) -> Array:
-        """Samples as the dictionary sees them."""
-        return flat(X)
-
-    def _decode(self, codes: Array) -> Array:
-        return codes @ self.components_
-
-    def _objective(self) -> Objective:
-        raise NotImplementedError
-
-
-@saved("SparseCoder", *INPUT_FIELDS)
-class SparseCoder(DictionaryEncoder):
-    """`sparse_encode` over a fixed dictionary, as a transformer.
-
-    With `alpha`, each code minimises `0.5*||x - zD||^2 + alpha*||z||_1 + 0.5*l2*||z||^2`. With
-    `epsilon`, it minimises `||z||_1` subject to `||x - zD|| <= epsilon`.
-
-    Args:
-        dictionary: Atoms, `(n_atoms, n_features)`.
-        alpha: The L1 penalty. Give exactly one of `alpha` and `epsilon`.
-        epsilon: The bound on each residual's length.
-        l2: The elastic net's L2 penalty.
-        positive: Allow no negative coefficient.
-        n_jobs: Threads; None uses every usable core.
-
-    Examples:
-        >>> import numpy as np
-        >>> SparseCoder(np.eye(2), alpha=1.0).fit_transform([[3.0, 0.5]])
-        array([[2., 0.]])
-    """
-
-    def __init__(
-        self,
-        dictionary: Any,
-        alpha: float | None = None,
-        *,
-        epsilon: float | None = None,
-        l2: float = 0.0,
-        positive: bool = False,
-        n_jobs: int | None = None,
-    ) -> None:
-        self.dictionary = dictionary
-        self.alpha = alpha
-        self.epsilon = epsilon
-        self.l2 = l2
-        self.positive = positive
-        self.n_jobs = n_jobs
-
-    def fit(self, X: Any, y: Any = None) -> Self:
-        """Check the settings against `X`. Nothing is learned, so `transform` works without it."""
-        self._objective()
-        X = check_samples(self, X, reset=True)
-        first_signal = flat(read_rows(X, slice(1)))
-        check_problem(first_signal, self.dictionary)
-        return self
-
-    def transform(self, X: Any) -> Rows:
-        """Optimal codes, `(n_samples, n_atoms)`. A Dask array gives a lazy result."""
-        if hasattr(self, "sample_shape_"):
-            return super().transform(X)
-        X = check_rows(X)
-        X, dictionary = check_problem(reshape_rows(X, (math.prod(X.shape[1:]),)), self.dictionary)
-        return encode(X, Lasso(dictionary, self._objective()), n_jobs=self.n_jobs)
-
-    @property
-    def components_(self) -> Array:  # type: ignore[override]
-        return np.asarray(self.dictionary, np.float64)
-
-    def _objective(self) -> Objective:
-        return check_objective(self.alpha, self.epsilon, self.l2, self.positive)
-
-    def __sklearn_tags__(self) -> Any:
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = False
-        return tags
+# The cosine above which two atoms are twins. Non-negative ones, such as spectra, are alike by nature.
+TWINS = 0.97
+POSITIVE_TWINS = 0.999
 
 
 @saved("DictionaryLearner", *ONLINE_FIELDS, "mean_", "scale_", "code_products_", "signal_products_", "n_revived_")
@@ -143,11 +52,16 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
     and over `D`, with `||atom|| <= 1`. `transform` solves the same problem for `z`. Atoms that
     fall out of use or copy another are revived from badly coded samples.
 
+    Samples may be a SciPy sparse matrix. With a `mask`, `x - zD` counts only where a value is known.
+
     Args:
         n_components: The number of atoms.
         alpha: The L1 penalty. The default suits samples of about unit length.
         l2: The elastic net's L2 penalty.
         positive: Allow no negative coefficient.
+        positive_dict: Allow no negative value in an atom.
+        dict_init: Atoms to start from, `(n_components, n_features)`, of any length. None, and any
+            zero atom, starts from a sample.
         normalize: What `x` is. None: the sample as given. "samples": the sample less its own mean,
             at unit length, which suits images. "columns": standardised features, at a mean squared
             length of 1, which suits tables. Reconstructions are of this `x`.
@@ -181,6 +95,8 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         *,
         l2: float = 0.0,
         positive: bool = False,
+        positive_dict: bool = False,
+        dict_init: Any = None,
         normalize: str | None = None,
         batch_size: int = 512,
         max_iter: int | None = None,
@@ -194,6 +110,8 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         self.alpha = alpha
         self.l2 = l2
         self.positive = positive
+        self.positive_dict = positive_dict
+        self.dict_init = dict_init
         self.normalize = normalize
         self.batch_size = batch_size
         self.max_iter = max_iter
@@ -202,6 +120,25 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         self.random_state = random_state
         self.n_jobs = n_jobs
         self.verbose = verbose
+
+    def fit(self, X: Any, y: Any = None, *, mask: Any = None) -> Self:
+        """Learn from `X`: vectors or an image stack, dense or sparse, memory-mapped or in a Dask array.
+
+        `mask` is true where a value of `X` is known, and has its shape or one sample's. The other
+        values are ignored, and may be NaN.
+        """
+        X, mask = hide_unknown(X, mask)
+        with showing_progress(self.verbose):
+            exhaust(self._fit_in_steps(X, mask=mask))
+        return self
+
+    def partial_fit(self, X: Any, y: Any = None, *, mask: Any = None) -> Self:
+        """Learn from one more chunk. Chunks of any sizes give what one unshuffled pass of `fit` gives.
+
+        For that, rows short of a batch are held back until the next call. `save` does not keep them: in
+        a loaded model they have counted as a batch of their own.
+        """
+        return self._fit_chunk(*hide_unknown(X, mask))
 
     def _objective(self) -> Objective:
         return check_objective(self.alpha, None, self.l2, self.positive)
@@ -213,26 +150,53 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             check_choice("normalize", self.normalize, ["samples", "columns"])
 
     def _signals(self, X: Array) -> Array:
-        return _normalized(self.normalize, self.mean_, self.scale_, X)
+        return normalized(self.normalize, self.mean_, self.scale_, X)
+
+    def _normalizer(self) -> Callable[[Array], Array]:
+        """`_signals` apart from the model, which another fit may change before a lazy result is computed."""
+        return partial(normalized, self.normalize, self.mean_, self.scale_)
+
+    def _lazy_signals(self, X: Rows, mask: Rows | None) -> Rows:
+        if self.normalize is None:
+            return X
+        read = partial(_read_signals, self._normalizer())
+        if is_dask(X):
+            like = np.empty((1, X.shape[1]), float_type(X))
+            return map_dask_rows(read, X, like, *([] if mask is None else [mask]))
+        return LazyRows(partial(read, X, mask), X.shape, float_type(X))
 
     def _start(self, X: Array, rng: np.random.Generator) -> None:
-        deviation = X.std(axis=0, dtype=np.float64)
-        self.mean_ = X.mean(axis=0, dtype=np.float64)
-        self.scale_ = np.where(deviation > 0, deviation, 1) * math.sqrt(X.shape[1])
+        self.mean_, self.scale_ = column_statistics(X)
         rows = np.resize(rng.permutation(len(X)), self.n_components)  # repeated, if there are too few
-        chosen = unit_rows(self._signals(X)[rows])
-        self.components_ = unit_rows(chosen + 0.1 * unit_rows(rng.standard_normal(chosen.shape)))
+        chosen = unit_rows(np.nan_to_num(self._signals(X[rows])))
+        drawn = self._to_atoms(chosen + 0.1 * unit_rows(rng.standard_normal(chosen.shape)))
+        if self.dict_init is None:
+            self.components_ = drawn
+        else:
+            given = self._to_atoms(self._check_dict_init(drawn.shape))
+            self.components_ = np.where(given.any(axis=1, keepdims=True), given, drawn)
         self.code_products_ = np.zeros((self.n_components, self.n_components))
         self.signal_products_ = np.zeros_like(self.components_)
         self.n_revived_ = 0
 
+    def _check_dict_init(self, shape: tuple[int, ...]) -> Array:
+        given = read_rows(check_matrix(wrap_sparse(self.dict_init, "dict_init"), "dict_init"))
+        if given.shape != shape:
+            raise InputError(
+                f"dict_init has shape {given.shape}, but n_components and the samples ask for {shape}. "
+                "Its rows are atoms: set n_components to their number."
+            )
+        return to_unit_length(given.astype(np.float64))[0]
+
+    def _to_atoms(self, rows: Array) -> Array:
+        """At unit length. A non-negative atom keeps the larger of a row's positive and negative parts."""
+        if self.positive_dict:
+            above, below = np.maximum(rows, 0), np.maximum(-rows, 0)
+            rows = np.where((dots(above, above) >= dots(below, below))[:, None], above, below)
+        return unit_rows(rows)
+
     def _step(self, batch: Any, rng: np.random.Generator) -> float:
-        if isinstance(batch, list):
-            found = self._collect_on_workers(batch)
-        else:
-            lasso, signals = Lasso(self.components_, self._objective()), self._signals(batch)
-            parts = [signals[rows] for rows in blocks(len(signals), 256)]
-            found = add_statistics(list(thread_map(partial(collect_statistics, lasso), parts, self.n_jobs)))
+        found = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
         # Codes made with early atoms mislead, so the sums keep only about the last tenth of the steps.
         memory = (1 - 1 / self.n_steps_) ** (10 * max(1, found.n_rows / 512))
         for kept, new in ((self.code_products_, found.code_products), (self.signal_products_, found.signal_products)):
@@ -240,7 +204,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
             kept += new
         n_sweeps = 3 if found.n_rows > 2048 else 1
         for _ in range(n_sweeps):
-            update_atoms(self.components_, self.code_products_, self.signal_products_)
+            update_atoms(self.components_, self.code_products_, self.signal_products_, self.positive_dict)
         if self.n_steps_ % 10 == 5 and self.code_products_.any():
             self._revive(found.worst_residuals)
         return found.objective / found.n_rows
@@ -251,12 +215,12 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         most_used_first = np.argsort(-usage, kind="stable")
         directions = unit_rows(self.components_)
         likeness = self._objective().pull(directions[most_used_first] @ directions[most_used_first].T)
-        copies_a_busier_atom = np.tril(likeness, -1).max(axis=1) > 0.97
+        copies_a_busier_atom = np.tril(likeness, -1).max(axis=1) > (POSITIVE_TWINS if self.positive_dict else TWINS)
         unused = usage[most_used_first] <= 0.1 * np.median(usage)
         dead = np.flip(most_used_first[unused | copies_a_busier_atom])
         residuals = residuals[dots(residuals, residuals) > 0]
         dead = dead[: len(residuals)]
-        self.components_[dead] = unit_rows(residuals[: len(dead)])
+        self.components_[dead] = self._to_atoms(residuals[: len(dead)])
         self.code_products_[dead] = self.code_products_[:, dead] = self.signal_products_[dead] = 0
         self.n_revived_ += len(dead)
 
@@ -269,15 +233,16 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
                 stacklevel=5,
             )
 
-    def _schedule(self, X: Rows) -> tuple[Iterator[Any], int, int]:
+    def _schedule(self, X: Rows, mask: Rows | None) -> tuple[Iterator[Any], int, int]:
         """For a Dask array, a batch is a few lazy pieces, which stay on the workers."""
         if not is_dask(X):
-            return super()._schedule(X)
+            return super()._schedule(X, mask)
         size = int(np.clip(len(X) // BLOCKS_PER_STEP, 1, ROWS_PER_BLOCK))
         chunked = whole_rows(X)
+        masks = repeat(None) if mask is None else whole_rows(mask).to_delayed().ravel()
         pieces = [
-            (block, slice(first, None, math.ceil(n_rows / size)))
-            for block, n_rows in zip(chunked.to_delayed().ravel(), chunked.chunks[0])
+            (block, known, slice(first, None, math.ceil(n_rows / size)))
+            for block, known, n_rows in zip(chunked.to_delayed().ravel(), masks, chunked.chunks[0])
             for first in range(math.ceil(n_rows / size))
         ]
         per_pass = math.ceil(len(pieces) / BLOCKS_PER_STEP)
@@ -291,25 +256,32 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
 
         return batches(), *self._budget(per_pass, 40)
 
+    def _collect_on_threads(self, batch: Array) -> Statistics:
+        X, mask = split_known(self._signals(batch))
+        lasso = Lasso(self.components_, self._objective(), masked=mask is not None)
+
+        def collect(rows: slice) -> Statistics:
+            return collect_statistics(lasso, X[rows], None if mask is None else mask[rows])
+
+        return add_statistics(list(thread_map(collect, blocks(len(X), 256), self.n_jobs)))
+
     def _collect_on_workers(self, pieces: list[Any]) -> Statistics:
         from dask import compute, delayed
 
-        signals = partial(_normalized, self.normalize, self.mean_, self.scale_)
-        collect = delayed(partial(_collect_from_block, self.components_, self._objective(), signals))
-        return add_statistics(list(compute(*(collect(block, rows) for block, rows in pieces))))
+        collect = delayed(partial(_collect_from_block, self.components_, self._objective(), self._normalizer()))
+        return add_statistics(list(compute(*(collect(*piece) for piece in pieces))))
 
 
-def _normalized(how: str | None, mean: Array, scale: Array, X: Array) -> Array:
-    X = flat(X)
-    if how == "samples":
-        return unit_rows(standardize(X))
-    return X if how is None else ((X - mean) / scale).astype(X.dtype)
+def _read_signals(normalizer: Callable[[Array], Array], X: Rows, mask: Any = None, rows: Any = slice(None)) -> Array:
+    return split_known(normalizer(read_batch(X, mask, rows)))[0]
 
 
-def _collect_from_block(atoms: Array, objective: Objective, signals: Any, block: Array, rows: slice) -> Statistics:
+def _collect_from_block(
+    atoms: Array, objective: Objective, normalizer: Any, block: Array, known: Array | None, rows: slice
+) -> Statistics:
     with as_worker():
-        X = signals(read_rows(check_rows(block[rows])))
-        found = collect_statistics(Lasso(atoms, objective), X)
+        X, mask = split_known(normalizer(read_batch(check_rows(block[rows]), None if known is None else known[rows])))
+        found = collect_statistics(Lasso(atoms, objective, masked=mask is not None), X, mask)
     # Workers wait while these travel, so they go at half the size unless float32 lacks the range.
     dtype = np.float32 if 1e-20 < found.code_products.max() < 1e20 else np.float64
     return found._replace(

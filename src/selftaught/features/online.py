@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from copy import deepcopy
-from itertools import count, islice
+from itertools import count, islice, repeat
 from typing import Any, Self
 
 import numpy as np
@@ -49,9 +49,12 @@ class OnlineEncoder(Encoder):
         For that, rows short of a batch are held back until the next call. `save` does not keep them: in
         a loaded model they have counted as a batch of their own.
         """
+        return self._fit_chunk(X)
+
+    def _fit_chunk(self, X: Any, mask: Rows | None = None) -> Self:
         self._check_settings()
         first = not hasattr(self, "n_steps_")
-        rows = flat(read_rows(check_samples(self, X, reset=first)))
+        rows = read_batch(check_samples(self, X, reset=first), mask)
         if first:
             self._reset()
         elif self._rewind is not None:  # rows that fell short of a batch are taken back, to join these
@@ -71,27 +74,27 @@ class OnlineEncoder(Encoder):
                 self._advance(rows[batch])
         return self
 
-    def _fit_in_steps(self, X: Any, *, resume: bool = False) -> Iterator[None]:
+    def _fit_in_steps(self, X: Any, *, resume: bool = False, mask: Rows | None = None) -> Iterator[None]:
         """Train, pausing after each step. With `resume`, go on from where this model stopped."""
         self._check_settings()
         X = check_samples(self, X, reset=not resume)
         with serial_blas:
             if not resume:
                 self._reset()
-                first = next(self._pieces(X, STARTING_ROWS, skip=0))
+                first = next(self._pieces(X, mask, STARTING_ROWS, skip=0))
                 self._start(first, self._rng(0))
-            batches, n_steps, self.n_iter_ = self._schedule(X)
+            batches, n_steps, self.n_iter_ = self._schedule(X, mask)
             remaining = n_steps - self.n_steps_
             for batch in track(islice(batches, remaining), f"Learning {type(self).__name__}", remaining):
                 self._advance(batch)
                 yield
             self._finish()
 
-    def _schedule(self, X: Rows) -> tuple[Iterator[Any], int, int]:
+    def _schedule(self, X: Rows, mask: Rows | None) -> tuple[Iterator[Any], int, int]:
         """The batches still to come, and how many steps and passes training takes in all."""
         sizes = X.chunks[0] if is_dask(X) else [len(X)]
         per_pass = sum(math.ceil(size / self.batch_size) for size in sizes)
-        return self._pieces(X, self.batch_size, self.n_steps_), *self._budget(per_pass, self._enough_steps)
+        return self._pieces(X, mask, self.batch_size, self.n_steps_), *self._budget(per_pass, self._enough_steps)
 
     def _budget(self, per_pass: int, enough_steps: int) -> tuple[int, int]:
         if self.max_iter is None:
@@ -100,19 +103,20 @@ class OnlineEncoder(Encoder):
             n_steps = min(self.max_iter * per_pass, self.max_steps or self.max_iter * per_pass)
         return n_steps, math.ceil(n_steps / per_pass)
 
-    def _pieces(self, X: Rows, size: int, skip: int) -> Iterator[Array]:
+    def _pieces(self, X: Rows, mask: Rows | None, size: int, skip: int) -> Iterator[Array]:
         """Batches without end. A Dask array is fetched a block at a time, and shuffled within blocks."""
-        chunks = [block for block in whole_rows(X).blocks if len(block)] if is_dask(X) else [X]
+        chunks = [chunk for chunk in _chunks(X, mask) if len(chunk[0])]
         for epoch in count():
             rng = np.random.default_rng([self.seed_, 1, epoch])
             order = rng.permutation if self.shuffle else np.arange
             for number in order(len(chunks)):
-                chunk, rows = chunks[number], order(len(chunks[number]))
+                chunk, known = chunks[number]
+                rows = order(len(chunk))
                 parts = blocks(len(rows), size)
                 parts, skip = parts[skip:], max(0, skip - len(parts))
                 if parts and is_dask(chunk):
-                    chunk = read_rows(chunk)
-                yield from (flat(read_rows(chunk, rows[part])) for part in parts)
+                    chunk, known = read_rows(chunk), None if known is None else np.asarray(known)
+                yield from (read_batch(chunk, known, rows[part]) for part in parts)
 
     def _reset(self) -> None:
         self.seed_ = draw_seed(self.random_state)
@@ -150,3 +154,15 @@ class OnlineEncoder(Encoder):
 
     def _finish(self) -> None:
         """Warn of anything amiss in the trained model."""
+
+
+def read_batch(X: Rows, mask: Rows | None, rows: Any = slice(None)) -> Array:
+    """Some samples as flat rows, with NaN for the values that are not known."""
+    batch = flat(read_rows(X, rows))
+    return batch if mask is None else np.where(flat(np.asarray(mask[rows])), batch, np.nan)
+
+
+def _chunks(X: Rows, mask: Rows | None) -> list[tuple[Rows, Rows | None]]:
+    if not is_dask(X):
+        return [(X, mask)]
+    return list(zip(whole_rows(X).blocks, repeat(None) if mask is None else whole_rows(mask).blocks))

@@ -1,10 +1,11 @@
-"""Explicit 64-byte vectors for kernels: 8 doubles or 16 floats, with `+`, `-` and `*`.
+"""Explicit 64-byte vectors for kernels: 8 doubles or 16 floats, with `+`, `-`, `*` and `/`.
 
 The solver's loops are a few dozen numbers long, too short for automatic vectorisation, which
 spends them on alias checks and scalar tails. LLVM splits these vectors to fit any processor.
 Nothing here checks bounds: arrays are padded to whole vectors.
 """
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -16,18 +17,26 @@ from numba.core.cgutils import get_or_insert_function
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
 from selftaught.base.rows import Array
+from selftaught.kernels.pointers import emit_pointers
 
 
-def padded(length: int) -> int:
-    return -(-length // 16) * 16
+def padded(length: int, multiple: int = 16) -> int:
+    return -(-length // multiple) * multiple
 
 
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     """Zeros that start on a cache line, so that no vector straddles two."""
-    size = int(np.prod(shape)) * np.dtype(dtype).itemsize
+    size = math.prod(shape) * np.dtype(dtype).itemsize
     raw = np.zeros(size + 64, np.uint8)
     start = -raw.ctypes.data % 64
     return raw[start : start + size].view(dtype).reshape(shape)
+
+
+def padded_copy(rows: Array, width: int, dtype: Any = np.float64) -> Array:
+    """Aligned rows, filled up with zeros."""
+    copy = aligned_zeros((len(rows), width), dtype)
+    copy[:, : rows.shape[1]] = rows
+    return copy
 
 
 class Lanes(types.Type):
@@ -53,10 +62,11 @@ def _define_operator(symbol: Callable[..., Any], instruction: str) -> None:
 _define_operator(operator.add, "fadd")
 _define_operator(operator.sub, "fsub")
 _define_operator(operator.mul, "fmul")
+_define_operator(operator.truediv, "fdiv")
 
 
 def _address(context: Any, builder: Any, array_type: Any, array: Any, offset: Any) -> Any:
-    data = context.make_array(array_type)(context, builder, array).data
+    data = emit_pointers(context, builder, array_type, array)
     return builder.bitcast(builder.gep(data, [offset]), Lanes(array_type.dtype).llvm.as_pointer())
 
 
@@ -77,7 +87,7 @@ def _fold(lanes: Lanes, combine: Callable[[Any, Any, Any], Any]) -> Any:
 
 @intrinsic
 def load(_: Any, array: Any, offset: Any) -> Any:
-    """The vector that starts `offset` elements into a contiguous array."""
+    """The vector that starts `offset` elements into a contiguous array, or on from a pointer."""
 
     def emit(context: Any, builder: Any, _: Any, args: Any) -> Any:
         return builder.load(_address(context, builder, array, *args), align=4)
@@ -91,6 +101,31 @@ def store(_: Any, array: Any, offset: Any, vector: Any) -> Any:
         builder.store(args[2], _address(context, builder, array, *args[:2]), align=4)
 
     return types.void(array, types.intp, vector), emit
+
+
+@intrinsic
+def gather(_: Any, table: Any, indices: Any, offset: Any) -> Any:
+    """`table[indices[offset + lane]]` in each lane, for two pointers."""
+    lanes = Lanes(table.dtype)
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> Any:
+        vector, first = ir.Constant(lanes.llvm, ir.Undefined), builder.gep(args[1], [args[2]])
+        for lane in map(ir.IntType(32), range(lanes.count)):
+            index = builder.load(builder.gep(first, [lane]))
+            vector = builder.insert_element(vector, builder.load(builder.gep(args[0], [index])), lane)
+        return vector
+
+    return lanes(table, indices, types.intp), emit
+
+
+@intrinsic
+def keep_loops_plain(_: Any) -> Any:
+    """Stop LLVM from unrolling or vectorising the loops of the function that calls this."""
+
+    def emit(_: Any, builder: Any, __: Any, ___: Any) -> None:
+        builder.function.attributes.add("optsize")
+
+    return types.void(), emit
 
 
 @intrinsic

@@ -1,0 +1,65 @@
+"""Codes as kernels read and write them: compressed rows, without SciPy's checks."""
+
+from typing import NamedTuple
+
+import numpy as np
+from scipy import sparse
+
+from selftaught.base.rows import Array
+from selftaught.kernels.jit import step
+from selftaught.kernels.pointers import Pointer
+
+DUST = 1e-12  # over unit signals and atoms, a smaller value is a zero that rounding has moved
+
+
+class PackedCodes(NamedTuple):
+    starts: Pointer  # where each row begins in the other two, and where the last ends
+    atoms: Pointer
+    values: Pointer
+
+    def rows(self) -> Array:
+        """The row of each value."""
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+
+    def to_sparse(self, n_atoms: int) -> sparse.csr_array:
+        return sparse.csr_array((self.values, self.atoms, self.starts), shape=(len(self.starts) - 1, n_atoms))
+
+
+class Found(NamedTuple):
+    """What a kernel says of each signal, with signals and atoms at unit length."""
+
+    codes: PackedCodes
+    violations: Pointer  # a bound on the breach of the optimality conditions; infinite if the search failed
+    penalties: Pointer  # at which the code is optimal
+    residuals: Pointer  # a bound on the residual's length; infinite if none is known
+
+    def trimmed(self) -> "Found":
+        starts, atoms, values = self.codes
+        return self._replace(codes=PackedCodes(starts, atoms[: starts[-1]], values[: starts[-1]]))
+
+
+def pack(codes: Array | sparse.csr_array) -> PackedCodes:
+    rows, atoms = codes.nonzero()
+    starts = np.searchsorted(rows, np.arange(codes.shape[0] + 1))
+    values = codes[codes != 0] if isinstance(codes, np.ndarray) else codes.data[codes.data != 0]
+    return PackedCodes(starts.astype(np.int32), atoms.astype(np.int32), values.astype(np.float64))
+
+
+def room_for(n_rows: int, most_values: int) -> Found:
+    size = n_rows * most_values
+    codes = PackedCodes(np.zeros(n_rows + 1, np.int32), np.empty(size, np.int32), np.empty(size))
+    return Found(codes, np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
+
+
+@step
+def write_code(codes: PackedCodes, row: int, atoms: Pointer, values: Pointer, size: int, noise: float) -> float:
+    """Add the next row, less its dust. Returns the sum of what was left out."""
+    end, dropped = np.int64(codes.starts[row]), 0.0
+    for i in range(size):
+        codes.atoms[end], codes.values[end] = atoms[i], values[i]
+        if abs(values[i]) <= DUST + noise:
+            dropped += abs(values[i])
+        else:
+            end += 1
+    codes.starts[row + 1] = end
+    return dropped
