@@ -1,7 +1,6 @@
 """What the lasso and the pursuit share: a search at unit length, and the proof of what it finds."""
 
 from abc import abstractmethod
-from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -23,13 +22,12 @@ class CertifiedCoder(Coder):
         self.objective = objective
         self.n_atoms, self.n_features = dictionary.shape
         self.atoms = UnitAtoms(dictionary, objective.l2, multiple)
-        self._columns: dict[Any, Array] = {}
 
     def solve(self, block: Signals) -> Solution:
         dtype = block.values.dtype
         signals = self._pose(block)
         start = None if block.start is None else self._to_unit_codes(pack(block.start), signals.lengths)
-        codes, violation, shortfall, _ = self._solve_posed(signals, start, dtype)
+        codes, violation, shortfall, _ = self._solve_posed(signals, start)
         stops_at_floor = self.objective.alpha > 0  # which is no failure
         violation[violation <= TOLERANCE[dtype]] = 0
         shortfall[(shortfall <= BOUND_TOLERANCE[dtype]) | stops_at_floor] = 0
@@ -62,9 +60,9 @@ class CertifiedCoder(Coder):
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:
         """By how much each atom breaks the optimality conditions of each unit problem."""
 
-    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None, dtype: Any) -> Solution:
+    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
         """Codes, with each one's violation and shortfall, however small."""
-        return self._certify(signals, self._search(signals, start), dtype)
+        return self._certify(signals, self._search(signals, start))
 
     def _pose(self, block: Signals) -> UnitSignals:
         is_bounded = self.objective.epsilon is not None
@@ -74,21 +72,15 @@ class CertifiedCoder(Coder):
         with np.errstate(over="ignore", under="ignore"):
             penalties = np.minimum(alpha / divisors / self.atoms.longest, 2)  # from 1 up, the code is zero
             bounds = np.where(lengths > 0, np.minimum(epsilon / divisors, 1), 1) if is_bounded else None
-        return UnitSignals(values, divisors, block.mask, penalties, bounds)
-
-    def _correlate(self, values: Any) -> Array:
-        """Each signal's product with each atom, in the signals' precision."""
-        if values.dtype not in self._columns:
-            self._columns[values.dtype] = np.ascontiguousarray(self.atoms.rows.T, values.dtype)
-        return (values @ self._columns[values.dtype]).astype(np.float64, copy=False)
+        return UnitSignals(values, divisors, block.mask, penalties, bounds, block.values.dtype)
 
     def _to_unit_codes(self, codes: PackedCodes, lengths: Array) -> PackedCodes:
         with np.errstate(over="ignore", under="ignore"):
             return codes._replace(values=codes.values * self.atoms.lengths[codes.atoms] / lengths[codes.rows()])
 
-    def _certify(self, signals: UnitSignals, found: Found, dtype: Any) -> Solution:
+    def _certify(self, signals: UnitSignals, found: Found) -> Solution:
         """Scale the codes back, and measure from the atoms themselves whatever the kernel could not vouch for."""
-        starts, atoms, unit_values = found.codes
+        (starts, atoms, unit_values), dtype = found.codes, signals.dtype
         with np.errstate(all="ignore"):
             values = unit_values * np.repeat(signals.lengths, np.diff(starts)) / self.atoms.lengths.take(atoms)
             values = values.astype(dtype, copy=False)
@@ -125,8 +117,3 @@ class CertifiedCoder(Coder):
             if signals.bounds is None:
                 return violation, np.zeros(len(violation))
             return violation, np.sqrt(dots(residuals, residuals)) - signals.bounds
-
-
-def rounding_noise(dtype: Any) -> float:
-    """The error in the correlations of unit signals of this type."""
-    return 8 * float(np.finfo(dtype).eps)

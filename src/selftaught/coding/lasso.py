@@ -1,13 +1,11 @@
 """The coder of the penalised and the error-bounded problems."""
 
-from typing import Any
-
 import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array
 from selftaught.coding import certified
-from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder, rounding_noise
+from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder
 from selftaught.coding.coder import Solution
 from selftaught.coding.launch import Tables, gram_products
 from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
@@ -49,14 +47,14 @@ class Lasso(CertifiedCoder):
         affordable = min(work // (self.n_atoms * self.rank), MOST_BLOCK_VALUES // self.n_features)
         return int(np.clip(2 ** int(np.log2(max(affordable, 1))), 4, 1024))
 
-    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None, dtype: Any) -> Solution:
-        codes, violation, shortfall, _ = super()._solve_posed(signals, start, dtype)
-        failed = np.flatnonzero(violation > TOLERANCE[dtype])
+    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
+        codes, violation, shortfall, _ = super()._solve_posed(signals, start)
+        failed = np.flatnonzero(violation > TOLERANCE[signals.dtype])
         if len(failed):  # all but dependent atoms: a little damping holds the factor together
             again = signals.take(failed)
             found = self._search(again, None, RETRY_DAMPING)
             found.violations[:] = np.inf  # the kernel vouches only for the damped problem
-            retried = self._certify(again, found, dtype)
+            retried = self._certify(again, found)
             better = np.flatnonzero(retried.violation < violation[failed])
             violation[failed[better]] = retried.violation[better]
             shortfall[failed[better]] = retried.shortfall[better]
@@ -78,8 +76,8 @@ class Lasso(CertifiedCoder):
         else:
             products = self.gram
         tables = Tables(products, self.atoms.weights[None], self.objective.positive, rank)
-        correlations, noise = self._correlate(signals.values), rounding_noise(signals.values.dtype)
-        return tables.solve(correlations, signals.penalties, signals.bounds, start, noise=noise)
+        correlations = signals.values @ self.atoms.columns
+        return tables.solve(correlations, signals.penalties, signals.bounds, start, noise=signals.noise)
 
     def _masked_products(self, mask: Array, damping: float) -> MaskedProducts:
         depth = self.padded_atoms.shape[1]

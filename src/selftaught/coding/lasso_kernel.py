@@ -1,11 +1,13 @@
 """The lasso's kernel: it takes a block's signals through the search, one after another."""
 
+from typing import Any
+
 import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.coding.active_set import ActiveSet, append, settle, solve
 from selftaught.coding.bound_search import SMALLEST_ALPHA, aim, bound_on_residual, first_penalty, meet_bound
-from selftaught.coding.lasso_search import Problem, drift, l1_norm, minimise
+from selftaught.coding.lasso_search import Problem, drift, minimise
 from selftaught.coding.packed import Found, PackedCodes, write_code
 from selftaught.kernels.jit import kernel, stage, step
 from selftaught.kernels.lanes import splat, store
@@ -34,7 +36,7 @@ def _pose(block: Problem, row: int, weights_stride: int) -> Problem:
 @stage
 def _adopt(problem: Problem, active: ActiveSet, start: PackedCodes, row: int, alpha: float) -> int:
     """Take the atoms of a warm start that add to the span, and make the code optimal on them."""
-    size = np.int64(0)
+    size: Any = np.int64(0)
     if alpha >= 1:  # the code is zero
         return size
     for place in range(start.starts[row], start.starts[row + 1]):
@@ -54,9 +56,8 @@ def _adopt(problem: Problem, active: ActiveSet, start: PackedCodes, row: int, al
 @step
 def _hand_over(active: ActiveSet, size: int, violation: float, noise: float, found: Found, row: int) -> None:
     """Write down the code, and leave the active set empty for the next signal."""
-    rounding = noise / 16 * l1_norm(active, size)  # to the correlations' type, which moves the gradient too
     dust = write_code(found.codes, row, active.atoms, active.values, size, noise)
-    found.violations[row] = violation + rounding + dust
+    found.violations[row] = violation + dust
     for at in range(0, size if violation < np.inf else active.capacity, 8):  # a failure may leave NaN anywhere
         store(active.values, at, splat(0.0))
         store(active.slopes, at, splat(0.0))

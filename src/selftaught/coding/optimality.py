@@ -58,7 +58,7 @@ def duality_gap(
         else:
             slack = BOUND_TOLERANCE[float_type(Z)]
             gap = _bounded_gap(X, block.mask, atoms, unit_codes, epsilons / lengths, slack, objective)
-            units = 1 / longest
+            units = np.full(len(X), 1 / longest)
         with np.errstate(over="ignore"):
             gaps.append(np.where(positive & (Z < 0).any(axis=1), np.inf, np.maximum(gap, 0) * lengths * units))
     return np.concatenate(gaps)

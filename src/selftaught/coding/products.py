@@ -10,8 +10,6 @@ Both kinds have the same three methods:
 
 from typing import NamedTuple
 
-import numpy as np
-
 from selftaught.coding.active_set import ActiveSet, dot
 from selftaught.kernels.jit import method
 from selftaught.kernels.lanes import gather, load, splat, store
@@ -94,4 +92,4 @@ class MaskedProducts(NamedTuple):
             rebuilt[i] = rebuilt[self.known[i]]
         for i in range(self.n_known, (self.n_known + 3) & ~3):
             rebuilt[i] = 0.0
-        return Terms(self.columns32, self.known, rebuilt, self.n_known if size else np.int64(0))
+        return Terms(self.columns32, self.known, rebuilt, self.n_known if size else size)

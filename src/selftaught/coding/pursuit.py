@@ -1,18 +1,16 @@
 """The greedy coder: orthogonal matching pursuit, in its order-recursive form."""
 
-from typing import Any
-
 import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.coding import certified
-from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder, rounding_noise
+from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder
 from selftaught.coding.coder import Solution
 from selftaught.coding.objective import Objective
 from selftaught.coding.packed import Found, PackedCodes, room_for
 from selftaught.coding.pursuit_kernel import TILE, GramRows, MaskedRows, empty_basis, pursue_signals
 from selftaught.coding.units import UnitSignals
-from selftaught.kernels.lanes import aligned_zeros, padded_copy
+from selftaught.kernels.lanes import aligned_zeros
 
 
 class Pursuit(CertifiedCoder):
@@ -26,8 +24,7 @@ class Pursuit(CertifiedCoder):
         self.capacity = int(min(*dictionary.shape, objective.most_atoms or self.n_atoms))
         self.gram = None
         if masked or self.n_atoms > certified.MOST_GRAM_ATOMS:
-            self.columns = padded_copy(self.atoms.rows.T, self.atoms.width)
-            self.squared_columns = self.columns**2 if masked else None
+            self.squared_columns = self.atoms.columns**2 if masked else None
         else:
             self.gram = self.atoms.gram(n_jobs)
 
@@ -38,16 +35,15 @@ class Pursuit(CertifiedCoder):
         affordable = min(2**30 // (step_work * self.capacity), MOST_BLOCK_VALUES // self.n_features)
         return int(np.clip(2 ** int(np.log2(max(affordable, 1))), 4, 1024))
 
-    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None, dtype: Any) -> Solution:
-        found = self._search(signals, start, rounding_noise(dtype))
+    def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
+        found = self._search(signals, start)
         stopped_by_count = np.diff(found.codes.starts) == self.objective.most_atoms
         found.residuals[stopped_by_count] = 0  # so there is no bound to prove
-        solution = self._certify(signals, found, dtype)
+        solution = self._certify(signals, found)
         solution.shortfall[stopped_by_count] = 0
         return solution
 
-    def _search(self, signals: UnitSignals, start: PackedCodes | None, noise: float = 0.0) -> Found:
-        """A correlation below `noise` is no reason to take an atom."""
+    def _search(self, signals: UnitSignals, start: PackedCodes | None) -> Found:
         n_rows, width = len(signals.lengths), self.atoms.width
         squared_lengths = np.isfinite(self.atoms.weights)[None].astype(np.float64)
         source: GramRows | MaskedRows
@@ -56,13 +52,15 @@ class Pursuit(CertifiedCoder):
         else:
             mask = np.ones((n_rows, self.n_features), bool) if signals.mask is None else signals.mask
             known, products = np.zeros(self.n_features, np.int32), aligned_zeros((width,), np.float64)
-            source = MaskedRows(self.columns, mask.view(np.uint8), known, products, self.n_features, width)
+            source = MaskedRows(self.atoms.columns, mask.view(np.uint8), known, products, self.n_features, width)
             if self.squared_columns is not None:
                 squared_lengths = mask.astype(np.float64) @ self.squared_columns
         bounds = np.zeros(n_rows) if signals.bounds is None else signals.bounds
         found = room_for(n_rows, self.capacity)
-        correlations = self._correlate(signals.values)
-        pursue_signals(source, empty_basis(self.capacity, width), correlations, squared_lengths, bounds, noise, found)
+        correlations = signals.values @ self.atoms.columns
+        pursue_signals(
+            source, empty_basis(self.capacity, width), correlations, squared_lengths, bounds, signals.noise, found
+        )
         return found.trimmed()
 
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.coding.packed import Found, write_code
+from selftaught.coding.packed import DUST, Found, write_code
 from selftaught.kernels.jit import kernel, method, step
 from selftaught.kernels.lanes import (
     aligned_zeros,
@@ -98,7 +98,7 @@ def _best_atom(correlations: Pointer, distances: Pointer, width: int) -> int:
         leader = where_greater(new, old, splat(float(at)), leader)
     gains = top / bottom
     leader = leader + ramp(zero)
-    return np.int64(-largest(where_greater(splat(largest(gains)), gains, splat(-1.0 * width), zero - leader)))
+    return int(-largest(where_greater(splat(largest(gains)), gains, splat(-1.0 * width), zero - leader)))
 
 
 @step
@@ -163,13 +163,14 @@ def pursue_signals(
         for at in range(0, basis.width, 8):
             store(basis.distances, at, load(squared_lengths, row * lengths_stride + at))
         size = n_directions = np.int64(0)
-        squared_residual, allowed = 1.0, bounds[row] * bounds[row]
+        squared_residual = 1.0
+        allowed = bounds[row] ** 2 if bounds[row] else -np.inf  # rounding can take a small residual below zero
         while size < basis.capacity and squared_residual > allowed:
             if n_directions < size:  # put off until now, as the last atom's is never needed
                 _add_direction(basis, correlations, size - 1, rows.products_of(row, basis.atoms[size - 1]))
                 n_directions = size
             atom = _best_atom(correlations, basis.distances, basis.width)
-            if abs(correlations[atom]) <= noise:
+            if abs(correlations[atom]) <= noise + DUST:
                 break
             if basis.distances[atom] <= SPANNED:
                 correlations[atom] = 0.0

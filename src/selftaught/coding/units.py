@@ -4,6 +4,7 @@ For a signal `x` and atoms `d`, the unit problem's code is `z * |d| / |x|`, and 
 atom is `alpha / (|x| * |d|)`. That is split into a penalty for the signal and a weight for the atom.
 """
 
+from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,7 +13,7 @@ from scipy import sparse
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, dots
 from selftaught.base.threads import blocks, thread_map
-from selftaught.kernels.lanes import aligned_zeros, padded
+from selftaught.kernels.lanes import aligned_zeros, padded, padded_copy
 
 SAFE_LENGTHS = 1e-15, 1e15  # between these, even float32 can sum a row's squares
 HEAVIEST = 1e300  # a weight that stays finite, as an infinite one marks an atom that is not there
@@ -20,16 +21,22 @@ GRAM_TILE = 256
 
 
 class UnitSignals(NamedTuple):
-    values: Any  # dense or sparse
+    values: Any  # float64, dense or sparse
     lengths: Array  # before scaling
     mask: Array | None
     penalties: Array
     bounds: Array | None
+    dtype: Any  # that the signals came in, and that their codes will have
 
     def take(self, rows: Array) -> "UnitSignals":
-        """Some rows, dense and in float64."""
-        taken = UnitSignals(*(None if field is None else field[rows] for field in self))  # type: ignore[arg-type]
-        return taken._replace(values=dense(taken.values).astype(np.float64, copy=False))
+        """Some rows, dense."""
+        mask, bounds = (None if field is None else field[rows] for field in (self.mask, self.bounds))
+        return UnitSignals(dense(self.values[rows]), self.lengths[rows], mask, self.penalties[rows], bounds, self.dtype)
+
+    @property
+    def noise(self) -> float:
+        """A correlation is not known more closely than this."""
+        return 8 * float(np.finfo(self.dtype).eps)
 
 
 class UnitAtoms:
@@ -46,6 +53,10 @@ class UnitAtoms:
         self.ridges[:n_atoms] = (np.sqrt(l2) / self.lengths) ** 2
         self.rows = np.zeros((self.width, n_features))
         np.multiply(directions, (own_lengths / self.lengths)[:, None], out=self.rows[:n_atoms])
+
+    @cached_property
+    def columns(self) -> Array:
+        return padded_copy(self.rows.T, self.width)
 
     def gram(self, n_jobs: int | None) -> Array:
         """All products of atoms, with the L2 term. The tiles do not depend on the threads, so nor does rounding."""
