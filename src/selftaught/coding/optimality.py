@@ -41,14 +41,14 @@ def duality_gap(
     objective = check_objective(alpha, epsilon, l2, positive, by_row=True)
     signals, dictionary = check_signals(X, dictionary, objective, mask, alpha if epsilon is None else epsilon)
     codes = check_codes(codes, "codes", (len(signals.values), len(dictionary)))
-    # Gaps are found with signals and the longest atom at length 1, where no square can overflow.
-    longest = to_unit_length(dictionary.astype(float))[1].max() or 1.0
+    # Gaps are found with signals and the longest atom near length 1, where no square can overflow.
+    longest = _rough_lengths(dictionary[dictionary.any(axis=1)] if dictionary.any() else dictionary).max()
     atoms = dictionary.astype(float) / longest
     gaps = []
     for rows in blocks(len(codes), 1024):
         block, Z = read_block(signals, rows), read_rows(codes, rows)
-        X, lengths = to_unit_length(dense(block.values).astype(float))
-        lengths[lengths == 0] = 1
+        lengths = _rough_lengths(block.values)
+        X = dense(block.values) / lengths[:, None]
         unit_codes = Z.astype(float) * longest / lengths[:, None]
         alphas, epsilons = objective.levels(block.levels)
         if epsilons is None:
@@ -62,6 +62,11 @@ def duality_gap(
         with np.errstate(over="ignore"):
             gaps.append(np.where(positive & (Z < 0).any(axis=1), np.inf, np.maximum(gap, 0) * lengths * units))
     return np.concatenate(gaps)
+
+
+def _rough_lengths(X: Any) -> Array:
+    """Powers of two, since dividing by them rounds nothing."""
+    return np.ldexp(0.5, np.frexp(to_unit_length(X.astype(float))[1])[1])
 
 
 def _residuals(X: Array, mask: Array | None, atoms: Array, codes: Array) -> Array:
@@ -89,8 +94,9 @@ def _bounded_gap(
     X: Array, mask: Array | None, atoms: Array, codes: Array, bounds: Array, slack: float, objective: Objective
 ) -> Array:
     residuals = _residuals(X, mask, atoms, codes)
-    broken = np.linalg.norm(residuals, axis=1) > bounds + slack * X.any(axis=1)
-    tiny = bounds < 1e-5
+    lengths = np.linalg.norm(X, axis=1)
+    broken = np.linalg.norm(residuals, axis=1) > bounds + slack * lengths
+    tiny = bounds < 1e-5 * lengths
     if tiny.any():  # so small a residual has no direction to speak of: take that of a looser bound
         known = None if mask is None else mask[tiny]
         looser = Lasso(atoms, Objective(epsilon=1e-5, positive=objective.positive), masked=mask is not None)

@@ -25,7 +25,7 @@ from selftaught.kernels.lanes import (
 from selftaught.kernels.pointers import Pointer, pointers, shifted
 
 TILE = 32  # atoms updated together; widths are multiples of it
-NEARLY_SPANNED = 1e-8  # a smaller `n` counts as this, so that an all but dependent atom comes last
+NEARLY_SPANNED = 1e-6  # a smaller `n` counts as this, so that an all but dependent atom comes last
 SPANNED = 1e-13  # a smaller `n` is rounding error
 
 
