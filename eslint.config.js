@@ -19,4 +19,5 @@ export default [
       "prefer-const": "error",
     },
   },
+  {files: ["**/templates/*.js"], languageOptions: {sourceType: "script"}},
 ];

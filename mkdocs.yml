@@ -2,6 +2,7 @@ site_name: selftaught
 theme: readthedocs
 nav:
   - index.md
+  - app.md
   - tutorial.md
   - choosing.md
   - delivering.md
@@ -14,6 +15,7 @@ nav:
       - results/suite.md
       - results/few-labels.md
       - results/audits.md
+      - results/app.md
       - results/faces.md
       - results/self-taught.md
       - results/sesm.md

@@ -145,7 +145,8 @@ def test_teaching(user, page, tmp_path):
     marked_up = user.shown()
     user.choose_class(MARKUP)
     completed = user.shown()
-    page.keyboard.type("/tw\t\n")
+    for key in "/", "t", "w", "Tab", "Enter":
+        user.press(key)
     user.wait_until_saved()
     new = dict(list(labels_on_disk(tmp_path).items())[9:])
     assert new == {first: guess, junk: "(junk)", marked_up: MARKUP, completed: "two"} and skipped not in new

@@ -170,6 +170,7 @@ def test_an_audit_is_blind_and_cannot_be_cut_short_or_redrawn(client, folder):
     assert client("start_audit", size=60)["state"]["audit"]["upcoming"] == drawn
 
 
+@pytest.mark.filterwarnings("ignore:The predictions have changed")
 def test_a_certificate_lasts_through_new_labels_and_a_restart_but_not_a_refit(cli, folder):
     with Client(features="patches") as client:
         result = client.audit(folder, 100)["audit"]["result"]

@@ -97,7 +97,9 @@ class LabelBook:
         self._remember(changes)
 
     def _load(self) -> None:
-        file, finder = LabelsFile(self.path), IdFinder(self._all_ids)
+        file, finder = LabelsFile(self.path, self._all_ids), IdFinder(self._all_ids)
+        if self.labels and not self.path.stat().st_size:  # as it is for a moment while some editors save
+            raise InputError(f"{self.path} is empty. To start afresh, leave the line id,label in it.")
         if any(file.labels.values()):
             read_labels(self.path, self._all_ids)  # refuses what every other command would
         names: dict[int, list[str]] = defaultdict(list)

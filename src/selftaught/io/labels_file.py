@@ -9,7 +9,7 @@ from typing import Any
 
 from selftaught.base.errors import InputError
 from selftaught.io.atomic import replacing
-from selftaught.io.cells import decode_text, encode_text, guarded, read_cells
+from selftaught.io.cells import FORMULA, decode_text, encode_text, guarded, read_cells
 from selftaught.io.labels import find_header, read_label_rows
 
 EDITABLE_ENDINGS = (".csv", ".tsv")
@@ -57,7 +57,12 @@ class LabelsFile:
             del self.labels[name]
 
     def content(self) -> bytes:
-        return encode_text("".join(self._records.values()))
+        return encode_text(self._text())
+
+    def describe(self) -> dict[str, Any]:
+        """All that a page needs to fill it in."""
+        columns = {"id_column": self._id_column, "label_column": self._label_column, "width": self._width}
+        return {"text": self._text(), "delimiter": self._delimiter, "formula": FORMULA.pattern, **columns}
 
     def save(self) -> None:
         with replacing(self.path) as (draft,):
@@ -82,6 +87,9 @@ class LabelsFile:
         for _ in reader:
             self._records[start + 1] = "".join(lines[start : reader.line_num])
             start = reader.line_num
+
+    def _text(self) -> str:
+        return "".join(self._records.values())
 
     def _reader(self, lines: list[str]) -> Any:
         return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)

@@ -5,8 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from selftaught.base.errors import InputError
+from selftaught.base.fingerprint import fingerprint
 from selftaught.io.atomic import check_replaceable, replacing
-from selftaught.io.cells import FORMULA
 from selftaught.io.contents import Contents
 from selftaught.io.ids import IdFinder
 from selftaught.io.labels_file import LabelsFile
@@ -53,20 +53,17 @@ def ask_for_labels(title: str, workspace: Workspace, request: Request, output: P
     if file.is_stale():  # it was saved while the pictures were made
         return ask_for_labels(title, workspace, request, output)
 
-    done = [(name, label) for name, label in file.labels.items() if label]
     classes = [] if workspace.model is None else workspace.model.classes_.astype(str).tolist()
+    facts = {
+        "file_name": output.name,
+        "ids": [card.id for card in cards],
+        "fingerprint": fingerprint(contents.samples.digests[waiting]),
+        "classes": sorted({*classes, *filter(None, file.labels.values())}),
+        "table": file.describe(),
+    }
     with replacing(output, output.with_suffix(".html")) as (table, page):
         table.write_bytes(file.content())
-        write_page(
-            "label",
-            page,
-            title=title,
-            file_name=output.name,
-            cards=cards,
-            earlier=done,
-            classes=sorted({*classes, *(label for _, label in done)}),
-            formula=FORMULA.pattern,
-        )
+        write_page("label", page, title=title, cards=cards, facts=facts)
     return len(waiting)
 
 
