@@ -34,7 +34,7 @@ class Tiles:
         return self.blind(row, length) | snapshot.opinion(row) | {"label": self.book.labels.get(row)}
 
     def explained(self, row: int, snapshot: Snapshot) -> Tile:
-        tile = self.judged(row, snapshot, LONG) | {"mix": [], "nearest": None}
+        tile: Tile = self.judged(row, snapshot, LONG) | {"mix": [], "nearest": None}
         if snapshot.atlas is not None:
             rows, weights = snapshot.atlas.mix(row)
             parts = zip(rows.tolist(), weights.tolist())
