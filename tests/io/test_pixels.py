@@ -19,6 +19,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 SCENE = np.random.default_rng(0).uniform(0.05, 1, (32, 48, 5))
 DEEP = np.rint(4095 * SCENE).astype(np.uint16)
 GREY, COLOUR = DEEP[..., 0], np.ascontiguousarray(DEEP[..., :3])
+HEIC = Path(__file__).with_name("photos") / "sideways.heic"
 PLAIN = {"photometric": "minisblack"}
 
 
@@ -207,7 +208,7 @@ def sideways_exif(extra_entry=b"", tail=b""):
 )
 def test_phone_photos_come_upright(tmp_path, name, options):
     if options is None:
-        shutil.copy(Path(__file__).with_name("photos") / "sideways.heic", tmp_path / name)
+        shutil.copy(HEIC, tmp_path / name)
     else:
         photo = Image.new("RGB", (128, 64), "blue")
         photo.paste("red", (0, 0, 64, 64))
@@ -240,6 +241,7 @@ def test_each_unreadable_file_gets_its_own_reason(tmp_path):
     tifffile.imwrite(tmp_path / "waves.tif", GREY.astype(np.complex64))
     (tmp_path / "cut.tif").write_bytes((tmp_path / "good.tif").read_bytes()[:-100])
     (tmp_path / "empty.png").touch()
+    (tmp_path / "fatal.heic").write_bytes(HEIC.read_bytes().replace(b"Exif", b"E\x01\x9cf", 1))
     (tmp_path / "page.jpg").write_text("<html>Not found</html>")
     (tmp_path / "loop.png").symlink_to("loop.png")
     shutil.copy(tmp_path / "good.tif", tmp_path / "camera.NEF")
@@ -250,6 +252,7 @@ def test_each_unreadable_file_gets_its_own_reason(tmp_path):
         "cut.tif": "end is missing",
         "depths.tif": "several pages",
         "empty.png": "is empty",
+        "fatal.heic": "decoder fails",
         "loop.png": "cannot be opened",
         "page.jpg": "not in a format",
         "waves.tif": "complex64",

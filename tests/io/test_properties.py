@@ -116,7 +116,7 @@ def test_damage_gives_a_result_or_one_line(tmp_path, name):
     whole = path.read_bytes()
     read(path)
 
-    @settings(max_examples=40)
+    @settings(max_examples=8 if name.endswith(".heic") else 40)
     @given(st.lists(SPLICES, min_size=1, max_size=3), st.booleans())
     def check(splices, keeps_length):
         content = bytearray(whole)

@@ -163,3 +163,14 @@ def test_a_stray_cell_in_a_far_corner_changes_nothing_and_is_never_laid_out(tmp_
     clean = read_cells(tmp_path / "clean.xlsx")
     monkeypatch.setitem(sys.modules, "python_calamine", None)
     assert read_cells(tmp_path / "stray.xlsx") == clean
+
+
+def test_a_table_from_a_chat_loses_its_fence(file):
+    assert read_data(file("```csv\ntext,label\nit broke down,a\nall is well,b\n```\n")).labels.tolist() == ["a", "b"]
+
+
+def test_numbers_with_one_unit(file, cli):
+    table = "length,mass,label\n" + "".join(f"{row}.5 mm,{row % 3}kg,{'ab'[row > 4]}\n" for row in range(10))
+    assert read_data(file(table)).samples.tolist() == [(row + 0.5, row % 3) for row in range(10)]
+    assert "length (mm), mass (kg)" in cli("fit", file(table))
+    assert "'0.5 cm' is not a number" in cli("predict", "run", file(table.replace("mm", "cm")), status=2)

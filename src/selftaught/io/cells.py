@@ -22,6 +22,7 @@ from selftaught.io.workbooks import read_workbook
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\s\ufeff\u200b]")  # or a start that reading would trim
 COMMENTED_HEADER = re.compile(r"\A(# (?!of ).*\n)+")  # as NumPy writes one
+FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat or a page
 DELIMITERS = "\t;,|"
 NO_DELIMITER = "\0"  # of a file with one column
 TOO_LARGE = "Save the numbers as .npy."
@@ -37,6 +38,8 @@ def read_cells(path: Path) -> tuple[list[Row], str]:
     check_size(path, path.stat().st_size, MOST_FILE_BYTES, TOO_LARGE)
     numbered, delimiter = _read_rows(path)
     rows = [Row(line, list(map(_tidy, cells))) for line, cells in numbered]
+    if rows and FENCE.fullmatch("".join(rows[0].cells)):
+        rows = [row for row in rows if not FENCE.fullmatch("".join(row.cells))]
     if path.suffix.lower() not in TYPED_ENDINGS:  # where each row is a record, even an empty one
         is_one_column = delimiter == NO_DELIMITER
         rows = [row for row in rows if any(row.cells) or (is_one_column and row.cells)]

@@ -163,7 +163,8 @@ def _open_table(path: Path, choice: ColumnChoice, store: FeatureStore) -> Conten
 
 def _is_full_of_numbers(samples: RecordSamples) -> bool:
     fields = [samples.rows[name] for name in samples.rows.dtype.names]
-    return all(values.dtype.kind == "f" and not np.isnan(values).any() for values in fields)
+    has_units = any(column.detail for column in used_columns(samples.layout))  # which only a layout remembers
+    return not has_units and all(values.dtype.kind == "f" and not np.isnan(values).any() for values in fields)
 
 
 def _numbers_among(sheet: Sheet, layout: Layout) -> tuple[list[str], str]:

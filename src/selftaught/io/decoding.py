@@ -48,7 +48,7 @@ def _lenient() -> Iterator[None]:
     PngImagePlugin.MAX_TEXT_CHUNK = PngImagePlugin.MAX_TEXT_MEMORY
     try:
         with silenced("tifffile", "imagecodecs"), warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module=r"(PIL|tifffile|pi_heif)\b")
+            warnings.filterwarnings("ignore", module=r"(PIL|tifffile)\b")
             yield
     finally:
         PngImagePlugin.MAX_TEXT_CHUNK = most_text

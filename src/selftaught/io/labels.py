@@ -158,7 +158,8 @@ def warn_if_not_classes(path: Path, labels: list[str | None]) -> None:
 
 def plain_form(label: str) -> str:
     """Without its case, its spacing or a last `.` or `.0`. A single letter keeps its case."""
-    plain = label if len(label) == 1 else "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    is_single_letter = len(label) == 1 and not label.isdecimal()
+    plain = label if is_single_letter else "".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
 
 

@@ -11,7 +11,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.io.dates import ISO, fitting_forms
-from selftaught.io.numbers import is_empty, is_number
+from selftaught.io.numbers import is_empty, is_number, usual_unit
 from selftaught.io.sheet import TEXT, Cells, Sheet, column_name
 
 NUMBER, DATE, BOOLEAN, CATEGORY, FREE_TEXT, LEFT_OUT = "number", "date", "boolean", "category", "text", "left out"
@@ -34,7 +34,7 @@ FEWEST_ROWS_FOR_IDS, MOST_GRADES = 20, 10
 class Column(NamedTuple):
     name: str
     kind: str
-    detail: str = ""  # a date's form, or the reason for leaving it out
+    detail: str = ""  # a date's form, a number's unit, or the reason for leaving it out
 
 
 Layout = tuple[Column, ...]
@@ -107,6 +107,8 @@ def _examine(sheet: Sheet, name: str) -> Column:
     words = [cell for cell in filled if not is_number(cell)]
     if words and name in TEXT_NAMES:
         return Column(name, FREE_TEXT)
+    if words and (unit := usual_unit(filled)):
+        return Column(name, NUMBER, unit)
     if _are_strays(words, filled):
         return Column(name, NUMBER)
     n_distinct = len(set(filled))

@@ -2,17 +2,19 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.io.sheet import Sheet
+from selftaught.io.sheet import Cells, Sheet
 
 TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
 NUMBER_LIKE = re.compile(r"[+-]?[\d.,' ]*\d[\d.,]*([eE][+-]?\d+)?")
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands?
+WITH_UNIT = re.compile(r"(.*\d)\s?((?:°|[^\W\d])[^\s\d.,]{0,7})")  # such as 40.6 mm, 3kg or 20 °C
 UNIT_SIGNS = "$€£¥% "
 NO_VALUE = {"", "na", "n/a", "#n/a", "nan", "null", "?"}  # as R, Excel, pandas and databases write an empty cell
 
@@ -28,6 +30,18 @@ def is_empty(cell: str) -> bool:
 def is_number(cell: str) -> bool:
     """With either decimal mark."""
     return any(not math.isnan(parse(cell)) for parse in PARSERS.values())
+
+
+def usual_unit(cells: list[str]) -> str:
+    """The unit that follows the number in nearly all of these filled cells, or ""."""
+    units = Counter(found[2] for found in map(WITH_UNIT.fullmatch, cells) if found and is_number(found[1]))
+    return next((unit for unit, n_cells in units.most_common(1) if n_cells >= 0.8 * len(cells)), "")
+
+
+def without_unit(cells: Cells, unit: str) -> Cells:
+    if not unit or not isinstance(cells, list):
+        return cells
+    return [found[1] if (found := WITH_UNIT.fullmatch(cell)) and found[2] == unit else cell for cell in cells]
 
 
 def read_numbers(sheet: Sheet, names: Sequence[str], *, may_be_empty: bool) -> list[Array]:

@@ -1,7 +1,7 @@
 """The formats that Pillow knows, with another decoder where it would drop half of each colour's bits."""
 
-import functools
 import io
+import subprocess
 import sys
 from contextlib import suppress
 
@@ -9,18 +9,20 @@ import numpy as np
 from PIL import ExifTags, Image, ImageFile, UnidentifiedImageError
 
 from selftaught.base.rows import Array
+from selftaught.io import heif_program
 from selftaught.io.raster import Planes, Raster, Unreadable, from_array
 
-FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "JPEG2000")  # none of which runs another program
-PHONE_FORMATS = ("AVIF", "HEIF")
-WITH_COMPANIONS = ("MPO", "HEIF")  # a photo, with its previews, depth maps or burst
+FORMATS = ("JPEG", "PNG", "PPM", "BMP", "GIF", "WEBP", "JPEG2000", "AVIF")  # none of which runs another program
+ODD_HEADER = "its header is damaged, or of a rare kind; convert it to PNG or JPEG"
 PNG_DEPTH_PLACE = 24
 
 
 def read_photo(content: bytes, least_side: int) -> Raster:
     """A JPEG shrinks as it is decoded, though not below `least_side`."""
+    if _is_heif(content):
+        return _read_heif(content, least_side)
     image = _open(content)
-    if image.format not in WITH_COMPANIONS and getattr(image, "n_frames", 1) > 1:
+    if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:  # an MPO is a photo with previews
         raise Unreadable("it has several frames; save each as a file")
     size, pixels = image.size[::-1], _deep_pixels(image, content)
     if pixels is None:
@@ -30,24 +32,32 @@ def read_photo(content: bytes, least_side: int) -> Raster:
 
 
 def _open(content: bytes) -> ImageFile.ImageFile:
-    formats = _phone_formats() if content[4:8] == b"ftyp" else FORMATS
     try:
-        return Image.open(io.BytesIO(content), formats=formats)
+        return Image.open(io.BytesIO(content), formats=FORMATS)
     except UnidentifiedImageError:
-        signatures = (Image.OPEN[name][1] for name in formats)
-        is_known = any(is_signed and is_signed(content[:16]) for is_signed in signatures)
-        reason = "its header is damaged, or of a rare kind" if is_known else "it is not in a format that can be read"
-        raise Unreadable(f"{reason}; convert it to PNG or JPEG") from None
+        signatures = (Image.OPEN[name][1] for name in FORMATS)
+        if any(is_signed and is_signed(content[:16]) for is_signed in signatures):
+            raise Unreadable(ODD_HEADER) from None
+        raise Unreadable("it is not in a format that can be read; convert it to PNG or JPEG") from None
 
 
-@functools.cache
-def _phone_formats() -> tuple[str, ...]:
-    Image.init()
-    if "pillow_heif" not in sys.modules or "HEIF" not in Image.OPEN:  # a program's own plug-in, which can also write
-        from pi_heif import register_heif_opener
+def _is_heif(content: bytes) -> bool:
+    """AVIF has the same container, and names itself among the brands in its first box."""
+    brands = content[8 : int.from_bytes(content[:4])]
+    return content[4:8] == b"ftyp" and b"avif" not in brands and b"avis" not in brands
 
-        register_heif_opener()
-    return tuple(name for name in PHONE_FORMATS if name in Image.OPEN)
+
+def _read_heif(content: bytes, least_side: int) -> Raster:
+    command = [sys.executable, "-P", heif_program.__file__, str(least_side)]
+    done = subprocess.run(command, input=content, capture_output=True)
+    if done.returncode:
+        last_words = done.stderr.decode(errors="replace").strip().rpartition("\n")[2]
+        if last_words.startswith("PIL.UnidentifiedImageError"):
+            raise Unreadable(ODD_HEADER)
+        raise Unreadable(f"the HEIF decoder fails on it ({last_words or 'it crashes'})")
+    size, _, png = done.stdout.partition(b"\n")
+    image, (height, width) = _open(png), map(int, size.split())
+    return Raster(image, (height, width), profile=image.info.get("icc_profile"))
 
 
 def _orientation(image: Image.Image) -> int:

@@ -19,7 +19,7 @@ from selftaught.io.layout import (
     looks_like_ids,
     used_columns,
 )
-from selftaught.io.numbers import read_numbers
+from selftaught.io.numbers import read_numbers, without_unit
 from selftaught.io.samples import HeldSamples, Samples
 from selftaught.io.sheet import Sheet, cell_text
 from selftaught.io.store import FeatureStore
@@ -93,8 +93,8 @@ def _match(sheet: Sheet, layout: Layout, text_column: str | None) -> Sheet:
 
 
 def _convert(sheet: Sheet, layout: Layout) -> Array:
-    numbers = [column.name for column in layout if column.kind == NUMBER]
-    converted = dict(zip(numbers, read_numbers(sheet, numbers, may_be_empty=True)))
+    numbers = {name: without_unit(sheet.columns[name], unit) for name, kind, unit in layout if kind == NUMBER}
+    converted = dict(zip(numbers, read_numbers(sheet._replace(columns=numbers), list(numbers), may_be_empty=True)))
     for name, kind, detail in used_columns(layout):
         if kind == DATE:
             converted[name] = read_dates(sheet, name, detail)

@@ -1,5 +1,6 @@
 """JSON Lines and Parquet files, as the rows of text that a CSV file would give."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ NumberedRows = list[tuple[int, list[str]]]
 def read_json_lines(path: Path, text: str) -> NumberedRows:
     """A header of every key, and then each line's values. A line that is one string is a text."""
     records = []
-    for line, content in enumerate(text.split("\n"), 1):
+    for line, content in enumerate(io.StringIO(text, newline=None), 1):
         if not content.strip():
             continue
         try:
