@@ -8,7 +8,7 @@ from selftaught.io.cells import FORMULA
 from selftaught.io.safe_names import file_names, folder_names
 
 AWKWARD = ["..", ".", "a/b", "a\\b", "a_b", "A", "a", "a (2)", "CON", "nul.txt", "COM1 .x", "a.", "a ", "é", "e\u0301"]
-AWKWARD += ["=1", "-1", "__a", ".git", "unlabeled", "Metadata.csv", "猫" * 200, "猫" * 201, "a\0", "C:"]
+AWKWARD += ["=1", "-1", "__a", ".git", "unlabeled", "Metadata.csv", "猫" * 200, "猫" * 201, "a\0", "C:", "\xa0a"]
 NAMES = st.lists(st.sampled_from(AWKWARD) | st.text(min_size=1), unique=True)
 
 

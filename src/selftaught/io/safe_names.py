@@ -12,7 +12,7 @@ from selftaught.io.folders import CLUTTER
 MOST_BYTES = 120  # of one name; two of them fit within Windows' 260 characters
 MOST_ENDING_LETTERS = 20
 FORBIDDEN = re.compile(r'[<>:"/\\|?*]')
-HIDDEN_OR_FORMULA = re.compile(r"^([.=+\-@' ]|_(?=_))")  # loaders pass over names that start with . or __
+HIDDEN_OR_FORMULA = re.compile(r"^([.=+\-@'\s]|_(?=_))")  # loaders pass over names that start with . or __
 DEVICE = re.compile(r"^(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(?=\.|$)", re.IGNORECASE)
 SPOKEN_FOR = {*CLUTTER, "metadata.csv", "metadata.jsonl", "model.npz"}
 
