@@ -8,6 +8,7 @@ nav:
   - delivering.md
   - how-it-works.md
   - large-data.md
+  - recipes.md
   - migrating.md
   - papers.md
   - Results:

@@ -11,6 +11,7 @@ import numpy as np
 from sklearn.preprocessing import normalize
 
 from experiments.datasets import mnist, natural_patches, split, yale
+from selftaught import DictionaryLearner
 
 PROBLEMS = {
     "digits": {"alpha": 0.05},
@@ -34,6 +35,16 @@ def signals(name):
         X = faces.reshape(len(faces), -1) @ np.random.default_rng(0).standard_normal((faces[0].size, 504))
         return tuple(normalize(X[rows]) for rows in split(people, 0.5, 0))
     return tuple(np.split(normalize(X.astype(float)), [40_000]))
+
+
+def learn_atoms(name, max_steps):
+    """A workload's dictionary. That of faces is the training faces themselves."""
+    train = signals(name.partition(",")[0])[0]
+    if name not in N_ATOMS:
+        return train
+    return (
+        DictionaryLearner(N_ATOMS[name], max_steps=max_steps, random_state=0, **PROBLEMS[name]).fit(train).components_
+    )
 
 
 def objective(X, D, Z, alpha=None, epsilon=None):

@@ -7,6 +7,7 @@ import tempfile
 import tracemalloc
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures.process import BrokenProcessPool
 from functools import partial
 
 import numpy as np
@@ -14,9 +15,9 @@ from matplotlib.figure import Figure
 from sklearn import decomposition
 from threadpoolctl import threadpool_limits
 
-from benchmarks.measure import N_ATOMS, PROBLEMS, in_new_process, objective, race, signals, timed
+from benchmarks.measure import PROBLEMS, in_new_process, learn_atoms, objective, race, signals, timed
 from experiments.harness import Run
-from selftaught import DictionaryLearner, sparse_encode
+from selftaught import sparse_encode
 
 N_SIGNALS = {"digits": 5000, "patches": 20_000, "faces": 256, "faces, bounded": 64}
 N_FOR_SLOW_PEERS = {"digits": 100, "patches": 300, "faces": 6}
@@ -60,26 +61,36 @@ def workload(name, dtype=float):
     return held_out[: run.size(N_SIGNALS[name], 8)].astype(dtype), np.ascontiguousarray(atoms(name), dtype)
 
 
-def learn_atoms(name):
-    train = signals(name.partition(",")[0])[0]
-    if name not in N_ATOMS:
-        return train
-    learner = DictionaryLearner(N_ATOMS[name], max_steps=run.size(None, 2), random_state=0, **PROBLEMS[name])
-    return learner.fit(train).components_
+def workload_atoms(name):
+    return learn_atoms(name, max_steps=run.size(None, 2))
+
+
+def time_spams(X, D, **settings):
+    with threadpool_limits(1):
+        with_spams(X[:1], D, 1, **settings)  # loads the library
+        return timed(with_spams, X, D, 1, **settings)[0]
+
+
+def faster_factorisation(name, dtype):
+    """SPAMS's better setting of `cholesky`. Each is tried in a process of its own, since one may crash."""
+    seconds = {}
+    for cholesky in False, True:
+        trial = partial(time_spams, *workload(name, dtype), cholesky=cholesky, **PROBLEMS[name])
+        try:
+            seconds[cholesky], _ = in_new_process(trial)
+        except BrokenProcessPool:
+            print(f"SPAMS crashed on {name} in {dtype} with {cholesky=}")
+    return min(seconds, key=seconds.get)
 
 
 def contest(name, dtype, threads):
     """Microseconds a signal, and the objective's relative excess over ours, for each solver."""
     (X, D), problem = workload(name, dtype), PROBLEMS[name]
+    cholesky = False if run.quick else factorisations(name, dtype)
     with threadpool_limits(threads), warnings.catch_warnings():
         warnings.simplefilter("ignore")
         sparse_encode(X[:2], D, **problem)
-        settings = race(
-            {c: partial(with_spams, X[: len(X) // 8], D, threads, cholesky=c, **problem) for c in (0, 1)}, 1
-        )
-        spams = partial(
-            with_spams, X, D, threads, cholesky=bool(min(settings, key=lambda c: settings[c][0])), **problem
-        )
+        spams = partial(with_spams, X, D, threads, cholesky=cholesky, **problem)
         found = race(
             {"selftaught": partial(sparse_encode, X, D, n_jobs=threads, **problem), "SPAMS": spams},
             run.size(3, 1),
@@ -206,5 +217,6 @@ def scaling():
 
 if __name__ == "__main__":
     run = Run("benchmarks.md", __doc__)
-    atoms, contests = run.cell(learn_atoms), run.cell(contest)
+    atoms, contests = run.cell(workload_atoms), run.cell(contest)
+    factorisations = run.cell(faster_factorisation)
     run.do(peers, profile, scaling)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import typer
+from sklearn import decomposition
 from sklearn.datasets import load_digits
 
 import selftaught
@@ -33,6 +34,13 @@ def test_python_examples_run(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
         exec(example, {})
+
+
+@pytest.mark.parametrize("name", ["SparseCoder", "DictionaryLearning", "MiniBatchDictionaryLearning"])
+def test_every_argument_of_scikit_learns_is_mapped(name):
+    section = (ROOT / "docs" / "migrating.md").read_text("utf-8").partition("## scikit-learn's arguments")[2]
+    first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
+    assert set(inspect.signature(getattr(decomposition, name)).parameters) <= set(re.findall(r"`(\w+)`", first_cells))
 
 
 def test_figures_show_what_they_are_given():

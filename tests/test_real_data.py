@@ -85,10 +85,11 @@ def test_yale_from_103_labels(real_data, model, target):
         ("experiments.sesm", "codes trade stacks patches"),
         ("experiments.few_labels", "peers mnist outliers suggestions rounds stages"),
         ("benchmarks.solver", "solvers profile scaling"),
+        ("benchmarks.forms", "forms"),
     ],
 )
 def test_quick_runs_print_their_tables(real_data, tmp_path, command, tables):
-    if command in ("experiments.few_labels", "benchmarks.solver"):
+    if command == "experiments.few_labels" or command.startswith("benchmarks."):
         pytest.importorskip("spams", reason="needs the 'peers' extra")
     arguments = [sys.executable, "-m", command, "--quick", "--scratch", tmp_path]
     printed = subprocess.check_output(arguments, cwd=Path(__file__).parent.parent, text=True)
