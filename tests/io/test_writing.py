@@ -45,6 +45,16 @@ def test_a_linked_file_stays_one_file(tmp_path, link):
     assert own.samefile(shared) and contents(tmp_path / "team") == {"labels.csv": "new"}
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows has no such pipes")
+@pytest.mark.parametrize("name", ["pipe", "link"])
+def test_a_pipe_is_never_replaced(tmp_path, name):
+    os.mkfifo(tmp_path / "pipe")
+    (tmp_path / "link").symlink_to("pipe")
+    with pytest.raises(ValueError, match="a device or a pipe"):
+        write(tmp_path / name)
+    assert (tmp_path / name).is_fifo() and not list(tmp_path.glob(".*"))
+
+
 def test_the_longest_name_can_be_replaced(tmp_path):
     write(tmp_path / ("n" * 255))
     assert contents(tmp_path) == {"n" * 255: "new"}

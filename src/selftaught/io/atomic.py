@@ -19,8 +19,7 @@ def replacing(*targets: Path, own_folder: Path | None = None) -> Iterator[list[P
     a target is simply a new file.
     """
     for target in targets:
-        if target.is_dir():
-            raise InputError(f"{target} is a folder; give the name of a file to write.")
+        _check_is_file(target)
     with ExitStack() as stack:
         places = list(targets) if own_folder else [Path(os.path.realpath(target)) for target in targets]
         folders = [own_folder or place.parent for place in places]
@@ -34,10 +33,18 @@ def replacing(*targets: Path, own_folder: Path | None = None) -> Iterator[list[P
 
 def check_replaceable(path: Path, mark: bytes, what: str) -> None:
     """A result may replace one of its kind, known by a mark near its start, and nothing else."""
+    _check_is_file(path)
     if path.is_file() and path.stat().st_size:
         with path.open("rb") as file:
             if mark not in file.read(600).replace(b"\0", b""):
                 raise InputError(f"{path} exists and does not hold {what}. Move it, or give another name with -o.")
+
+
+def _check_is_file(target: Path) -> None:
+    """Renaming a draft over a device or a pipe would destroy it."""
+    if target.exists() and not target.is_file():
+        what = "a folder" if target.is_dir() else "a device or a pipe"
+        raise InputError(f"{target} is {what}; give the name of a file to write.")
 
 
 class _Swap:
