@@ -1,5 +1,6 @@
 """No command loses what the user made, or lets a label slip to another sample."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -7,9 +8,11 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
+from selftaught import read_data
 from selftaught.cli import main, options
 from selftaught.workflow import evaluation, labelling
 from tests.cli.test_loop import rows
@@ -93,6 +96,13 @@ def test_encode_and_learn_keep_files_that_they_did_not_write(notes, digits):
     assert np.load("encoder.checkpoint.kept.npz")["mine"] == [1]
 
 
+def test_fit_keeps_an_encoder_that_stands_where_its_model_is_due(notes, folder):
+    notes("learn", "pile", "--method", "pca", "--components", 2, "-o", "run/model.npz")
+    encoder = Path("run/model.npz").read_bytes()
+    assert "model.kept.npz" in notes(*FIT) and Path("run/model.kept.npz").read_bytes() == encoder
+    assert not notes(*FIT)
+
+
 def test_suggest_does_not_write_to_the_data(cli):
     Path("table.csv").write_text("id,a,label\np,1,\nq,2,\n")
     assert "overwrite the data" in cli("suggest", "table.csv", "-o", "table.csv", status=2)
@@ -153,6 +163,30 @@ def test_a_console_that_is_not_utf8(cli, folder):
     command = [sys.executable, "-m", "selftaught", *FIT]
     done = subprocess.run(command, capture_output=True, env=os.environ | {"PYTHONIOENCODING": "cp1252"})
     assert done.returncode == 0 and b"\\u96f6" in done.stdout
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems take no such names")
+def test_names_that_are_not_utf8(cli, folder):
+    pile, run, table = map(os.fsdecode, (b"caf\xe9", b"r\xe9sultat", b"caf\xe9.parquet"))
+    Path("pile/149.png").rename(os.fsdecode(b"pile/\xe9.png"))
+    Path("pile").rename(pile)
+    cli("fit", pile, *FIT[2:], "-o", run)
+    cli("audit", run, "-n", 2)
+    cli("export", run, "-o", "sorted")
+    assert "Labels for caf\\udce9" in Path(run, "report.html").read_text("utf-8")
+    assert len(list(Path("sorted").rglob("*.png"))) == len(rows(Path(run, "predictions.csv"))) == 150
+    Path(table).write_bytes(pd.DataFrame({"size": [1.5, 2.5]}).to_parquet())
+    assert read_data(table).samples.tolist() == [[1.5], [2.5]]
+
+
+def test_junk_that_a_run_was_told_of_is_neither_a_class_nor_an_error(cli, notes, folder):
+    edit("labels.csv", "id,label\n", "id,label\n140.png,(junk)\n141.png,\n")
+    assert set(read_data("pile", "labels.csv").labels) == {"zero", "one", "two", None}
+    notes(*FIT)
+    assert "still blank" in notes(*FIT)
+    edit("labels.csv", "141.png,", f"141.png,{folder['141.png']}")
+    result = json.loads(cli("evaluate", "run", "pile", "--labels", "labels.csv", "--json"))
+    assert (result["n_evaluated"], result["n_left_out"], result["unknown_classes"]) == (1, 10, [])
 
 
 def test_windows_gets_double_quotes(monkeypatch):

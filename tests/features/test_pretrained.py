@@ -16,7 +16,7 @@ from sklearn.linear_model import LogisticRegression
 
 from selftaught import PretrainedFeatures, load, save
 from selftaught.base.errors import InputError
-from selftaught.features.hub_model import read_preprocessing
+from selftaught.features.hub_model import read_preprocessing, require_pytorch
 
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
@@ -239,6 +239,15 @@ def test_an_untrained_pooler_is_passed_over(images, tmp_path):
     write_model(tmp_path, "beit")
     drop_weights(tmp_path, "pooler")
     assert PretrainedFeatures(str(tmp_path)).fit(images).pooling_ == "mean"
+
+
+@pytest.mark.parametrize(("platform", "limits"), [("darwin", [1]), ("linux", [])])
+def test_pytorch_starts_no_openmp_threads_on_macos(monkeypatch, platform, limits):
+    asked = []
+    monkeypatch.setattr(torch, "set_num_threads", asked.append)
+    monkeypatch.setattr("selftaught.features.hub_model.sys", type("sys", (), {"platform": platform}))
+    require_pytorch()
+    assert asked == limits
 
 
 def test_bad_settings_are_named(images, tmp_path, no_requests, monkeypatch):

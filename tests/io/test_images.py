@@ -139,6 +139,7 @@ def test_arrays_that_lie_or_hold_code_are_refused(tmp_path):
         archive.write(tmp_path / "huge.npy", "X.npy")
     np.save(tmp_path / "pickled.npy", np.array([[{}]]))
     (tmp_path / "empty.npy").touch()
+    (tmp_path / "mistyped.npy").write_bytes((tmp_path / "huge.npy").read_bytes().replace(b"<f8", b"04f"))
     for file in tmp_path.iterdir():
         with pytest.raises(ValueError, match=f"{file.name} is damaged"):
             read_data(file)

@@ -57,3 +57,14 @@ def test_what_is_set_is_read_back(tmp_path_factory, first, second):
             file.set(name, label)
         file.save()
     assert {name: label for _, name, label in read_label_rows(path)} == first | second
+
+
+def test_a_file_in_a_windows_code_page_keeps_its_bytes_until_a_label_needs_unicode(tmp_path):
+    path, own = tmp_path / "labels.csv", "id;label;note\r\n1;cat;пушистый\r\n".encode("cp1251")
+    path.write_bytes(own)
+    file = LabelsFile(path)
+    file.set("2", "dog")
+    assert file.content() == own + b"2;dog;\r\n"
+    file.set("2", "犬")
+    file.save()
+    assert LabelsFile(path).labels == {"1": "cat", "2": "犬"}

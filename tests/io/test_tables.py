@@ -55,6 +55,16 @@ def test_valid_utf8_is_never_taken_for_another_encoding(file):
     assert (data.samples.tolist(), data.labels.tolist()) == ([[-4.25], [5]], ["\u732b", "\u00c4"])
 
 
+def test_full_width_numbers(file):
+    assert read_data(file("length\n\uff0d\uff14\uff0e\uff15\n5\n")).samples.tolist() == [[-4.5], [5]]
+
+
+def test_a_json_labels_file_is_told_what_form_to_take(tmp_path):
+    (tmp_path / "labels.json").write_text('[\n {\n  "id": "0",\n  "label": "a"\n }\n]')
+    with pytest.raises(ValueError, match="one whole object on each line"):
+        read_labels(tmp_path / "labels.json", ["0"])
+
+
 def test_a_workbook(tmp_path):
     book = Workbook()
     for row in ["Measurements"], [], ["ID", "x", "Label"], ["p", 1.234, 7], ["q", 2, "007"]:
@@ -80,6 +90,7 @@ def test_a_workbook(tmp_path):
         ("a,b,c\nx,y,1\n2,3,4\n5,6,7\n", "line 2, column 'a'"),
         ("a,label\n1,1\n2,1.0\n", r"'1' \(line 2\) and '1.0' \(line 3\)"),
         ("400,410,420,430\n3,1,4,1\n5,9,2,6\n", "line 1: .* a sample or the columns' names"),
+        ("a,b\n1,2\n3,4\0\n", "line 3: a NUL"),
         ("a,b\n", "no rows"),
         ("", "is empty"),
     ],

@@ -4,6 +4,7 @@ import joblib
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import sparse
 from sklearn.decomposition import PCA
 from sklearn.exceptions import NotFittedError
 from sklearn.frozen import FrozenEstimator
@@ -25,6 +26,14 @@ def test_a_frozen_patch_model_and_a_series_of_priors_reload_alike(tmp_path):
     model = FewLabelClassifier(features, class_prior=pd.Series({"zero": 1, "one": 1, "two": 2})).fit(IMAGES, LABELS)
     save(model, tmp_path / "model.npz")
     np.testing.assert_array_equal(output(load(tmp_path / "model.npz")), output(model))
+
+
+@pytest.mark.parametrize("kind", [sparse.csc_matrix, sparse.coo_array])
+def test_a_sparse_matrix_of_any_layout_comes_back_the_same_way_round(kind, tmp_path):
+    model = SESM(4).partial_fit(IMAGES)
+    model.components_ = kind(np.triu(np.ones((4, 4))))
+    save(model, tmp_path / "model.npz")
+    np.testing.assert_array_equal(load(tmp_path / "model.npz").components_.toarray(), np.triu(np.ones((4, 4))))
 
 
 def test_an_encoders_file_holds_no_training_rows(tmp_path):

@@ -5,11 +5,9 @@ import math
 import re
 import struct
 import zipfile
-import zlib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from tokenize import TokenError
 
 import numpy as np
 
@@ -100,16 +98,7 @@ def _read_idx(path: Path) -> Array:
 def _named_damage(path: Path) -> Iterator[None]:
     try:
         yield
-    except (FileNotFoundError, PermissionError, IsADirectoryError):
+    except (FileNotFoundError, PermissionError, IsADirectoryError, MemoryError):
         raise
-    except (
-        OSError,
-        ValueError,
-        EOFError,
-        RuntimeError,
-        TokenError,
-        struct.error,
-        zipfile.BadZipFile,
-        zlib.error,
-    ) as error:
+    except Exception as error:  # NumPy parses a header as Python, and each decompressor has errors of its own
         raise InputError(f"{path} is damaged, or is not a file of plain arrays ({error}).") from None

@@ -23,6 +23,7 @@ TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\s\ufeff\u200b]")  # or a start that reading would trim
 COMMENTED_HEADER = re.compile(r"\A(# (?!of ).*\n)+")  # as NumPy writes one
 FENCE = re.compile(r"```\w*")  # around a table that was copied from a chat or a page
+LEGACY = "windows-1252"  # the encoding that is taken for text that is not Unicode
 DELIMITERS = "\t;,|"
 NO_DELIMITER = "\0"  # of a file with one column
 TOO_LARGE = "Save the numbers as .npy."
@@ -65,7 +66,7 @@ def guarded(cell: str) -> str:
     return f"'{cell}" if FORMULA.match(cell) else cell
 
 
-def decode_text(content: bytes, legacy: str = "windows-1252") -> str:
+def decode_text(content: bytes, legacy: str = LEGACY) -> str:
     content = content or b"\n"  # the decoder logs a complaint about no bytes at all
     return UnicodeDammit(content, user_encodings=["utf-8", legacy]).unicode_markup or ""
 
@@ -97,8 +98,12 @@ def _read_rows(path: Path) -> tuple[Sequence[tuple[int, list[str]]], str]:
         return read_workbook(path) if ending == ".xlsx" else read_parquet(path), ""
     text = decode_text(path.read_bytes())
     if "\0" in text:
-        raise InputError(f"{path} is not text in UTF-8, UTF-16 or Windows-1252. Save it as CSV UTF-8.")
-    if ending in TYPED_ENDINGS:
+        line = text.count("\n", 0, text.index("\0")) + 1
+        raise InputError(
+            f"{path}, line {line}: a NUL character, which is not text in UTF-8, UTF-16 or Windows-1252. "
+            "Remove it, or save the file as CSV UTF-8."
+        )
+    if ending in (*TYPED_ENDINGS, ".json"):
         return read_json_lines(path, text), ""
     return _read_delimited(path, COMMENTED_HEADER.sub(lambda found: found[0][2:].replace("\n# ", "\n"), text))
 

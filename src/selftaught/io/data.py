@@ -13,6 +13,7 @@ from selftaught.base.rows import Array, Rows
 from selftaught.base.validation import check_count
 from selftaught.io.contents import ColumnChoice, open_contents
 from selftaught.io.images import FileSamples
+from selftaught.io.labels import without_junk
 from selftaught.io.limits import MOST_ARRAY_BYTES, check_size
 from selftaught.io.records import texts_of
 
@@ -61,8 +62,8 @@ def read_data(
         text_column: The one column of a table to read, as texts.
 
     Returns:
-        A result that unpacks as `samples, labels, ids`. Text labels are None where missing. It also
-        has `columns` (a table's feature names), `unreadable` (ids and reasons), `ignored` (files
+        A result that unpacks as `samples, labels, ids`. Text labels are None where missing or `(junk)`.
+        It also has `columns` (a table's feature names), `unreadable` (ids and reasons), `ignored` (files
         that are not images) and `odd_sized` (ids whose size is not the usual one).
 
     Examples:
@@ -86,4 +87,5 @@ def read_data(
         n_bytes = math.prod(rows.shape) * rows.dtype.itemsize
         check_size(path, n_bytes, MOST_ARRAY_BYTES, "Pass lazy=True, or a smaller max_side.")
         rows = np.array(rows)
-    return Data(rows, found.labels, found.ids, found.columns, found.unreadable, found.ignored, found.odd_sized)
+    given = without_junk(found.labels)
+    return Data(rows, given, found.ids, found.columns, found.unreadable, found.ignored, found.odd_sized)

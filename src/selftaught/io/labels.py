@@ -20,18 +20,9 @@ from selftaught.io.numbers import is_number
 from selftaught.io.sheet import LABEL_NAMES
 
 # Column names, without case, spaces, underscores or hyphens. The earlier one is preferred.
-ID_NAMES: tuple[str, ...] = (
-    "id",
-    "file",
-    "filename",
-    "path",
-    "image",
-    "filepath",
-    "relativepath",
-    "imagepath",
-    "imagefile",
-)
-ID_NAMES += ("imagename", "imageid", "imageurl", "img", "imgpath", "imgname", "fname", "sampleid", "externalid")
+OWN_ID_NAMES = ("id", "file", "filename", "path", "image")
+IMAGE_NAMES = ("imagepath", "imagefile", "imagename", "imageid", "imageurl", "img", "imgpath", "imgname")
+ID_NAMES = (*OWN_ID_NAMES, "filepath", "relativepath", *IMAGE_NAMES, "fname", "sampleid", "externalid")
 OTHER_LABEL_NAMES = ("choice", "category", "classname")
 N_ROWS_TRIED, FEWEST_NUMBERED = 200, 20
 JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
@@ -120,6 +111,10 @@ def _best_id_column(columns: list[int], body: list[Row], ids: Sequence[str]) -> 
         return are_files and any(map(is_file_name, found)), len(found)
 
     return max(columns, key=merit)
+
+
+def without_junk(labels: Array) -> Array:
+    return np.where(labels == JUNK, np.array(None), labels) if labels.dtype == object else labels
 
 
 def check_label_vector(path: Path, labels: Array, n_rows: int) -> Array:

@@ -9,7 +9,7 @@ from typing import Any
 
 from selftaught.base.errors import InputError
 from selftaught.io.atomic import replacing
-from selftaught.io.cells import FORMULA, decode_text, encode_text, guarded, read_cells
+from selftaught.io.cells import FORMULA, LEGACY, decode_text, encode_text, guarded, read_cells
 from selftaught.io.labels import find_header, read_label_rows
 
 EDITABLE_ENDINGS = (".csv", ".tsv")
@@ -24,6 +24,7 @@ class LabelsFile:
         self.stamp = _stamp(path)
         self.labels: dict[str, str] = {}  # by id, in the file's order; blank where a row awaits its label
         self._lines_of: dict[str, list[int]] = defaultdict(list)
+        self._is_legacy = False
         if self.stamp is not None and path.stat().st_size:
             self._read()
         else:
@@ -57,7 +58,11 @@ class LabelsFile:
             del self.labels[name]
 
     def content(self) -> bytes:
-        return encode_text(self._text())
+        """A file that is not Unicode keeps its bytes if it can: they may be right in a code page that we misread."""
+        text = self._text()
+        if self._is_legacy and decode_text(legacy := text.encode(LEGACY, "replace")) == text:
+            return legacy
+        return encode_text(text)
 
     def describe(self) -> dict[str, Any]:
         """All that a page needs to fill it in."""
@@ -78,7 +83,10 @@ class LabelsFile:
             self.labels[name] = label or self.labels.get(name, "")
             self._lines_of[name].append(line)
 
-        lines = io.StringIO(decode_text(self.path.read_bytes()), newline="").readlines()
+        content = self.path.read_bytes()
+        text = decode_text(content)
+        self._is_legacy = not text.isascii() and text.encode(LEGACY, "replace") == content
+        lines = io.StringIO(text, newline="").readlines()
         self._line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
         if not lines[-1].endswith(("\r", "\n")):
             lines[-1] += self._line_end

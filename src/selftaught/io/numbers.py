@@ -11,7 +11,8 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.sheet import Cells, Sheet
 
-TIDY = str.maketrans({"\u2212": "-", "\u2013": "-", "\u00a0": None, "\u202f": None, "\u2009": None, "\u2019": None})
+# Typeset and full-width signs become plain ones, and typeset separators of thousands go.
+TIDY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c", "---.,", "\u00a0\u202f\u2009\u2019")
 NUMBER_LIKE = re.compile(r"[+-]?[\d.,' ]*\d[\d.,]*([eE][+-]?\d+)?")
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands?
 WITH_UNIT = re.compile(r"(.*\d)\s?((?:°|[^\W\d])[^\s\d.,]{0,7})")  # such as 40.6 mm, 3kg or 20 °C

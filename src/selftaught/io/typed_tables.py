@@ -9,6 +9,7 @@ from selftaught.base.errors import InputError, missing_extra
 from selftaught.io.sheet import cell_text
 
 TYPED_ENDINGS = (".jsonl", ".ndjson", ".parquet")
+PANDAS_INDEX = "__index_level_"  # starts the name of a column of row numbers
 NumberedRows = list[tuple[int, list[str]]]
 
 
@@ -22,7 +23,7 @@ def read_json_lines(path: Path, text: str) -> NumberedRows:
             record = json.loads(content)
         except (ValueError, RecursionError) as error:
             raise InputError(
-                f"{path}, line {line}: this is not JSON ({error}). Give one object on each line."
+                f"{path}, line {line}: this is not JSON by itself ({error}). Give one whole object on each line."
             ) from None
         if not isinstance(record, dict | str):
             raise InputError(f'{path}, line {line}: this is not an object, such as {{"text": "..."}}.')
@@ -38,13 +39,14 @@ def read_parquet(path: Path) -> NumberedRows:
         import pyarrow.parquet
     except ImportError as error:
         raise missing_extra("parquet", "Parquet files need PyArrow") from error
-    try:
-        table = pyarrow.parquet.ParquetFile(path).read()
-    except (pyarrow.ArrowException, OSError) as error:
-        raise InputError(f"{path} is not a readable Parquet file ({error}).") from None
-    names = [name for name in table.column_names if not name.startswith("__index_level_")]  # pandas' row numbers
-    columns = [list(map(_as_cell, table.column(table.column_names.index(name)).to_pylist())) for name in names]
-    return [(0, names), *enumerate(map(list, zip(*columns)), 1)]
+    with path.open("rb") as file:  # PyArrow would take only a path that is UTF-8
+        try:
+            table = pyarrow.parquet.ParquetFile(file).read()
+            names = [name for name in table.column_names if not name.startswith(PANDAS_INDEX)]
+            columns = [table.column(table.column_names.index(name)).to_pylist() for name in names]
+        except (pyarrow.ArrowException, OSError, ValueError, OverflowError) as error:
+            raise InputError(f"{path} is not a readable Parquet file ({error}).") from None
+    return [(0, names), *((line, list(map(_as_cell, values))) for line, values in enumerate(zip(*columns), 1))]
 
 
 def _as_cell(value: Any) -> str:

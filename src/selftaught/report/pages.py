@@ -11,7 +11,7 @@ def page_mark(template: str) -> bytes:
 
 
 def write_page(template: str, path: Path, **content: Any) -> None:
-    path.write_text(render(template, **content), "utf-8")
+    path.write_text(render(template, **content), "utf-8", "backslashreplace")  # a folder's name may be any bytes
 
 
 def render(template: str, **content: Any) -> str:

@@ -67,7 +67,8 @@ def _measure(run: Run, options: DataOptions, contents: Contents) -> dict[str, An
     if not len(rows):
         mend = "Fill in its label column." if options.labels else "Pass --labels FILE; selftaught audit makes one."
         raise InputError(f"{options.labels or options.path} gives no labels to measure against. {mend}")
-    seen = run.notes.find_labeled(contents.samples.take(rows)) >= 0
+    labeled = contents.samples.take(rows)
+    seen = (run.notes.find_labeled(labeled) >= 0) | run.notes.was_junk(labeled)
     if seen.all():
         raise InputError(
             "The model was trained on every one of these labels. Label a new sample from selftaught audit."

@@ -12,8 +12,9 @@ from selftaught.engine.choice import is_outgrown
 from selftaught.io.atomic import check_replaceable
 from selftaught.io.cache import Cache
 from selftaught.io.contents import Contents
+from selftaught.io.keeping import keep_copy
 from selftaught.io.lock import holding
-from selftaught.io.predictions import MARK, Predictions, keep_if_edited
+from selftaught.io.predictions import MARK, Predictions
 from selftaught.persist.model_file import IN_RUN, MODEL_MARK
 from selftaught.report.pages import page_mark
 from selftaught.views import network_views, view_type
@@ -51,7 +52,8 @@ def fit_run(
             found = workspace.refit()
         what_was_done = _summarise(workspace, None if fresh else last_run, recipe)
         summary = "\n".join(filter(None, [workspace.contents.remark, what_was_done]))
-        keep_if_edited(folder / PREDICTIONS)
+        if last_run is None and (folder / IN_RUN).exists():  # such as an encoder, or a newer release's model
+            keep_copy(folder / IN_RUN, "is no run that can be opened")
         workspace.save(folder, found, summary)
     return Fitted(found, workspace.model.classes_.tolist(), summary)
 
@@ -111,7 +113,7 @@ def find_last_run(folder: Path, recipe: Recipe) -> Run | None:
 
 def _warn_of_oversights(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> None:
     n_blank, n_labels = workspace.contents.n_blank, has_label(workspace.labels).sum()
-    has_new_labels = last_run is not None and n_labels > last_run.notes.labeled.sum()
+    has_new_labels = last_run is not None and n_labels > last_run.notes.labeled.sum() + len(last_run.notes.junk_rows)
     if n_blank and n_labels and not has_new_labels:
         warnings.warn(
             f"Rows of {workspace.options.labels} that are still blank, and so teach nothing: {n_blank:,}. "

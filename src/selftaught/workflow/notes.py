@@ -34,6 +34,10 @@ class Notes:
         """Whether these are mostly the training samples, as when files were added to a folder."""
         return (self.find(samples) >= 0).sum() >= LEAST_OVERLAP * max(len(self.digests), len(samples))
 
+    def was_junk(self, samples: Samples) -> Array:
+        """Which samples the run was told to set aside."""
+        return np.isin(samples.digests, self.digests[self.junk_rows])
+
     def find_labeled(self, samples: Samples) -> Array:
         """Each sample's row among those that had a label, or -1. It is known by its pixels too, in any kind of file."""
         labeled_rows = np.flatnonzero(self.labeled)

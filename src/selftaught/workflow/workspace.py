@@ -18,8 +18,8 @@ from selftaught.engine.pool import Pool
 from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
-from selftaught.io.labels import JUNK
-from selftaught.io.predictions import Predictions, write_predictions
+from selftaught.io.labels import JUNK, without_junk
+from selftaught.io.predictions import Predictions, keep_if_edited, write_predictions
 from selftaught.io.samples import Samples
 from selftaught.persist.model_file import IN_RUN, write_model
 from selftaught.report.summary import write_report
@@ -68,8 +68,7 @@ class Workspace:
         rows = np.flatnonzero(~has_label(self.labels) & (was_labeled | ~was_unlabeled))
         taught = run.notes.find_labeled(self.samples.take(rows))
         self.label(rows[taught >= 0], run.model.transduction_[taught[taught >= 0]].tolist())
-        was_junk = np.isin(self.samples.digests, run.notes.digests[run.notes.junk_rows])
-        self.label(was_junk & ~has_label(self.labels), JUNK)
+        self.label(run.notes.was_junk(self.samples) & ~has_label(self.labels), JUNK)
 
     def index(self, *, afresh: bool = False) -> Pool:
         """Features and graph, for which no label is needed. Unless `afresh`, it keeps what it can of the last fit's."""
@@ -111,6 +110,7 @@ class Workspace:
         notes, contents = self._notes(folder, found), self.contents
         title = f"Labels for {self.options.path.resolve().name}"
         standing = standing_after_fit(folder, notes, found)
+        keep_if_edited(folder / PREDICTIONS)
         with replacing(folder / IN_RUN, folder / PREDICTIONS, folder / REPORT) as (model, predictions, report):
             writers = [
                 partial(write_model, self.model, vars(notes), model),
@@ -122,7 +122,7 @@ class Workspace:
         return standing.fingerprint
 
     def _taught(self) -> Array:
-        return np.where(self.labels == JUNK, np.array(None), self.labels)
+        return without_junk(self.labels)
 
     def _junk_rows(self) -> list[int]:
         return np.flatnonzero(self.labels == JUNK).tolist()
