@@ -26,6 +26,7 @@ def replay(folder, photograph=None):
     text = PAGE.read_text("utf-8")
     (folder / "answer.py").write_text(re.search(r"```python\n(.*?)```", text, re.DOTALL)[1])
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+    environment["HF_HUB_CACHE"] = str(folder / "hub")  # a newcomer has no network yet
 
     def run(block):
         if block[2]:
