@@ -68,6 +68,7 @@ def test_a_deleted_label_stays_deleted(cli, folder, output):
 
 
 def test_a_refit_says_what_may_have_been_forgotten(notes, folder):
+    shutil.copy("pile/000.png", "pile/copy.png")  # suggest passes the label on to it, which is no news
     assert not notes(*FIT) + notes(*FIT)
     notes("suggest", "pile", "--model", "run", "-n", 3)
     assert "still blank, and so teach nothing: 3" in notes(*FIT)

@@ -112,9 +112,9 @@ def find_last_run(folder: Path, recipe: Recipe) -> Run | None:
 
 
 def _warn_of_oversights(workspace: Workspace, last_run: Run | None, recipe: Recipe) -> None:
-    n_blank, n_labels = workspace.contents.n_blank, has_label(workspace.labels).sum()
-    has_new_labels = last_run is not None and n_labels > last_run.notes.labeled.sum() + len(last_run.notes.junk_rows)
-    if n_blank and n_labels and not has_new_labels:
+    n_blank, is_labeled = workspace.contents.n_blank, has_label(workspace.labels)
+    has_new_labels = last_run is not None and (is_labeled & ~last_run.notes.was_told(workspace.samples)).any()
+    if n_blank and is_labeled.any() and not has_new_labels:
         warnings.warn(
             f"Rows of {workspace.options.labels} that are still blank, and so teach nothing: {n_blank:,}. "
             "If you have labelled them on a page, save its file over this one.",

@@ -38,6 +38,10 @@ class Notes:
         """Which samples the run was told to set aside."""
         return np.isin(samples.digests, self.digests[self.junk_rows])
 
+    def was_told(self, samples: Samples) -> Array:
+        """Which samples, or copies of which, the run was given a label for, junk included."""
+        return np.isin(samples.digests, self.digests[self.labeled]) | self.was_junk(samples)
+
     def find_labeled(self, samples: Samples) -> Array:
         """Each sample's row among those that had a label, or -1. It is known by its pixels too, in any kind of file."""
         labeled_rows = np.flatnonzero(self.labeled)
