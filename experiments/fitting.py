@@ -27,14 +27,17 @@ PENALTY = 4e-5
 # By labels a class: how far confidence may lie below and above accuracy before it is penalised.
 GAPS_ALLOWED, GAP_PENALTY = {1: (-1, 0.14), 3: (-0.07, 0.05), 10: (-0.06, 0.05)}, 80.0
 ABSENT = -1e3  # the level of a space that a draw does not have
+TEXT_WEIGHTS = [(witness, "text") for witness in WITNESSES]
+TEXT_CONFIDENCE = [(level, name) for level in ("sharpness", "hedge") for name in ("text", "text_labels")]
+WIDE_HEDGE = 1.0  # a level at which the log loss is nearly linear in the true class's probability
 
 
 class Problem:
     """The loss of the constants on some draws. A cell is one task at one budget of labels."""
 
-    def __init__(self, draws):
-        self.draws = draws
-        self.entries = [(level, name) for level, names in LAYOUT.items() for name in names.split()]
+    def __init__(self, draws, entries=None, gap_penalty=GAP_PENALTY):
+        self.draws, self.gap_penalty = draws, gap_penalty
+        self.entries = entries or [(level, name) for level, names in LAYOUT.items() for name in names.split()]
         n_spaces = np.array([len(draw.terms) for draw in draws])
         self.present = np.arange(n_spaces.max()) < n_spaces[:, None]
         self.terms = {name: np.zeros(self.present.shape) for name in term_names(self.table(self.start()))}
@@ -58,14 +61,19 @@ class Problem:
             table[level][name] = value
         return dict(table)
 
-    def fit(self, values, rounds):
-        """Accuracy has no slope, so overconfidence is measured against what it was as each round of steps began."""
+    def fit(self, values, rounds, free=None):
+        """Accuracy has no slope, so overconfidence is measured against what it was as each round of steps began.
+
+        Only the entries in `free` move, if it is given.
+        """
+        held = [free is not None and entry not in free for entry in self.entries]
+        bounds = [(value, value) if is_held else (None, None) for value, is_held in zip(values, held)]
         for n_steps in rounds:
             weights = weights_from(self.levels(values))
             guesses = [self.believed(number, weights).argmax(axis=0) for number in range(len(self.draws))]
             accuracies = np.array([np.mean(guess == draw.truth) for guess, draw in zip(guesses, self.draws)])
             options = {"maxiter": n_steps, "maxcor": 50, "ftol": 1e-7}
-            values = minimize(self.loss, values, (accuracies,), "L-BFGS-B", jac=True, options=options).x
+            values = minimize(self.loss, values, (accuracies,), "L-BFGS-B", jac=True, bounds=bounds, options=options).x
         return values
 
     def levels(self, values):
@@ -82,10 +90,10 @@ class Problem:
             np.bincount(self.cell, by_draw) / self.cell_sizes for by_draw in (losses, confidences - accuracies)
         )
         root, excess = np.sqrt(log_loss + 0.05), overconfidence - np.clip(overconfidence, *self.allowed)
-        total = self.importance @ (root + GAP_PENALTY * excess**2) + PENALTY * values @ values
+        total = self.importance @ (root + self.gap_penalty * excess**2) + PENALTY * values @ values
 
         by_loss = (self.importance / (2 * root) / self.cell_sizes)[self.cell].tolist()
-        by_confidence = (self.importance * 2 * GAP_PENALTY * excess / self.cell_sizes)[self.cell].tolist()
+        by_confidence = (self.importance * 2 * self.gap_penalty * excess / self.cell_sizes)[self.cell].tolist()
         by_weight = Weights(*map(np.zeros_like, weights))
         for number, draw in enumerate(self.draws):
             factors = float(weights.hedge[number]), by_loss[number], by_confidence[number]
@@ -104,6 +112,23 @@ class Problem:
         scores += float(weights.count_power[number]) * draw.log_counts[:, None]
         powers = np.exp(np.maximum(scores - scores.max(axis=0), -40))
         return powers / powers.sum(axis=0)
+
+
+def refit_for_texts(table, draws, n_steps):
+    """The table with new factors for texts, which no other kind of sample feels.
+
+    On texts, the log loss keeps weak witnesses as insurance against a few bad draws of labels. So the witnesses are
+    weighed under a wide hedge, which forgives those, and the confidence is fitted afterwards.
+    """
+
+    def refit(table, free, gap_penalty):
+        factors = {(level, name): factor for level in table for name, factor in table[level].items()}
+        factors |= {entry: 0.0 for entry in free if entry not in factors}
+        problem = Problem(draws, list(factors), gap_penalty)
+        return problem.table(problem.fit(np.array(list(factors.values())), [n_steps, n_steps], free))
+
+    weighed = refit(table | {"hedge": {"one": WIDE_HEDGE}}, TEXT_WEIGHTS, gap_penalty=0)
+    return refit(weighed | {"hedge": table["hedge"]}, TEXT_CONFIDENCE, GAP_PENALTY)
 
 
 def measure(believed, draw, hedge):

@@ -17,7 +17,7 @@ from sklearn.preprocessing import scale
 
 from experiments import tasks
 from experiments.datasets import only
-from experiments.fitting import Problem
+from experiments.fitting import Problem, refit_for_texts
 from experiments.harness import ROOT, Run
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
@@ -27,7 +27,7 @@ from selftaught.io.samples import ArraySamples
 
 run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])
-POOLS = run.size(tasks.POOLS, ("sms", "penguins", "wine", "moons"))
+POOLS = run.size(tasks.POOLS, ("sms", "questions", "penguins", "wine", "moons"))
 CLEAR_ACCURACY = 0.85
 
 
@@ -69,8 +69,23 @@ def left_out_tables():
     return dict(Parallel(run.size(-1, 1))(map(job, among([*IMAGES, *TEXTS, *TABLES, "MNIST"]))))
 
 
+@run.cell
+def two_class_draws(name):
+    with serial_blas:
+        return [draw for task in tasks.two_class_variants(embedded(name)) for draw in tasks.draws(task)]
+
+
+@run.cell
+def final_table(left_out):
+    shared = left_out_tables()[left_out] if left_out else Problem(draws(POOLS[0])).table(fitted_to_all())
+    names = [name for name in among(TEXTS) if name != left_out]
+    text_draws = [draw for name in names for draw in draws(name) + two_class_draws(name)]
+    return refit_for_texts(shared, text_draws, run.size(15, 1))
+
+
 def constants():
-    table = Problem(draws(POOLS[0])).table(fitted_to_all().round(2) + 0)
+    exact = final_table(None)
+    table = {level: {name: round(value, 2) + 0 for name, value in exact[level].items()} for level in exact}
     print(table)
     if not run.quick:
         file = ROOT / "src/selftaught/engine/fitted.py"
@@ -81,7 +96,8 @@ def constants():
 
 @contextmanager
 def leaving_out(name):
-    with patch.object(weighing, "FITTED", left_out_tables().get(name, weighing.FITTED)):
+    has_text = name in (*TEXTS, *TABLES)
+    with patch.object(weighing, "FITTED", final_table(name) if has_text else left_out_tables()[name]):
         yield
 
 
@@ -150,17 +166,18 @@ def on_table(name, seed):
     frame = pd.read_csv(path_of(name)).drop(columns=["label", "name", "ticket", "cabin"], errors="ignore")
     frame = pd.get_dummies(frame).astype(float)
     X = scale(frame.fillna(frame.median()))
+    shipped = fit(samples, only(y, labeled), "learned")
     with leaving_out(name):
-        ours = scores(y, labeled, fit(samples, only(y, labeled), "learned").transduction_)[0]
-    return ours, *(
-        peer(model, X, y, labeled)[0] for model in (LogisticRegression(), RandomForestClassifier(random_state=0))
-    )
+        left_out = fit(samples, only(y, labeled), "learned")
+    ours = [scores(y, labeled, model.transduction_)[0] for model in (left_out, shipped)]
+    peers = LogisticRegression(), RandomForestClassifier(random_state=0)
+    return ours + [peer(model, X, y, labeled)[0] for model in peers]
 
 
 def tables():
     seeds = range(2 * len(SEEDS))
     rows = [[name, *map(percent, np.mean([on_table(name, seed) for seed in seeds], axis=0))] for name in among(TABLES)]
-    run.table("tables", ["Table", "selftaught", "Logistic regression", "Random forest"], rows)
+    run.table("tables", ["Table", "selftaught", "As shipped", "Logistic regression", "Random forest"], rows)
 
 
 @run.cell

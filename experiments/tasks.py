@@ -99,6 +99,14 @@ def part_of(task, title, rows):
     return Task(f"{task.name}, {title}", views, np.unique(task.y[rows], return_inverse=True)[1])
 
 
+def two_class_variants(task):
+    """Users often have just two classes, and the suite has few such sets."""
+    if task.y.max() >= 3:
+        largest = np.argsort(-np.bincount(task.y), kind="stable")
+        yield part_of(task, "two classes", np.flatnonzero(np.isin(task.y, largest[:2])))
+        yield Task(f"{task.name}, one against the rest", task.views, (task.y == largest[0]).astype(int))
+
+
 def variants(task):
     """The task, and others on its samples whose classes are few, uneven or do not follow the clusters."""
     yield task
@@ -107,10 +115,8 @@ def variants(task):
         shares = RAREST_SHARE[task.name] ** (np.random.default_rng(0).permutation(len(sizes)) / (len(sizes) - 1))
         rows = np.concatenate([np.flatnonzero(task.y == c)[: round(kept)] for c, kept in enumerate(sizes * shares)])
         yield part_of(task, "uneven", rows)
-    if task.name in IMAGES and task.y.max() >= 3:  # users often have just two classes, and the suite has one such set
-        largest = np.argsort(-np.bincount(task.y), kind="stable")
-        yield part_of(task, "two classes", np.flatnonzero(np.isin(task.y, largest[:2])))
-        yield Task(f"{task.name}, one against the rest", task.views, (task.y == largest[0]).astype(int))
+    if task.name in IMAGES:
+        yield from two_class_variants(task)
     if task.name in ("imagenette", "MNIST"):
         images = other_pool("MNIST")[0] if task.name == "MNIST" else pile(task.name)[0].read((16, 16))[:]
         brightness = images.reshape(len(images), -1).mean(axis=1)

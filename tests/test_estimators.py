@@ -1,5 +1,8 @@
 """What scikit-learn expects of every estimator."""
 
+from contextlib import suppress
+from unittest.mock import patch
+
 import numpy as np
 import pytest
 from sklearn import config_context
@@ -10,58 +13,13 @@ from sklearn.pipeline import make_pipeline
 from sklearn.utils.estimator_checks import parametrize_with_checks
 
 import selftaught as st
-from selftaught.base.validation import check_rows
-from selftaught.coding.inputs import wrap_sparse
-
-
-class AnyWidthCoder(st.SparseCoder):
-    """Gives each check a dictionary of its data's width."""
-
-    def fit(self, X, y=None):
-        self.width_ = check_rows(wrap_sparse(X)).shape[1]
-        given, self.dictionary = self.dictionary, self.components_
-        super().fit(X, y)
-        self.dictionary = given
-        return self
-
-    @property
-    def components_(self):
-        return np.random.default_rng(0).standard_normal((4, self.width_))
-
-    def __sklearn_tags__(self):
-        tags = super().__sklearn_tags__()
-        tags.requires_fit = True
-        return tags
-
-    def transform(self, X, mask=None):
-        return super(st.SparseCoder, self).transform(X, mask=mask)
-
-
-class RowsAsImages:
-    """Gives each check an `image_shape` of its data's width: an image one pixel high."""
-
-    def fit(self, X, y=None):
-        self.image_shape = 1, check_rows(X).shape[1]
-        try:
-            return super().fit(X, y)
-        finally:
-            self.image_shape = None
-
-
-class AnyWidthContrast(RowsAsImages, st.LocalContrast):
-    pass
-
-
-class AnyWidthPatches(RowsAsImages, st.PatchFeatures):
-    pass
-
 
 ATOMS = st.DictionaryLearner(5, 0.01, max_steps=3)
 ESTIMATORS = [
-    AnyWidthCoder(None, alpha=0.1),
-    AnyWidthCoder(None, algorithm="omp", n_nonzero_coefs=1),
-    AnyWidthContrast(),
-    AnyWidthPatches(ATOMS, threshold=0.01),
+    st.SparseCoder(None, alpha=0.1),
+    st.SparseCoder(None, algorithm="omp", n_nonzero_coefs=1),
+    st.LocalContrast(),
+    st.PatchFeatures(ATOMS, threshold=0.01),
     ATOMS,
     clone(ATOMS).set_params(positive_dict=True),
     st.SESM(4, max_steps=5),
@@ -76,6 +34,34 @@ ESTIMATORS = [
 ]
 
 
+class WidthSeen(BaseException):
+    """Not an `Exception`, which some checks catch."""
+
+
+def first_width(estimator, check):
+    """The number of columns in the first data that a check gives to an estimator."""
+
+    def stop(self, X, y=None):
+        raise WidthSeen((X.shape if hasattr(X, "shape") else np.shape(np.asarray(X)))[-1])
+
+    try:
+        with patch.multiple(type(estimator), fit=stop, transform=stop), suppress(Exception):
+            check(estimator)
+    except WidthSeen as seen:
+        return max(seen.args[0], 1)
+    return 3
+
+
+def suited_to(check, estimator):
+    """A fixed dictionary, or an image's shape, must match the data. The rows pass for images one pixel high."""
+    if isinstance(estimator, st.SparseCoder):
+        dictionary = np.random.default_rng(0).standard_normal((4, first_width(estimator, check)))
+        return clone(estimator).set_params(dictionary=dictionary)
+    if isinstance(estimator, st.LocalContrast | st.PatchFeatures):
+        return clone(estimator).set_params(image_shape=(1, first_width(estimator, check)))
+    return estimator
+
+
 def expected_failures(estimator):
     return {"check_classifiers_classes": "-1 marks unlabeled rows"} if is_classifier(estimator) else {}
 
@@ -83,7 +69,7 @@ def expected_failures(estimator):
 @pytest.mark.filterwarnings("ignore:.*units are dead", "ignore:Every code is zero")
 @parametrize_with_checks(ESTIMATORS, expected_failed_checks=expected_failures)
 def test_scikit_learn_checks(estimator, check):
-    check(estimator)
+    check(suited_to(check, estimator))
 
 
 def test_grid_search_over_a_pipeline_with_text_labels(digits):

@@ -1,4 +1,5 @@
 import json
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -77,20 +78,55 @@ def test_yale_from_103_labels(real_data, model, target):
     assert model.fit(X[pool], only(y[pool], draw(y[pool], 103, 0))).score(X[test], y[test]) >= target
 
 
-@pytest.mark.parametrize(
-    ("command", "tables"),
-    [
-        ("experiments.faces", "bootstrapping projections robustness rejection thresholds"),
-        ("experiments.self_taught", "linear rbf compatibility sweep mappings tumours"),
-        ("experiments.sesm", "codes trade stacks patches"),
-        ("experiments.few_labels", "peers mnist outliers suggestions rounds stages"),
-        ("benchmarks.solver", "solvers profile scaling"),
-        ("benchmarks.forms", "forms"),
-    ],
-)
-def test_quick_runs_print_their_tables(real_data, tmp_path, command, tables):
-    if command == "experiments.few_labels" or command.startswith("benchmarks."):
-        pytest.importorskip("spams", reason="needs the 'peers' extra")
-    arguments = [sys.executable, "-m", command, "--quick", "--scratch", tmp_path]
+def quick_tables(command, scratch):
+    """The tables of a script's tiny run, by name, with the first number of each cell. None may hold a NaN."""
+    arguments = [sys.executable, "-m", command, "--quick", "--scratch", scratch]
     printed = subprocess.check_output(arguments, cwd=Path(__file__).parent.parent, text=True)
-    assert all(f"\n{table}\n| " in printed for table in tables.split())
+    assert not re.search(r"\bnan\b", printed)
+    tables = {}
+    for name, text in re.findall(r"^(\w+)\n((?:\|.*\n)+)", printed, re.MULTILINE):
+        header, _, *rows = (line[2:-2].split(" | ") for line in text.splitlines())
+        cells = pd.DataFrame(rows, columns=header).set_index(header[0])
+        tables[name] = cells.apply(lambda column: column.str.extract(r"(-?\d[\d.]*)")[0].astype(float))
+    return tables
+
+
+def test_a_quick_run_on_faces(real_data, tmp_path):
+    tables = quick_tables("experiments.faces", tmp_path)
+    assert set(tables) == {"bootstrapping", "projections", "robustness", "rejection", "thresholds"}
+    few = tables["bootstrapping"].loc["10"]
+    assert (few["After"] > few["Before"] + 5).all()
+    corrupted = tables["robustness"].loc["70% corrupted"]
+    assert corrupted["`robust=True`"] > corrupted["Plain"] + 10
+    assert (tables["rejection"]["Area under ROC"] > 0.85).all()
+
+
+def test_a_quick_run_of_self_taught_learning(real_data, tmp_path):
+    tables = quick_tables("experiments.self_taught", tmp_path)
+    assert set(tables) == {"linear", "rbf", "compatibility", "sweep", "mappings", "tumours"}
+    assert tables["compatibility"]["Compatibility"].idxmax() == "MNIST"
+    assert tables["sweep"]["Compatibility"].dropna().is_monotonic_decreasing
+
+
+def test_a_quick_run_of_sesm(real_data, tmp_path):
+    tables = quick_tables("experiments.sesm", tmp_path)
+    assert set(tables) == {"codes", "trade", "stacks", "patches"}
+    assert tables["codes"].loc["SESM 0.2", "Error, 20 a class"] < 50
+    dead = tables["patches"]["Dead units of 128"]
+    assert dead["Ours"] < dead["As published"]
+
+
+def test_a_quick_run_beside_ready_made_classifiers(real_data, tmp_path):
+    pytest.importorskip("graphlearning", reason="needs the 'peers' extra")
+    tables = quick_tables("experiments.few_labels", tmp_path)
+    assert set(tables) == {"peers", "mnist", "outliers", "suggestions", "rounds", "stages"}
+    assert tables["peers"].loc["digits", "Lead"] > 5
+    assert tables["peers"].loc["digits", "Calibration error"] < 0.15
+    assert tables["mnist"].loc["3", "Calibration error"] < 0.1
+
+
+@pytest.mark.parametrize(("command", "names"), [("solver", "solvers profile scaling"), ("forms", "forms")])
+def test_the_solvers_benchmarks_run(real_data, tmp_path, command, names):
+    """Times are never tested."""
+    pytest.importorskip("spams", reason="needs the 'peers' extra")
+    assert set(quick_tables(f"benchmarks.{command}", tmp_path)) == set(names.split())

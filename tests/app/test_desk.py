@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selftaught import read_data
+from selftaught import SparseCoder, read_data, save
 from selftaught.app.desk import VoidsAudit
+from selftaught.app.opening import open_for_labelling
+from selftaught.app.settings import Settings
 from selftaught.app.shortcuts import assign_keys
 from selftaught.base.errors import InputError
 from tests.app.client import Client
@@ -238,3 +240,12 @@ def test_keys_follow_the_names_and_stay_put():
     assert keys == {"cat": "c", "cow": "o", "7": "7", "12": "a", "犬": "1"}
     assert assign_keys(["cow", "crab"], keys) == {"cow": "o", "crab": "c"}
     assert len(set(assign_keys([f"class {number}" for number in range(62)], {}).values()) - {""}) == 62
+
+
+def test_a_model_file_that_is_no_run_is_kept_once(cli, folder):
+    Path("run").mkdir()
+    save(SparseCoder(np.eye(2), alpha=1), "run/model.npz")
+    for _ in range(2):
+        with pytest.warns(UserWarning, match="kept as"):
+            open_for_labelling(Settings(Path("pile"), Path("labels.csv"), Path("run")))
+    assert [file.read_bytes() for file in Path("run").glob("model.kept*")] == [Path("run/model.npz").read_bytes()]

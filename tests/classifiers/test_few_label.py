@@ -1,4 +1,7 @@
+import threading
+import time
 import warnings
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -13,7 +16,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import Normalizer, normalize
 
 from selftaught import FewLabelClassifier, GraphClassifier, LabeledKFold, SparseCoder, load, save, suggest
-from selftaught.engine.linear import fit_logistic, quiet_sklearn
+from selftaught.engine.linear import fit_logistic
 from selftaught.engine.suggestion import most_covering
 
 
@@ -155,14 +158,28 @@ def test_one_wild_value_spoils_only_its_row(digits):
     assert (GraphClassifier().fit(X, digits.few).transduction_ == digits.y).mean() > 0.85
 
 
-def test_warning_filters_outlive_overlapping_fits():
-    before = list(warnings.filters)
-    quiet_sklearn.__enter__()
-    quiet_sklearn.__enter__()
-    quiet_sklearn.__exit__()
-    assert warnings.filters != before
-    quiet_sklearn.__exit__()
-    assert warnings.filters == before
+def test_fits_that_overlap_change_neither_each_other_nor_the_warning_filters(digits, monkeypatch):
+    def fit():
+        return FewLabelClassifier("raw", random_state=0, n_jobs=1).fit(digits.X, digits.few).pool_details_.confidence
+
+    def fit_in_step(*arguments, **options):
+        """Both fits are inside scikit-learn at once, and the one that came first leaves first."""
+        is_first = turns.acquire(blocking=False)
+        both_inside.wait(timeout=60)
+        time.sleep(0 if is_first else 0.05)
+        model = plain_fit(*arguments, **options)
+        if is_first:
+            turns.release()
+        return model
+
+    alone, filters = fit(), list(warnings.filters)
+    both_inside, turns, plain_fit = threading.Barrier(2), threading.Lock(), LogisticRegression.fit
+    monkeypatch.setattr(LogisticRegression, "fit", fit_in_step)
+    with ThreadPoolExecutor(2) as threads:
+        fits = [threads.submit(fit) for _ in range(2)]
+    assert warnings.filters == filters
+    for overlapping in fits:
+        np.testing.assert_array_equal(overlapping.result(), alone)
 
 
 def test_a_model_asks_about_a_class_that_it_has_never_seen(digits):
@@ -209,3 +226,11 @@ def test_confidence_is_near_accuracy_where_classes_overlap(rng):
     details = FewLabelClassifier(random_state=0).fit(X, np.where(np.arange(1500) < 100, y, -1)).pool_details_
     accuracy = np.mean(details.label[100:] == y[100:])
     assert 0.5 < accuracy < 0.9 and details.confidence[100:].mean() == pytest.approx(accuracy, abs=0.08)
+
+
+@pytest.mark.parametrize("n_labels", [10, 30, 100])
+def test_confidence_is_low_where_the_classes_have_nothing_to_do_with_the_features(digits, rng, n_labels):
+    y = np.where(np.arange(600) < n_labels, rng.permutation(np.arange(600) % 5), -1)
+    y[:5] = range(5)
+    details = FewLabelClassifier(random_state=0).fit(digits.X, y).pool_details_
+    assert details.confidence[n_labels:].mean() < 1 / 5 + 0.2

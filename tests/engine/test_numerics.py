@@ -6,7 +6,7 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import Ridge
 
 from experiments import tasks
-from experiments.fitting import Problem
+from experiments.fitting import TEXT_CONFIDENCE, TEXT_WEIGHTS, Problem
 from selftaught.base.rows import unit_rows
 from selftaught.engine.correction import held_out_loss
 from selftaught.engine.cues import held_out_scores
@@ -90,4 +90,5 @@ def test_the_gradient_by_which_the_constants_are_fitted(rng, monkeypatch):
     at, direction, accuracies = *rng.normal(0, 0.2, (2, len(problem.entries))), np.zeros(3)
     above, below = (problem.loss(at + step * direction, accuracies)[0] for step in (1e-6, -1e-6))
     assert problem.loss(at, accuracies)[1] @ direction == pytest.approx((above - below) / 2e-6, rel=1e-4)
-    assert problem.entries == [(level, name) for level, factors in FITTED.items() for name in factors]
+    fitted = {(level, name) for level, factors in FITTED.items() for name in factors}
+    assert fitted == {*problem.entries, *TEXT_WEIGHTS, *TEXT_CONFIDENCE}

@@ -12,6 +12,10 @@ FEATURES_HELP = (
     f"One of {', '.join(feature_names())}; pretrained:NAME for any model on huggingface.co; "
     "or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, fisherfaces or laplacianfaces."
 )
+REJECT_HELP = (
+    "For src and bootstrap: flag a sample as an outlier if its sparsity concentration index (SCI) is lower. "
+    "That is 1 if one class explains it, and 0 if all do alike."
+)
 
 
 class Method(StrEnum):
@@ -27,7 +31,7 @@ def command(
     data: DataPath,
     labels: Labels = None,
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path("run"),
-    method: Annotated[Method, Option(help="auto blends graph and linear.")] = Method.auto,
+    method: Annotated[Method, Option(help="auto blends graph and linear; the others are the papers'.")] = Method.auto,
     features: Annotated[str, Option(help=FEATURES_HELP)] = "auto",
     unlabeled: Annotated[Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")] = None,
     graph: Annotated[str | None, Option(help="knn or sparse; chosen from the data by default.")] = None,
@@ -36,9 +40,7 @@ def command(
     ] = None,
     classifier: Annotated[str | None, Option(help="For self-taught: linear, rbf or sparse-kernel.")] = None,
     robust: Annotated[bool, Option("--robust", help="For src: allow corrupted or covered pixels.")] = False,
-    reject_below: Annotated[
-        float, Option(min=0, max=1, help="For src and bootstrap: flag samples whose SCI is lower as outliers.")
-    ] = 0,
+    reject_below: Annotated[float, Option(min=0, max=1, help=REJECT_HELP)] = 0,
     fresh: Annotated[
         bool, Option("--fresh", help="Choose and learn features again, even if the data is the same.")
     ] = False,

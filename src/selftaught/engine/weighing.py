@@ -51,7 +51,7 @@ def describe(traits: Terms, cues: Cues, counts: Array) -> Terms:
         "held_out_fit": held_out_fit * n_tested / (n_tested + 20),
         "plain_gain": np.clip((cues.plain_fit - cues.smoothed_fit) * evidence, -1, 1),
     }
-    return terms | traits
+    return terms | traits | {"text_labels": traits.get("text", 0.0) * terms["labels"]}
 
 
 def stretch(clarity: float) -> float:

@@ -52,8 +52,6 @@ def fit_run(
             found = workspace.refit()
         what_was_done = _summarise(workspace, None if fresh else last_run, recipe)
         summary = "\n".join(filter(None, [workspace.contents.remark, what_was_done]))
-        if last_run is None and (folder / IN_RUN).exists():  # such as an encoder, or a newer release's model
-            keep_copy(folder / IN_RUN, "is no run that can be opened")
         workspace.save(folder, found, summary)
     return Fitted(found, workspace.model.classes_.tolist(), summary)
 
@@ -108,6 +106,8 @@ def find_last_run(folder: Path, recipe: Recipe) -> Run | None:
     try:
         return Run.open(folder, download=recipe.download)
     except (OSError, InputError):  # there is none, or none that can be used
+        if (folder / IN_RUN).is_file():  # such as an encoder, or a newer release's model
+            keep_copy(folder / IN_RUN, "is no run that can be opened")
         return None
 
 
