@@ -46,6 +46,15 @@ def test_every_way_of_calling_gives_one_solution(name, problem):
     np.testing.assert_allclose(encode(X, coder, solution.codes[::-1]), solution.codes, atol=1e-7)
 
 
+@pytest.mark.parametrize("name", CODERS)
+@pytest.mark.parametrize("n_rows", [1, 5, 1025, 4097, 100_003])
+def test_blocks_cover_every_row_once(name, n_rows, problem):
+    coder = CODERS[name](problem[1])
+    parts = [np.arange(n_rows)[rows] for rows in coder.split(n_rows)]
+    np.testing.assert_array_equal(np.concatenate(parts), np.arange(n_rows))
+    assert max(map(len, parts)) <= coder.block_rows
+
+
 def test_the_robust_coder_is_steady_where_no_pixel_is_blank(problem):
     X, atoms = problem
     X, coder = X.astype(np.float32), CODERS["robust"](atoms)

@@ -2,18 +2,22 @@
 
 import numpy as np
 import pytest
+from numba import njit
 from scipy import sparse
 from scipy.linalg import block_diag
 from sklearn.preprocessing import normalize
 
 from selftaught import sparse_encode
 from selftaught.coding.atoms import collect_statistics, update_atoms
+from selftaught.coding.correlations import MOST_FEATURES
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
 from selftaught.features.adam import adam_step
 from selftaught.graphs import neighbors
 from selftaught.graphs.poisson import Diffusion
 from selftaught.graphs.weights import find_groups, modularity, symmetric_graph
+from selftaught.kernels.lanes import load, store
+from selftaught.kernels.ranking import descending, tag_of, tagged
 
 
 def test_statistics_and_atom_update(rng):
@@ -28,6 +32,37 @@ def test_statistics_and_atom_update(rng):
         expected[j] = atom / max(1, np.linalg.norm(atom))
     update_atoms(D, found.code_products, found.signal_products)
     np.testing.assert_allclose(D, expected, atol=1e-10)
+
+
+def test_statistics_in_blocks_and_for_odd_widths(rng):
+    X, D = rng.standard_normal((4500, 19)).astype(np.float32), normalize(rng.standard_normal((9, 19)))
+    Z, found = sparse_encode(X, D, alpha=1).astype(float), collect_statistics(Lasso(D, Objective(1.0)), X)
+    assert found.n_nonzeros == np.count_nonzero(Z)
+    np.testing.assert_allclose(found.signal_products, Z.T @ X, atol=1e-4)
+    worst = np.linalg.norm(X - Z @ D, axis=1).argmax()
+    np.testing.assert_allclose(found.worst_residuals[0], (X - Z @ D)[worst], atol=1e-5)
+
+
+def test_ranking_sorts_scores_and_keeps_their_tags(rng):
+    @njit
+    def rank(scores):
+        store(scores, 0, descending(tagged(load(scores, 0), 48, 63)))
+        return [tag_of(score, 63) for score in scores]
+
+    for _ in range(50):
+        scores = rng.permutation(np.geomspace(1e-20, 1e20, 16)).astype(np.float32)
+        assert rank(scores.copy()) == (48 + np.argsort(-scores)).tolist()
+
+
+@pytest.mark.parametrize("n_features", [1, 13, MOST_FEATURES + 1])
+@pytest.mark.parametrize("n_rows", [1, 33, 150])
+def test_each_signal_gets_its_own_correlations_though_some_need_none(rng, n_rows, n_features):
+    X, D = rng.standard_normal((n_rows, n_features)), normalize(rng.standard_normal((70, n_features)))
+    D *= 1 if n_features > 1 else np.arange(70)[:, None] == 0  # or all atoms tie
+    is_coded, products = np.arange(n_rows) % 3 != 1, X @ D.T
+    is_best = np.arange(70) == np.abs(products).argmax(axis=1, keepdims=True)
+    Z = sparse_encode(X, D, algorithm="omp", n_nonzero_coefs=1, epsilon=np.where(is_coded, 0, 1e3))
+    np.testing.assert_allclose(Z, products * is_best * is_coded[:, None], atol=1e-12)
 
 
 def test_adam(rng):

@@ -76,14 +76,14 @@ def interrupting(*arguments):
     return solve(*arguments)
 Lasso.solve = interrupting
 try:
-    sparse_encode(np.random.randn(200_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
+    sparse_encode(np.random.randn(800_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
 except KeyboardInterrupt:
     print(len(started))
 """
     assert 3 <= int(python(code).stdout) <= 12  # of 196
 
 
-def test_a_first_call_needs_no_writable_folder_and_compiles_one_kernel():
+def test_a_first_call_needs_no_writable_folder_or_avx_and_compiles_one_kernel():
     code = """
 from numba.core import caching
 caching.CacheImpl._locator_classes = []  # as when no folder can be written
@@ -92,9 +92,13 @@ from selftaught.coding import bound_search, lasso_kernel, pursuit_kernel
 print(sparse_encode([[2.0]], [[1.0]], alpha=0.5))
 kernels = lasso_kernel.solve_signals, bound_search.meet_bound, lasso_kernel._adopt, pursuit_kernel.pursue_signals
 print(*(len(kernel.signatures) for kernel in kernels))
+import numpy as np
+from selftaught import duality_gap
+X, D = np.split(np.random.default_rng(0).standard_normal((130, 30)), [40])
+print(duality_gap(X, D, sparse_encode(X, D, alpha=0.5), alpha=0.5).max() < 1e-9)
 """
-    result = python(code)
-    assert result.stdout.split() == ["[[1.5]]", "1", "0", "0", "0"], result.stderr
+    result = python(code, NUMBA_CPU_NAME="generic")
+    assert result.stdout.split() == ["[[1.5]]", "1", "0", "0", "0", "True"], result.stderr
 
 
 def test_cached_machine_code_does_not_outlive_a_change_to_the_lanes(tmp_path):

@@ -21,6 +21,7 @@ from selftaught.kernels.lanes import (
     store,
     total,
     where_greater,
+    with_lane,
 )
 from selftaught.kernels.pointers import Pointer
 
@@ -33,16 +34,15 @@ class ActiveSet(NamedTuple):
     factor: Pointer
     right_side: Pointer
     direction: Pointer  # inverse(H) @ right_side
-    violations: Pointer  # of the optimality conditions, while they are being checked
     leaving: Pointer  # the factor's row that a departing atom takes with it
 
 
 def empty_active_set(capacity: int) -> ActiveSet:
     width = padded(capacity + 1)
-    values, slopes, right_side, direction, violations, leaving = aligned_zeros((6, width), np.float64)
+    values, slopes, right_side, direction, leaving = aligned_zeros((5, width), np.float64)
     factor = aligned_zeros((width * (width + 8) // 2 + 8,), np.float64)
     atoms = np.zeros(width, np.int32)
-    return ActiveSet(capacity, atoms, values, slopes, factor, right_side, direction, violations, leaving)
+    return ActiveSet(capacity, atoms, values, slopes, factor, right_side, direction, leaving)
 
 
 @step
@@ -60,8 +60,32 @@ def dot(a: Pointer, b: Pointer, size: int) -> float:
 
 
 @step
+def _solve_in_registers(active: ActiveSet, size: int) -> float:
+    """`solve` for under 16 atoms, when two vectors hold all of `direction`."""
+    right_low, right_high = load(active.right_side, 0), load(active.right_side, 8)
+    low = high = splat(0.0)
+    product = 0.0
+    for row in range(min(size, 8)):
+        entries = load(active.factor, 8 * row)
+        weight = total(entries * right_low)
+        product += weight * weight
+        low = low + splat(weight) * entries
+    for row in range(8, size):
+        start = 64 + 16 * (row - 8)
+        entries, more = load(active.factor, start), load(active.factor, start + 8)
+        weight = total(entries * right_low + more * right_high)
+        product += weight * weight
+        low, high = low + splat(weight) * entries, high + splat(weight) * more
+    store(active.direction, 0, low)
+    store(active.direction, 8, high)
+    return product
+
+
+@step
 def solve(active: ActiveSet, size: int) -> float:
     """Set `direction` from `right_side`, reading the factor once. Returns their dot product."""
+    if size < 16:
+        return _solve_in_registers(active, size)
     factor, direction = active.factor, active.direction
     for at in range(0, size + 1, 8):
         store(direction, at, splat(0.0))
@@ -89,14 +113,16 @@ def solve(active: ActiveSet, size: int) -> float:
 def append(active: ActiveSet, size: int, atom: int, value: float, slope: float, pivot: float) -> None:
     """Add an atom, given `direction` for its Gram column and `pivot`, its squared distance from the span."""
     width, start = (size | 7) + 1, _row_start(size)
-    if size & 3 == 0:  # `solve` reads four rows at a time
+    if size >= 16 and size & 3 == 0:  # `solve` then reads four rows at a time
         for at in range(width, 4 * width, 8):
             store(active.factor, start + at, splat(0.0))
     scale = 1 / np.sqrt(pivot)
     for at in range(0, width, 8):
-        store(active.factor, start + at, splat(-scale) * load(active.direction, at))
-    active.factor[start + size] = scale
-    active.atoms[size], active.values[size], active.slopes[size] = atom, value, slope
+        store(active.factor, start + at, with_lane(splat(-scale) * load(active.direction, at), size - at, scale))
+    at = width - 8
+    store(active.values, at, with_lane(load(active.values, at), size - at, value))
+    store(active.slopes, at, with_lane(load(active.slopes, at), size - at, slope))
+    active.atoms[size] = atom
 
 
 @stage

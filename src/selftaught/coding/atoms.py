@@ -9,41 +9,43 @@ from selftaught.base.threads import blocks
 from selftaught.coding.coder import Signals
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.packed import PackedCodes
-from selftaught.kernels.jit import kernel
-from selftaught.kernels.pointers import pointers, shifted
+from selftaught.kernels.jit import kernel, step
+from selftaught.kernels.lanes import load, splat, store
+from selftaught.kernels.pointers import Pointer, pointers, shifted
 
 
 class Statistics(NamedTuple):
     """Sums over signals, so that blocks coded anywhere add up."""
 
     n_rows: int
+    n_nonzeros: int
     objective: float
     code_products: Array  # Z'Z
     signal_products: Array  # Z'X
     worst_residuals: Array  # of a few badly coded signals, from which dead atoms are revived
 
 
+class _Products(NamedTuple):
+    with_codes: Pointer  # Z'Z
+    with_signals: Pointer  # Z'X
+
+
 def collect_statistics(lasso: Lasso, X: Array, mask: Array | None = None) -> Statistics:
     """With a mask, the sums are of a stand-in for the objective that has the same gradient at these atoms."""
-    code_products = np.zeros((lasso.n_atoms, lasso.n_atoms))
-    signal_products = np.zeros((lasso.n_atoms, lasso.n_features))
-    residuals, penalty = np.empty(X.shape), 0.0
+    products = _Products(np.zeros((lasso.n_atoms, lasso.n_atoms)), np.zeros((lasso.n_atoms, lasso.n_features)))
+    atoms = np.require(lasso.dictionary, np.float64, ["C", "W"])
+    residuals, penalty, n_nonzeros = X.astype(np.float64, order="C"), 0.0, 0
     curvatures = np.ones(len(X)) if mask is None else _curvatures(mask)
     for rows in blocks(len(X), lasso.block_rows):
-        codes = lasso.solve(Signals(X[rows], mask=None if mask is None else mask[rows])).codes.astype(np.float64)
-        rebuilt = codes @ lasso.dictionary
-        np.subtract(X[rows], rebuilt, out=residuals[rows])
-        if mask is None:
-            targets = X[rows].astype(np.float64, copy=False)
-        else:
-            residuals[rows] *= mask[rows]
-            targets = curvatures[rows, None] * rebuilt + residuals[rows]
-        signal_products += codes.T @ targets
-        _add_code_products(PackedCodes(codes.indptr, codes.indices, codes.data), curvatures[rows], code_products)
-        penalty += lasso.objective.alpha * np.abs(codes.data).sum() + 0.5 * lasso.objective.l2 * (codes.data**2).sum()
+        known = None if mask is None else np.require(mask[rows], requirements=["C", "W"])
+        starts, used, values = PackedCodes.of(lasso.solve(Signals(X[rows], mask=known)).codes)
+        values = values.astype(np.float64, copy=False)
+        _add_products(PackedCodes(starts, used, values), atoms, residuals[rows], known, curvatures[rows], products)
+        penalty += lasso.objective.alpha * np.abs(values).sum() + 0.5 * lasso.objective.l2 * (values**2).sum()
+        n_nonzeros += len(values)
     errors = dots(residuals, residuals)
     worst = residuals[np.argsort(-errors)[: 1 + lasso.n_atoms // 8]]
-    return Statistics(len(X), 0.5 * errors.sum() + penalty, code_products, signal_products, worst)
+    return Statistics(len(X), n_nonzeros, 0.5 * errors.sum() + penalty, *products, worst)
 
 
 def _curvatures(mask: Array) -> Array:
@@ -59,8 +61,11 @@ def _curvatures(mask: Array) -> Array:
 
 def add_statistics(parts: list[Statistics]) -> Statistics:
     first, *rest = parts
+    if not rest:
+        return first
     return Statistics(
         n_rows=sum(part.n_rows for part in parts),
+        n_nonzeros=sum(part.n_nonzeros for part in parts),
         objective=sum((part.objective for part in rest), first.objective),
         code_products=sum((part.code_products for part in rest), first.code_products),
         signal_products=sum((part.signal_products for part in rest), first.signal_products),
@@ -76,14 +81,39 @@ def update_atoms(atoms: Array, code_products: Array, signal_products: Array, pos
         _update_group(atoms[group], gradients, np.ascontiguousarray(code_products[group, group]), lowest)
 
 
+@step
+def _add_multiple(target: Pointer, factor: float, source: Pointer, length: int) -> None:
+    in_vectors = length & -8
+    for at in range(0, in_vectors, 8):
+        store(target, at, load(target, at) + splat(factor) * load(source, at))
+    for at in range(in_vectors, length):
+        target[at] += factor * source[at]
+
+
 @kernel
-def _add_code_products(codes: PackedCodes, weights: Array, products: Array) -> None:
-    starts, atoms, values = pointers(codes)
-    for row in range(len(weights)):
-        for i in range(starts[row], starts[row + 1]):
-            sums, weighted = shifted(pointers(products), atoms[i] * len(products)), weights[row] * values[i]
-            for j in range(starts[row], starts[row + 1]):
-                sums[atoms[j]] += weighted * values[j]
+def _add_products(
+    codes: PackedCodes, dictionary: Array, signals: Array, mask: Array | None, curvatures: Array, products: _Products
+) -> None:
+    """Add some codes' share to the sums, and turn their signals into residuals."""
+    (starts, used, values), atoms, sums = pointers(codes), pointers(dictionary), pointers(products)
+    n_atoms, n_features = dictionary.shape
+    rebuilt, target = np.empty(n_features), np.empty(n_features)
+    for row in range(len(signals)):
+        code = range(starts[row], starts[row + 1])
+        for feature in range(n_features):
+            rebuilt[feature] = 0.0
+        for i in code:
+            _add_multiple(pointers(rebuilt), values[i], shifted(atoms, used[i] * n_features), n_features)
+        for feature in range(n_features):
+            residual = signals[row, feature] - rebuilt[feature]
+            if mask is not None:
+                residual *= mask[row, feature]
+            signals[row, feature], target[feature] = residual, residual + curvatures[row] * rebuilt[feature]
+        for i in code:
+            _add_multiple(shifted(sums.with_signals, used[i] * n_features), values[i], pointers(target), n_features)
+            with_codes, weighted = shifted(sums.with_codes, used[i] * n_atoms), curvatures[row] * values[i]
+            for j in code:
+                with_codes[used[j]] += weighted * values[j]
 
 
 @kernel

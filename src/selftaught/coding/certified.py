@@ -1,27 +1,41 @@
 """What the lasso and the pursuit share: a search at unit length, and the proof of what it finds."""
 
+import math
 from abc import abstractmethod
 
 import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array, dots
+from selftaught.base.threads import blocks
 from selftaught.coding.coder import Coder, Signals, Solution
 from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
 from selftaught.coding.packed import Found, PackedCodes, pack
-from selftaught.coding.units import UnitAtoms, UnitSignals, to_unit_length
+from selftaught.coding.units import UnitAtoms, UnitSignals, with_unit_scales
 
 MOST_GRAM_ATOMS = 4096  # 200 MB of Gram matrix, in its two precisions
 MOST_BLOCK_VALUES = 2**22  # of signals, or of their correlations
+MOST_BLOCK_ROWS = 4096
+SHARES = 8  # a call has at least this many blocks for its threads, unless they would be tiny
 
 
 class CertifiedCoder(Coder):
     """A subclass gives `_search`, and `_breaches`, which says how far a code is from solving its problem."""
 
-    def __init__(self, dictionary: Array, objective: Objective, multiple: int) -> None:
+    def __init__(self, dictionary: Array, objective: Objective) -> None:
         self.objective = objective
         self.n_atoms, self.n_features = dictionary.shape
-        self.atoms = UnitAtoms(dictionary, objective.l2, multiple)
+        self.atoms = UnitAtoms(dictionary, objective.l2)
+
+    def split(self, n_rows: int) -> list[slice]:
+        """Blocks of equal size, so that threads finish together."""
+        n_blocks = max(math.ceil(n_rows / self.block_rows), min(SHARES, SHARES * n_rows // self.block_rows))
+        return blocks(n_rows, max(math.ceil(n_rows / n_blocks), min(4, self.block_rows)))
+
+    def _rows_within(self, affordable: int) -> int:
+        """A block's rows, given how many can be solved before Ctrl-C would seem to hang."""
+        fitting = MOST_BLOCK_VALUES // max(self.n_features, self.n_atoms)
+        return max(4, min(affordable, fitting, MOST_BLOCK_ROWS))
 
     def solve(self, block: Signals) -> Solution:
         dtype = block.values.dtype
@@ -66,13 +80,13 @@ class CertifiedCoder(Coder):
 
     def _pose(self, block: Signals) -> UnitSignals:
         is_bounded = self.objective.epsilon is not None
-        values, lengths = to_unit_length(block.values.astype(np.float64, copy=False))
+        values, scales, lengths = with_unit_scales(block.values.astype(np.float64, copy=False))
         alpha, epsilon = self.objective.levels(block.levels)
         divisors = np.where(lengths > 0, lengths, 1)
         with np.errstate(over="ignore", under="ignore"):
             penalties = np.minimum(alpha / divisors / self.atoms.longest, 2)  # from 1 up, the code is zero
             bounds = np.where(lengths > 0, np.minimum(epsilon / divisors, 1), 1) if is_bounded else None
-        return UnitSignals(values, divisors, block.mask, penalties, bounds, block.values.dtype)
+        return UnitSignals(values, scales, divisors, block.mask, penalties, bounds, block.values.dtype)
 
     def _to_unit_codes(self, codes: PackedCodes, lengths: Array) -> PackedCodes:
         with np.errstate(over="ignore", under="ignore"):
@@ -82,15 +96,17 @@ class CertifiedCoder(Coder):
         """Scale the codes back, and measure from the atoms themselves whatever the kernel could not vouch for."""
         (starts, atoms, unit_values), dtype = found.codes, signals.dtype
         with np.errstate(all="ignore"):
-            values = unit_values * np.repeat(signals.lengths, np.diff(starts)) / self.atoms.lengths.take(atoms)
+            values = np.repeat(signals.lengths, found.codes.counts())
+            values *= unit_values
+            values /= self.atoms.lengths.take(atoms)
             values = values.astype(dtype, copy=False)
         # Rounding a code to its type moves the gradient too.
-        l1_norms = np.bincount(found.codes.rows(), np.abs(unit_values), len(found.violations))
-        violation = found.violations + np.finfo(dtype).eps / 2 * l1_norms
+        violation = found.violations + np.finfo(dtype).eps / 2 * found.norms
         shortfall = np.zeros(len(violation)) if signals.bounds is None else found.residuals - signals.bounds
         vouched_for = (violation <= TOLERANCE[dtype] / 4) & (shortfall <= BOUND_TOLERANCE[dtype] / 4)
 
-        out_of_range = ~np.isfinite(values) | (np.abs(values) < np.finfo(dtype).tiny)
+        sizes = np.abs(values)
+        out_of_range = ~((np.finfo(dtype).tiny <= sizes) & (sizes < np.inf))
         lost = np.zeros(len(violation))
         if out_of_range.any():
             values[out_of_range] = 0
@@ -107,7 +123,7 @@ class CertifiedCoder(Coder):
     def _measure(self, signals: UnitSignals, codes: sparse.csr_array, penalties: Array) -> tuple[Array, Array]:
         unit_codes = self._to_unit_codes(pack(codes), signals.lengths).to_sparse(self.atoms.width)
         with np.errstate(all="ignore"):
-            residuals = signals.values - unit_codes @ self.atoms.rows
+            residuals = signals.unit_values() - unit_codes @ self.atoms.rows
             if signals.mask is not None:
                 residuals *= signals.mask
             unit_codes = unit_codes.toarray()

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selftaught.base.rows import Array, Rows, float_type
+from selftaught.base.threads import blocks
 
 
 class Signals(NamedTuple):
@@ -38,7 +39,11 @@ class Coder(ABC):
     @property
     @abstractmethod
     def block_rows(self) -> int:
-        """Rows to solve at once. It must not depend on the threads, as BLAS rounds by the shape of a block."""
+        """The most rows to solve at once. It must not depend on the threads, as BLAS rounds by a block's shape."""
+
+    def split(self, n_rows: int) -> list[slice]:
+        """The blocks of one call."""
+        return blocks(n_rows, self.block_rows)
 
     @abstractmethod
     def solve(self, block: Signals) -> Solution:

@@ -10,11 +10,12 @@ from sklearn.exceptions import ConvergenceWarning
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, Rows, is_dask, join_records, map_dask_rows
-from selftaught.base.threads import blocks, thread_map
+from selftaught.base.threads import thread_map
 from selftaught.coding.coder import Coder, Signals, Solution
 from selftaught.coding.inputs import as_dask, check_codes, check_objective, check_signals, read_block, wrap_sparse
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
+from selftaught.coding.packed import PackedCodes
 from selftaught.coding.pursuit import Pursuit
 
 
@@ -115,7 +116,7 @@ def solve_rows(
 def solve_blocks(signals: Signals, coder: Coder, *, sparse_output: bool = False, n_jobs: int | None = None) -> Solution:
     """Code checked signals block by block on the thread pool. It is for the caller to warn of misses."""
     n_rows = len(signals.values)
-    dense_codes = None if sparse_output else np.empty((n_rows, coder.n_atoms), coder.code_type(signals.values))
+    dense_codes = None if sparse_output else np.zeros((n_rows, coder.n_atoms), coder.code_type(signals.values))
 
     def solve_block(rows: slice) -> Solution:
         solution = coder.solve(read_block(signals, rows))
@@ -124,12 +125,12 @@ def solve_blocks(signals: Signals, coder: Coder, *, sparse_output: bool = False,
             return solution._replace(codes=codes.sorted_indices())  # a copy, which frees the kernel's spare room
         # Written in place, since joining the blocks' codes would double the memory.
         if sparse.issparse(solution.codes):
-            solution.codes.toarray(out=dense_codes[rows])
+            PackedCodes.of(solution.codes).scatter(dense_codes[rows])
         else:
             dense_codes[rows] = solution.codes
         return solution._replace(codes=None)
 
-    solution = join_records(thread_map(solve_block, blocks(n_rows, coder.block_rows), n_jobs))
+    solution = join_records(thread_map(solve_block, coder.split(n_rows), n_jobs))
     return solution if sparse_output else solution._replace(codes=dense_codes)
 
 

@@ -5,15 +5,16 @@ from scipy import sparse
 
 from selftaught.base.rows import Array
 from selftaught.coding import certified
-from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder
+from selftaught.coding.certified import CertifiedCoder
 from selftaught.coding.coder import Solution
+from selftaught.coding.correlations import correlate
 from selftaught.coding.launch import Tables, gram_products
 from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
 from selftaught.coding.packed import Found, PackedCodes
 from selftaught.coding.products import GramProducts, MaskedProducts
 from selftaught.coding.units import UnitSignals
 from selftaught.coding.working_sets import solve_by_working_sets
-from selftaught.kernels.lanes import aligned_zeros, padded, padded_copy
+from selftaught.kernels.lanes import aligned_zeros, float32_table, padded, padded_copy
 
 RETRY_DAMPING = 1e-11
 
@@ -28,24 +29,22 @@ class Lasso(CertifiedCoder):
 
     def __init__(self, dictionary: Array, objective: Objective, masked: bool = False, n_jobs: int | None = 1) -> None:
         """`masked` says that every block will come with a mask. `n_jobs` is for the Gram matrix."""
-        super().__init__(dictionary, objective, multiple=16)
+        super().__init__(dictionary, objective)
         self.dictionary = dictionary
         self.rank = self.n_atoms if objective.l2 else min(dictionary.shape)
         self.gram: GramProducts | None = None
         if masked:
             self.padded_atoms = padded_copy(self.atoms.rows, padded(self.n_features, 8))
-            self.columns32 = padded_copy(self.padded_atoms.T, self.atoms.width, np.float32)
+            self.columns32 = float32_table(self.padded_atoms.T)
         elif self.n_atoms <= certified.MOST_GRAM_ATOMS:
             self.gram = gram_products(self.atoms.gram(n_jobs)[None])
 
     @property
     def block_rows(self) -> int:
-        """Enough rows for BLAS, and few enough for Ctrl-C and for an even share to each thread."""
         if self.n_atoms > certified.MOST_GRAM_ATOMS:
             return int(np.clip(2**21 // max(self.n_atoms, self.n_features), 4, 64))
-        work = 2**25 if self.objective.epsilon is None else 2**23  # a bound takes several penalties' work
-        affordable = min(work // (self.n_atoms * self.rank), MOST_BLOCK_VALUES // self.n_features)
-        return int(np.clip(2 ** int(np.log2(max(affordable, 1))), 4, 1024))
+        work = 2**28 if self.objective.epsilon is None else 2**25  # a bound takes several penalties' work
+        return self._rows_within(work // (self.n_atoms * self.rank))
 
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
         codes, violation, shortfall, _ = super()._solve_posed(signals, start)
@@ -76,7 +75,7 @@ class Lasso(CertifiedCoder):
         else:
             products = self.gram
         tables = Tables(products, self.atoms.weights[None], self.objective.positive, rank)
-        correlations = signals.values @ self.atoms.columns
+        correlations = correlate(signals, self.atoms)
         return tables.solve(correlations, signals.penalties, signals.bounds, start, noise=signals.noise)
 
     def _masked_products(self, mask: Array, damping: float) -> MaskedProducts:

@@ -7,19 +7,19 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.coding.active_set import ActiveSet, append, settle, solve
 from selftaught.coding.bound_search import SMALLEST_ALPHA, aim, bound_on_residual, first_penalty, meet_bound
+from selftaught.coding.correlations import Correlations, correlations_of
 from selftaught.coding.lasso_search import Problem, drift, minimise
-from selftaught.coding.packed import Found, PackedCodes, write_code
+from selftaught.coding.packed import Found, PackedCodes, write_code, write_empty_code
 from selftaught.kernels.jit import kernel, stage, step
-from selftaught.kernels.lanes import splat, store
-from selftaught.kernels.pointers import pointers, shifted
+from selftaught.kernels.lanes import keep_loops_plain, load, narrowed, splat, store
+from selftaught.kernels.pointers import Pointer, pointers, shifted
 
 
 @step
-def _pose(block: Problem, row: int, weights_stride: int) -> Problem:
+def _pose(block: Problem, correlations: Pointer, row: int, weights_stride: int) -> Problem:
     """One signal's problem, out of the block's."""
-    correlations = shifted(block.correlations, row * block.width)
-    for atom in range(block.width):
-        block.correlations32[atom] = correlations[atom]
+    for at in range(0, block.width, 8):
+        store(block.correlations32, at, narrowed(load(correlations, at)))
     return Problem(
         block.products.of_signal(row),
         shifted(block.weights, row * weights_stride),
@@ -27,7 +27,9 @@ def _pose(block: Problem, row: int, weights_stride: int) -> Problem:
         correlations,
         block.correlations32,
         block.excess32,
+        block.nominees32,
         block.width,
+        block.atom_bits,
         block.positive,
         block.noise,
     )
@@ -56,18 +58,20 @@ def _adopt(problem: Problem, active: ActiveSet, start: PackedCodes, row: int, al
 @step
 def _hand_over(active: ActiveSet, size: int, violation: float, noise: float, found: Found, row: int) -> None:
     """Write down the code, and leave the active set empty for the next signal."""
-    dust = write_code(found.codes, row, active.atoms, active.values, size, noise)
+    dust = write_code(found, row, active.atoms, active.values, size, noise)
     found.violations[row] = violation + dust
     for at in range(0, size if violation < np.inf else active.capacity, 8):  # a failure may leave NaN anywhere
         store(active.values, at, splat(0.0))
         store(active.slopes, at, splat(0.0))
         store(active.right_side, at, splat(0.0))
-        store(active.violations, at, splat(0.0))
+    for place in range(size):
+        active.atoms[place] = 0  # gathers run past the set's size, and should all fetch one cache line
 
 
 @kernel
 def solve_signals(
     block: Problem,
+    correlations: Correlations,
     active_set: ActiveSet,
     alphas: Array,
     bounds: Array | None,
@@ -75,24 +79,29 @@ def solve_signals(
     start: PackedCodes | None,
     results: Found,
 ) -> None:
-    """Code each signal. `block` has a row of correlations for each, and one of weights for each or for all.
+    """Code each signal. `block` has a row of weights for each, or one for all.
 
     With `bounds`, `alphas` are the penalties' floors, `results` may come with guesses at the
     penalties, and `finish` allows the last step toward zero penalty. Numba compiles no branch for
     an argument that is None.
     """
+    keep_loops_plain()
     weights_stride = block.width if len(block.weights) > 1 else 0
     problems, active, found = pointers(block), pointers(active_set), pointers(results)
     n_passes = 200 + 20 * active.capacity
+    turn = np.int64(0)
     for row in range(len(alphas)):
-        problem = _pose(problems, row, weights_stride)
+        if bounds is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
+            if bounds[row] >= 1:
+                write_empty_code(found, row, np.inf)
+                continue
+        problem = _pose(problems, correlations_of(pointers(correlations), row, turn), row, weights_stride)
+        turn += 1
         size, penalty, floor = np.int64(0), alphas[row], alphas[row]
         if bounds is not None:
             top = first_penalty(problem)
-            if bounds[row] >= 1 or top <= floor:
-                found.penalties[row] = np.inf if bounds[row] >= 1 else floor
-                found.residuals[row] = 1.0
-                found.codes.starts[row + 1] = found.codes.starts[row]
+            if top <= floor:
+                write_empty_code(found, row, floor)
                 continue
             floor = max(floor, SMALLEST_ALPHA * top)
             penalty = max(floor, min(0.7 * top, found.penalties[row] or np.inf))

@@ -15,19 +15,20 @@ from selftaught.coding.active_set import ActiveSet, advance, append, dot, remove
 from selftaught.coding.products import GramProducts, MaskedProducts
 from selftaught.kernels.jit import stage, step
 from selftaught.kernels.lanes import (
+    WIDE,
     first_greater,
-    keep_loops_plain,
-    largest,
     load,
+    load_wide,
     magnitude,
-    ramp,
     splat,
+    splat_wide,
     store,
     where_greater,
 )
 from selftaught.kernels.pointers import Pointer
+from selftaught.kernels.ranking import descending, tag_of, tagged
 
-NOMINEES = 6  # admitted from each stretch of atoms between two passes
+NOMINEES = 5  # admitted from each stretch of atoms between two passes
 
 
 class Problem(NamedTuple):
@@ -39,7 +40,9 @@ class Problem(NamedTuple):
     correlations: Pointer
     correlations32: Pointer
     excess32: Pointer  # by how much each atom's gradient passes its penalty, after `_screen`
+    nominees32: Pointer  # (16,): excesses, tagged with their atoms
     width: int
+    atom_bits: int  # enough low bits to hold any atom's number
     positive: bool
     noise: float  # rounding error in the correlations
 
@@ -48,21 +51,13 @@ class Problem(NamedTuple):
 def _screen(problem: Problem, active: ActiveSet, size: int, alpha: float) -> int:
     """Fill in `excess32`. Returns the number of terms in each of its sums."""
     table, rows, weights, n_terms = problem.products.explained(active, size)
-    excess, width, source = problem.excess32, problem.width, problem.correlations32
-    for i in range(0, n_terms, 4):
-        last = n_terms - 1
-        a, b = rows[i] * width, rows[min(i + 1, last)] * width
-        c, d = rows[min(i + 2, last)] * width, rows[min(i + 3, last)] * width
-        za, zb = splat(np.float32(weights[i])), splat(np.float32(weights[i + 1]))
-        zc, zd = splat(np.float32(weights[i + 2])), splat(np.float32(weights[i + 3]))
-        for at in range(0, width, 16):
-            ab = za * load(table, a + at) + zb * load(table, b + at)
-            store(excess, at, load(source, at) - (ab + zc * load(table, c + at) + zd * load(table, d + at)))
-        source = excess
-    penalty = splat(np.float32(alpha))
-    for at in range(0, width, 16):
-        gradient = load(source, at) if problem.positive else magnitude(load(source, at))
-        store(excess, at, gradient - penalty * load(problem.weights32, at))
+    excess, penalty = problem.excess32, splat_wide(np.float32(alpha))
+    for at in range(0, problem.width, 2 * WIDE):  # what runs past the width is never looked at
+        gradient = load_wide(problem.correlations32, at)
+        for i in range(n_terms):
+            gradient = gradient - splat_wide(np.float32(weights[i])) * load_wide(table, rows[i] * problem.width + at)
+        pull = gradient if problem.positive else magnitude(gradient)
+        store(excess, at, pull - penalty * load_wide(problem.weights32, at))
     for i in range(size):
         excess[active.atoms[i]] = -np.inf
     return n_terms
@@ -96,25 +91,23 @@ def _admit(
 
 @step
 def _admit_nominees(problem: Problem, active: ActiveSet, size: int, alpha: float, tolerance: float) -> tuple[int, bool]:
-    """Try the worst violators. Each lane nominates its own worst, which saves a sort."""
-    excess, changed = problem.excess32, False
-    n_vectors = problem.width // 16
-    n_stretches = min(1 + size // 32, n_vectors)  # the dearer a pass, the more is made of it
+    """Try the worst violators. Each lane nominates its own worst, which saves sorting them all."""
+    excess, nominees, changed = problem.excess32, problem.nominees32, False
+    n_stretches = min(1 + size // 32, problem.width // 16)  # the dearer a pass, the more is made of it
     for stretch in range(n_stretches):
-        worst = nominee = nothing = splat(np.float32(0))
-        for vector in range(stretch, n_vectors, n_stretches):
-            here = load(excess, 16 * vector)
-            nominee = where_greater(here, worst, ramp(here) + splat(np.float32(16 * vector)), nominee)
+        worst = splat(np.float32(0))
+        for at in range(16 * stretch, problem.width, 16 * n_stretches):
+            here = tagged(load(excess, at), at, problem.atom_bits)
             worst = where_greater(here, worst, here, worst)
-        for _ in range(NOMINEES):
-            top = largest(worst)
-            if not top > 0:
+        store(nominees, 0, descending(worst))
+        for rank in range(NOMINEES):
+            if not nominees[rank] > 0:
                 break
-            atom = np.int64(largest(where_greater(splat(top), worst, nothing, nominee)))
-            worst = where_greater(splat(top), worst, worst, nothing)
+            atom = tag_of(nominees[rank], problem.atom_bits)
+            problem.products.expect(active, size, tag_of(nominees[rank + 1], problem.atom_bits))
             excess[atom] = -np.inf
             # A nominee whose excess has mostly gone to those before it would only leave again.
-            threshold = max(tolerance, 0.3 * top * changed)
+            threshold = max(tolerance, 0.15 * nominees[rank] * changed)
             size, admitted = _admit(problem, active, size, atom, alpha, threshold)
             changed |= admitted
     return size, changed
@@ -137,15 +130,11 @@ def _admit_doubtful(
 @step
 def drift(problem: Problem, active: ActiveSet, size: int, alpha: float) -> float:
     """The active atoms' worst violation, from their products themselves. Leaves all in `right_side`."""
+    problem.products.fill_shares(active, size)
     worst = 0.0
     for i in range(size):
-        atom = np.int64(active.atoms[i])
-        problem.products.fill_column(active, size, atom)
-        gradient = problem.correlations[atom] - dot(active.right_side, active.values, size)
-        active.violations[i] = gradient - alpha * active.slopes[i]
-        worst = max(worst, abs(active.violations[i]))
-    for at in range(0, size, 8):
-        store(active.right_side, at, load(active.violations, at))
+        active.right_side[i] = problem.correlations[active.atoms[i]] - active.right_side[i] - alpha * active.slopes[i]
+        worst = max(worst, abs(active.right_side[i]))
     return worst
 
 
@@ -160,7 +149,6 @@ def l1_norm(active: ActiveSet, size: int) -> float:
 @stage
 def minimise(problem: Problem, active: ActiveSet, size: int, alpha: float, n_passes: int) -> tuple[int, float]:
     """Solve at one penalty. Returns the size and a bound on the violation, infinite if passes ran out."""
-    keep_loops_plain()
     rounding = 1e-14
     for done in range(n_passes):
         reach = 1 + l1_norm(active, size)
@@ -170,7 +158,7 @@ def minimise(problem: Problem, active: ActiveSet, size: int, alpha: float, n_pas
         n_terms = _screen(problem, active, size, alpha)
         size, changed = _admit_nominees(problem, active, size, alpha, tolerance)
         if not changed:
-            margin = 2.0**-24 * (n_terms / 4 + 10) * reach  # the worst that float32 can have rounded away
+            margin = 2.0**-24 * (n_terms + 10) * reach  # the worst that float32 can have rounded away
             size, changed = _admit_doubtful(problem, active, size, alpha, tolerance, margin)
         if not changed or done & 63 == 63:
             if drift(problem, active, size, alpha) > tolerance:

@@ -6,13 +6,14 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.coding.active_set import empty_active_set
+from selftaught.coding.correlations import Correlations, given_correlations
 from selftaught.coding.lasso_kernel import solve_signals
 from selftaught.coding.lasso_search import Problem
 from selftaught.coding.objective import Objective
 from selftaught.coding.packed import Found, PackedCodes, room_for
 from selftaught.coding.products import GramProducts, MaskedProducts
 from selftaught.coding.units import penalty_weights, to_unit_length
-from selftaught.kernels.lanes import aligned_zeros, padded
+from selftaught.kernels.lanes import WIDEST_FLOATS, aligned_zeros, float32_table, padded
 
 HEAVIEST32 = 1e30  # too light a weight only nominates an atom in vain
 
@@ -27,7 +28,7 @@ class Tables(NamedTuple):
 
     def solve(
         self,
-        correlations: Array,
+        correlations: Correlations,
         alphas: Array,
         bounds: Array | None = None,
         start: PackedCodes | None = None,
@@ -37,33 +38,33 @@ class Tables(NamedTuple):
         finish: bool = True,
     ) -> Found:
         """`guesses` are at the penalties that meet the bounds. See `solve_signals` for the rest."""
-        width = correlations.shape[1]
-        weights32 = np.where(np.isinf(self.weights), np.inf, np.minimum(self.weights, HEAVIEST32)).astype(np.float32)
-        correlations32, excess32 = aligned_zeros((2, width), np.float32)
+        width = correlations.width
+        capped_weights = np.where(np.isinf(self.weights), np.inf, np.minimum(self.weights, HEAVIEST32))
+        correlations32, excess32 = aligned_zeros((2, padded(width, WIDEST_FLOATS)), np.float32)
         block = Problem(
             self.products,
             self.weights,
-            weights32,
-            correlations,
+            float32_table(capped_weights),
+            correlations.products,
             correlations32,
             excess32,
+            aligned_zeros((16,), np.float32),
             width,
+            2 ** (width - 1).bit_length() - 1,
             bool(self.positive),
             float(noise),
         )
         active = empty_active_set(min(self.rank, width) + 8)
         found = room_for(len(alphas), active.capacity)
         found.penalties[:] = guesses
-        solve_signals(block, active, alphas, bounds, finish, start, found)
+        solve_signals(block, correlations, active, alphas, bounds, finish, start, found)
         return found.trimmed()
 
 
 def gram_products(grams: Array) -> GramProducts:
     """`grams` is `(1, width, width)`, or has a matrix for each signal."""
-    grams32 = aligned_zeros(grams.shape, np.float32)
-    grams32[:] = grams
     width = grams.shape[1]
-    return GramProducts(grams, grams32, width, stride=width * width if len(grams) > 1 else 0)
+    return GramProducts(grams, float32_table(grams), width, stride=width * width if len(grams) > 1 else 0)
 
 
 def code_over_own_atoms(X: Array, atoms: Array, objective: Objective) -> Array:
@@ -81,5 +82,6 @@ def code_over_own_atoms(X: Array, atoms: Array, objective: Objective) -> Array:
     np.einsum("ijj->ij", grams)[:] = 1
     correlations[:, :n_atoms] = (atoms @ signals[:, :, None])[:, :, 0] / lengths
     tables = Tables(gram_products(grams), weights, objective.positive, rank=width)
-    found = tables.solve(correlations, objective.alpha / np.where(norms > 0, norms, 1) / longest)
+    penalties = objective.alpha / np.where(norms > 0, norms, 1) / longest
+    found = tables.solve(given_correlations(correlations), penalties)
     return found.codes.to_sparse(n_atoms).toarray() * norms[:, None] / lengths

@@ -17,9 +17,23 @@ class PackedCodes(NamedTuple):
     atoms: Pointer
     values: Pointer
 
+    @classmethod
+    def of(cls, codes: sparse.csr_array) -> "PackedCodes":
+        return cls(codes.indptr, codes.indices, codes.data)
+
+    def counts(self) -> Array:
+        """The number of values in each row."""
+        return self.starts[1:] - self.starts[:-1]
+
     def rows(self) -> Array:
         """The row of each value."""
-        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
+        return np.repeat(np.arange(len(self.starts) - 1), self.counts())
+
+    def scatter(self, zeros: Array) -> None:
+        """Write the values into contiguous dense codes. SciPy would clear them first, which takes longer."""
+        places = np.repeat(np.arange(0, zeros.size, zeros.shape[1]), self.counts())
+        places += self.atoms
+        zeros.reshape(-1)[places] = self.values
 
     def to_sparse(self, n_atoms: int) -> sparse.csr_array:
         return sparse.csr_array((self.values, self.atoms, self.starts), shape=(len(self.starts) - 1, n_atoms))
@@ -30,6 +44,7 @@ class Found(NamedTuple):
 
     codes: PackedCodes
     violations: Pointer  # a bound on the breach of the optimality conditions; infinite if the search failed
+    norms: Pointer  # each code's L1 norm
     penalties: Pointer  # at which the code is optimal
     residuals: Pointer  # a bound on the residual's length; infinite if none is known
 
@@ -48,18 +63,26 @@ def pack(codes: Array | sparse.csr_array) -> PackedCodes:
 def room_for(n_rows: int, most_values: int) -> Found:
     size = n_rows * most_values
     codes = PackedCodes(np.zeros(n_rows + 1, np.int32), np.empty(size, np.int32), np.empty(size))
-    return Found(codes, np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
+    return Found(codes, np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
 
 
 @step
-def write_code(codes: PackedCodes, row: int, atoms: Pointer, values: Pointer, size: int, noise: float) -> float:
+def write_empty_code(found: Found, row: int, penalty: float) -> None:
+    found.codes.starts[row + 1] = found.codes.starts[row]
+    found.penalties[row], found.residuals[row] = penalty, 1.0
+
+
+@step
+def write_code(found: Found, row: int, atoms: Pointer, values: Pointer, size: int, noise: float) -> float:
     """Add the next row, less its dust. Returns the sum of what was left out."""
-    end, dropped = np.int64(codes.starts[row]), 0.0
+    codes = found.codes
+    end, norm, dropped = np.int64(codes.starts[row]), 0.0, 0.0
     for i in range(size):
         codes.atoms[end], codes.values[end] = atoms[i], values[i]
+        norm += abs(values[i])
         if abs(values[i]) <= DUST + noise:
             dropped += abs(values[i])
         else:
             end += 1
-    codes.starts[row + 1] = end
+    codes.starts[row + 1], found.norms[row] = end, norm
     return dropped

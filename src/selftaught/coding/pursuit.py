@@ -4,11 +4,12 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.coding import certified
-from selftaught.coding.certified import MOST_BLOCK_VALUES, CertifiedCoder
+from selftaught.coding.certified import CertifiedCoder
 from selftaught.coding.coder import Solution
+from selftaught.coding.correlations import correlate
 from selftaught.coding.objective import Objective
 from selftaught.coding.packed import Found, PackedCodes, room_for
-from selftaught.coding.pursuit_kernel import TILE, GramRows, MaskedRows, empty_basis, pursue_signals
+from selftaught.coding.pursuit_kernel import GramRows, MaskedRows, empty_basis, pursue_signals
 from selftaught.coding.units import UnitSignals
 from selftaught.kernels.lanes import aligned_zeros
 
@@ -20,7 +21,7 @@ class Pursuit(CertifiedCoder):
 
     def __init__(self, dictionary: Array, objective: Objective, masked: bool = False, n_jobs: int | None = 1) -> None:
         """`masked` says that every block will come with a mask. `n_jobs` is for the Gram matrix."""
-        super().__init__(dictionary, objective, multiple=TILE)
+        super().__init__(dictionary, objective)
         self.capacity = int(min(*dictionary.shape, objective.most_atoms or self.n_atoms))
         self.gram = None
         if masked or self.n_atoms > certified.MOST_GRAM_ATOMS:
@@ -30,10 +31,9 @@ class Pursuit(CertifiedCoder):
 
     @property
     def block_rows(self) -> int:
-        """Enough rows for BLAS, and few enough for Ctrl-C and for an even share to each thread."""
         step_work = self.n_atoms * (self.capacity if self.gram is not None else self.n_features)
-        affordable = min(2**30 // (step_work * self.capacity), MOST_BLOCK_VALUES // self.n_features)
-        return int(np.clip(2 ** int(np.log2(max(affordable, 1))), 4, 1024))
+        work = 2**33 if self.objective.epsilon is None else 2**35  # a bound is mostly met long before the capacity
+        return self._rows_within(work // (step_work * self.capacity))
 
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
         found = self._search(signals, start)
@@ -57,7 +57,7 @@ class Pursuit(CertifiedCoder):
                 squared_lengths = mask.astype(np.float64) @ self.squared_columns
         bounds = np.zeros(n_rows) if signals.bounds is None else signals.bounds
         found = room_for(n_rows, self.capacity)
-        correlations = signals.values @ self.atoms.columns
+        correlations = correlate(signals, self.atoms)
         pursue_signals(
             source, empty_basis(self.capacity, width), correlations, squared_lengths, bounds, signals.noise, found
         )

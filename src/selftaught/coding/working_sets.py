@@ -3,6 +3,7 @@
 import numpy as np
 
 from selftaught.base.rows import Array
+from selftaught.coding.correlations import given_correlations
 from selftaught.coding.launch import Tables, gram_products
 from selftaught.coding.objective import Objective
 from selftaught.coding.packed import Found, PackedCodes, pack
@@ -17,7 +18,7 @@ def solve_by_working_sets(
     signals: UnitSignals, start: PackedCodes | None, atoms: UnitAtoms, objective: Objective, rank: int, damping: float
 ) -> Found:
     rows = np.arange(len(signals.lengths))
-    X = signals.take(rows).values
+    X = signals.unit_values()
     codes = np.zeros((len(rows), atoms.width)) if start is None else start.to_sparse(atoms.width).toarray()
     codes[~(np.abs(codes) < 1e8)] = 0  # too wild a start to be of use
     violations, penalties = np.zeros((2, len(rows)))
@@ -32,7 +33,7 @@ def solve_by_working_sets(
         gram = chosen @ chosen.T
         np.fill_diagonal(gram, 1 + damping)
         found = Tables(gram_products(gram[None]), atoms.weights[subset][None], objective.positive, rank).solve(
-            X[this_row] @ chosen.T,
+            given_correlations(X[this_row] @ chosen.T),
             signals.penalties[this_row],
             None if signals.bounds is None else signals.bounds[this_row],
             pack(codes[row, subset][None]),
@@ -61,4 +62,4 @@ def solve_by_working_sets(
         if not pending:
             break
     violations[rows] = np.inf
-    return Found(pack(codes), violations, penalties, np.full(len(codes), np.inf))
+    return Found(pack(codes), violations, np.abs(codes).sum(axis=1), penalties, np.full(len(codes), np.inf))

@@ -11,9 +11,12 @@ from numba import njit, types
 from numba.extending import overload_method
 from xxhash import xxh3_64_hexdigest
 
+from selftaught.kernels.parts import PartCompiler
+
 # Not fastmath=True, which would assume away the NaN and infinity that mask atoms out.
 _OPTIONS = {"error_model": "numpy", "fastmath": {"reassoc", "contract", "nsz", "arcp"}, "no_cfunc_wrapper": True}
-_STEP_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "forceinline": True}
+_STAGE_OPTIONS = _OPTIONS | {"no_cpython_wrapper": True, "pipeline_class": PartCompiler}
+_STEP_OPTIONS = _STAGE_OPTIONS | {"forceinline": True}
 _OWN_IMPORT = re.compile(r"^from (selftaught\.[\w.]+) import", re.MULTILINE)
 _method_names: set[str] = set()
 
@@ -35,7 +38,7 @@ def step(function: Callable[..., Any]) -> Any:
 
 def stage(function: Callable[..., Any]) -> Any:
     """A part of a kernel that is long enough to be worth a call."""
-    return njit(no_cpython_wrapper=True, **_OPTIONS)(function)
+    return njit(**_STAGE_OPTIONS)(function)
 
 
 def method(function: Callable[..., Any]) -> Any:

@@ -7,7 +7,9 @@ valid for as long as the kernel that was given the array runs.
 
 from typing import Any
 
+from llvmlite import ir
 from numba import types
+from numba.core.cgutils import get_or_insert_function, voidptr_t
 from numba.extending import intrinsic
 
 Pointer = Any  # to Python an array, and inside a kernel the address of its first element
@@ -47,3 +49,19 @@ def pointers(_: Any, given: Any) -> Any:
 def shifted(_: Any, pointer: Any, offset: Any) -> Any:
     """The address `offset` elements on."""
     return pointer(pointer, types.intp), lambda _, builder, __, args: builder.gep(args[0], [args[1]])
+
+
+@intrinsic
+def prefetch(_: Any, pointer: Any, offset: Any) -> Any:
+    """Start bringing an element into the cache, without waiting for it."""
+
+    def emit(_: Any, builder: Any, __: Any, args: Any) -> None:
+        flag = ir.IntType(32)
+        signature = ir.FunctionType(ir.VoidType(), [voidptr_t, flag, flag, flag])
+        address = builder.bitcast(builder.gep(args[0], [args[1]]), voidptr_t)
+        to_read, to_keep, as_data = flag(0), flag(3), flag(1)
+        builder.call(
+            get_or_insert_function(builder.module, signature, "llvm.prefetch.p0"), [address, to_read, to_keep, as_data]
+        )
+
+    return types.void(pointer, types.intp), emit
