@@ -28,10 +28,10 @@ class Ours:
 
 
 class Spams(Ours):
-    def learn(self, X, n_atoms, alpha, max_steps, **_):
+    def learn(self, X, n_atoms, alpha, batch_size, max_steps, **_):
         import spams
 
-        batches = {"batchsize": DictionaryLearner().batch_size, "iter": max_steps}
+        batches = {"batchsize": batch_size, "iter": max_steps}
         return spams.trainDL(X.T, K=n_atoms, lambda1=alpha, numThreads=self.threads, verbose=False, **batches).T
 
     def code(self, X, atoms, epsilon, **_):

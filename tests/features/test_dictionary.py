@@ -11,6 +11,7 @@ from selftaught import DictionaryLearner, duality_gap, load, save, sparse_encode
 from selftaught.coding.atoms import collect_statistics, update_atoms
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
+from selftaught.features import dictionary
 
 
 def planted(rng, D, n_samples, n_active, positive=False):
@@ -99,6 +100,15 @@ def test_recovers_non_negative_spectra_even_if_two_are_alike(rng):
     X = planted(rng, spectra, 2000, 1, positive=True) + 0.01 * rng.standard_normal((2000, 80))
     learner = DictionaryLearner(4, 0.2, positive=True, positive_dict=True, random_state=0).fit(X)
     assert learner.components_.min() == 0 and likeness(spectra, learner).min() > 0.999
+
+
+def test_seldom_used_atoms_are_averaged_over_more_steps(rng, monkeypatch):
+    D = normalize(rng.standard_normal((100, 30)))
+    X = planted(rng, D, 6400, 1) + 0.07 * rng.standard_normal((6400, 30))
+    learner = DictionaryLearner(100, 0.3, dict_init=D, batch_size=128, max_iter=1, random_state=0)
+    error = 1 - np.median(likeness(D, learner.fit(X)))
+    monkeypatch.setattr(dictionary, "_forgetfulness", lambda _: 10)
+    assert error < 0.7 * (1 - np.median(likeness(D, learner.fit(X))))
 
 
 def test_a_start_is_kept_in_its_order_and_is_not_changed(rng, tmp_path):

@@ -39,6 +39,9 @@ from selftaught.features.sparse_coder import DictionaryEncoder
 # A Dask step: enough work to outweigh the trip to the workers.
 BLOCKS_PER_STEP = 4
 ROWS_PER_BLOCK = 8192
+# A thread's block: enough work, in rows times the dictionary's size, to outweigh its set-up.
+LEAST_BLOCK_WORK = 2**24
+FEWEST_BLOCK_ROWS = 256
 # The cosine above which two atoms are twins. Non-negative ones, such as spectra, are alike by nature.
 TWINS = 0.97
 POSITIVE_TWINS = 0.999
@@ -197,8 +200,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
 
     def _step(self, batch: Any, rng: np.random.Generator) -> float:
         found = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
-        # Codes made with early atoms mislead, so the sums keep only about the last tenth of the steps.
-        memory = (1 - 1 / self.n_steps_) ** (10 * max(1, found.n_rows / 512))
+        memory = (1 - 1 / self.n_steps_) ** _forgetfulness(found)
         for kept, new in ((self.code_products_, found.code_products), (self.signal_products_, found.signal_products)):
             kept *= memory
             kept += new
@@ -263,13 +265,24 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         def collect(rows: slice) -> Statistics:
             return collect_statistics(lasso, X[rows], None if mask is None else mask[rows])
 
-        return add_statistics(list(thread_map(collect, blocks(len(X), 256), self.n_jobs)))
+        block_rows = max(FEWEST_BLOCK_ROWS, LEAST_BLOCK_WORK // self.components_.size)
+        return add_statistics(list(thread_map(collect, blocks(len(X), block_rows), self.n_jobs)))
 
     def _collect_on_workers(self, pieces: list[Any]) -> Statistics:
         from dask import compute, delayed
 
         collect = delayed(partial(_collect_from_block, self.components_, self._objective(), self._normalizer()))
         return add_statistics(list(compute(*(collect(*piece) for piece in pieces))))
+
+
+def _forgetfulness(found: Statistics) -> float:
+    """The sums keep about the last `1 / forgetfulness` of the steps.
+
+    Codes made with early atoms mislead, so a tenth is enough. But where a batch uses each atom only
+    a few times, so short a memory would fit the atoms to noise.
+    """
+    uses_of_an_atom = found.n_nonzeros / len(found.code_products)
+    return min(10 * max(1, found.n_rows / 512), max(4, uses_of_an_atom / 2))
 
 
 def _read_signals(normalizer: Callable[[Array], Array], X: Rows, mask: Any = None, rows: Any = slice(None)) -> Array:
