@@ -1,4 +1,4 @@
-"""The default image network, from JPEG files to features, beside Transformers on PyTorch; and a pile of texts."""
+"""The default image network, from JPEG files to features, beside Transformers on PyTorch; and large piles."""
 
 import tempfile
 import zipfile
@@ -10,7 +10,7 @@ from PIL import Image
 
 from benchmarks.measure import in_new_process, race
 from benchmarks.pipeline import command
-from experiments.datasets import folder
+from experiments.datasets import folder, unpacked
 from experiments.harness import Run
 from selftaught.base.rows import dots, unit_rows
 from selftaught.io.contents import open_contents
@@ -53,6 +53,25 @@ def beside_transformers():
     run.table("network", ["Threads", "Transformers", "selftaught", "Speed", "Cosine"], rows)
 
 
+def many_photos():
+    """Each photo is a random crop of one of Imagenette's. Only the memory is measured."""
+    rng, n_photos = np.random.default_rng(0), run.size(20_000, 60)
+    with tempfile.TemporaryDirectory() as temporary:
+        originals, pile, labels = (Path(temporary, name) for name in ("originals", "pile", "labels.csv"))
+        truth = unpacked("imagenette", originals)
+        pile.mkdir()
+        sources = rng.choice(list(truth), n_photos)
+        for number, source in enumerate(sources):
+            with Image.open(originals / source) as photo:
+                size, margins = np.array(photo.size), rng.uniform(0, 0.2, (2, 2))
+                photo.crop((*size * margins[0], *size * (1 - margins[1]))).save(pile / f"{number}.jpg")
+        labels.write_text("id,label\n" + "".join(f"{number}.jpg,{truth[sources[number]]}\n" for number in range(50)))
+        fit = "fit", pile, "--labels", labels, "-o", Path(temporary, "run"), "--download"
+        (_, printed), peak = in_new_process(command, *fit)
+    assert "'dinov2'" in printed.partition("Left out")[0]
+    run.table("photos", ["Photos", "Peak GB"], [[f"{n_photos:,}", f"{peak:.2f}"]])
+
+
 def many_texts():
     """Each text is the start of one headline's story and the end of another's of the same topic."""
     news, rng, rows = pd.read_csv(folder() / "suite/news.csv"), np.random.default_rng(0), []
@@ -71,4 +90,4 @@ def many_texts():
 
 if __name__ == "__main__":
     run = Run("benchmarks.md", __doc__)
-    run.do(beside_transformers, many_texts)
+    run.do(beside_transformers, many_photos, many_texts)
