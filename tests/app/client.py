@@ -4,7 +4,7 @@ import time
 from pathlib import Path
 
 from selftaught.app.actions import ACTIONS
-from selftaught.app.asking import Arguments
+from selftaught.app.arguments import Arguments
 from selftaught.app.settings import Settings
 from selftaught.app.worker import Worker
 

@@ -108,3 +108,12 @@ def test_a_wide_sparse_matrix_is_never_made_dense():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert accuracy > 0.9 and peak < 3 * 8 * 2**22  # three of its rows
+
+
+@pytest.mark.parametrize("features", ["auto", "standardized"])
+def test_a_frame_of_numbers_is_a_matrix_even_with_numbered_categories(rng, features):
+    frame = pd.DataFrame({"size": rng.random(60), "grade": pd.Categorical(np.arange(60) % 3)})
+    model = FewLabelClassifier(features, random_state=0).fit(frame, np.where(np.arange(60) < 9, np.arange(60) % 3, -1))
+    assert model.feature_names_in_.tolist() == ["size", "grade"]
+    with pytest.warns(UserWarning, match="feature names"):
+        np.testing.assert_array_equal(model.predict(frame.to_numpy(float)), model.predict(frame))

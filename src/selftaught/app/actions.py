@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from functools import partial
+from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from selftaught.app.asking import Arguments
+from selftaught.app.arguments import Arguments
 from selftaught.app.desk import Desk
 from selftaught.app.lists import QUEUES
 from selftaught.app.proof import MOST_AUDITED
@@ -109,7 +110,8 @@ def open_list(worker: Worker, asked: Arguments) -> Answer:
         elif kind == "given":
             rows = lists.given(asked.text_or_none("name"))
         else:
-            rows = lists.guessed(asked.text_or_none("name"), snapshot)[:: -1 if kind == "surest" else 1]
+            least_sure_first = lists.guessed(asked.text_or_none("name"), snapshot)
+            rows = least_sure_first[::-1] if kind == "surest" else least_sure_first
         return {"list": lists.open(rows, snapshot), "size": len(rows), "model_version": snapshot.number}
 
 
@@ -165,7 +167,7 @@ def export(worker: Worker, asked: Arguments) -> Answer:
     name = asked.text("folder").strip()
     if not name or not name.isprintable():
         raise InputError("Give the export a folder.")
-    folder, n_notes = Path(name).expanduser().absolute(), len(worker.notes)
+    folder, n_notes = Path(expanduser(name)).absolute(), len(worker.notes)  # noqa: PTH111 (that one raises)
     options = {"certified": asked.flag("certified"), "link": asked.flag("link")}
     job = partial(desk_of(worker).proof.export, folder, min_confidence=asked.share_or_none("min_confidence"), **options)
     done = worker.run(job)

@@ -9,7 +9,8 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.io.cells import as_label
-from selftaught.io.labels import JUNK, IdFinder, plain_form, read_labels
+from selftaught.io.ids import IdFinder
+from selftaught.io.labels import JUNK, plain_form, read_labels
 from selftaught.io.labels_file import LabelsFile
 
 LONGEST_NAME, MOST_STEPS = 200, 1000
@@ -62,6 +63,11 @@ class LabelBook:
             self._write(after)
             self.undoable.append(step)
             self.redoable.clear()
+
+    def restore(self) -> None:
+        """Write the file again if it has been removed."""
+        if self.labels and not self.path.exists():
+            self._file.save()
 
     def next_undo(self, *, redo: bool = False) -> Changes:
         """What `undo` would change. A label that has since been edited elsewhere stays."""

@@ -1,5 +1,6 @@
 """The desk: everything that the page can ask for or change, once DATA is open. Its callers hold `lock`."""
 
+import warnings
 from collections.abc import Sequence
 from threading import RLock
 from typing import Any
@@ -92,6 +93,15 @@ class Desk:
     def give_up_audit(self) -> None:
         self._give_up_audit({}, may_void=True)
 
+    def adopt_orphaned_answers(self) -> None:
+        """An audit can be voided from outside, as by a new file in DATA. Its answers are labels all the same."""
+        if self.proof.stands or not (answers := self.proof.leftover_answers()):
+            return
+        self.book.change({row: label for row, label in answers.items() if row not in self.book.labels})
+        self.proof.forget_answers()
+        message = f"A change to the labels or data has voided the audit. Its {len(answers):,} answers are labels now."
+        warnings.warn(message, stacklevel=2)
+
     def describe(self) -> dict[str, Any]:
         snapshot, answers = self.learner.snapshot, self.proof.answers
         self._keys = assign_keys(self.classes, self._keys)
@@ -137,6 +147,7 @@ class Desk:
         answers = {row: label for row, label in self.proof.labels().items() if row not in self.book.labels}
         self.book.change({**answers, **changes})
         self.proof.is_given_up = True
+        self.proof.forget_answers()
 
     def _answers(self) -> LabelBook:
         if not (self.proof.stands and self.proof.drawn_rows and self.proof.answers):

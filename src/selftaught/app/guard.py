@@ -1,4 +1,4 @@
-"""Only this app's own page may talk to it. Other sites in the same browser, and other users of the machine, may not."""
+"""Only this app's own page may talk to it. Other sites in the same browser, and whoever lacks the address, may not."""
 
 import secrets
 

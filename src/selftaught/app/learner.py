@@ -10,6 +10,7 @@ import numpy as np
 from selftaught.app.snapshot import Snapshot
 from selftaught.engine.atlas import Atlas
 from selftaught.engine.pool import Pool
+from selftaught.io.keeping import keep_copy
 from selftaught.io.labels import JUNK
 from selftaught.io.lock import holding
 from selftaught.io.predictions import Predictions
@@ -28,7 +29,6 @@ class Saved(NamedTuple):
 
     fingerprint: str
     labels: dict[int, str]
-    modified: int
 
 
 class Learner:
@@ -37,6 +37,7 @@ class Learner:
         self.snapshot = Snapshot.without_features(len(workspace.samples))
         self.labels: dict[int, str] | None = None  # that the snapshot follows from
         self.saved: Saved | None = None
+        self._last_seen = self._modified()  # of the run's model file
         self._is_full_fit, self._n_at_full_fit = False, 0
         self._n_at_choice, self._choosing = 0, Lock()
         self.better_pool: Pool | None = None  # made on the side, and not yet in use
@@ -44,10 +45,11 @@ class Learner:
     @property
     def is_saved(self) -> bool:
         """Whether the run is what the page shows. Another command may have replaced it."""
-        return self.saved is not None and self.saved.modified == self._modified()
+        return self.saved is not None and self._last_seen == self._modified()
 
     @property
     def is_settled(self) -> bool:
+        """Whether there is nothing to write."""
         return self.snapshot.found is None or self.is_saved
 
     def start(self, labels: dict[int, str], run: Run | None) -> None:
@@ -60,7 +62,7 @@ class Learner:
         found = run.predictions()
         beliefs = getattr(run.model, "beliefs_", None)
         self.labels = {row: str(found.label[row]) for row in np.flatnonzero(found.labeled).tolist()}
-        self.saved = Saved(Outcome.of(run.notes, found).fingerprint, self.labels, self._modified())
+        self.saved = Saved(Outcome.of(run.notes, found).fingerprint, self.labels)
         self.snapshot = Snapshot.of(self._atlas, found, np.inf if beliefs is None else beliefs.novelty_threshold)
         self._is_full_fit = True
 
@@ -79,6 +81,11 @@ class Learner:
             self._consider_other_features(len(labels))
         self.snapshot, self.labels, self.saved = snapshot, labels, None
 
+    def save_news(self) -> None:
+        """With nothing new here, a run that another command has written meanwhile stays."""
+        if self.saved is None:
+            self.settle()
+
     def settle(self) -> None:
         """Write the run, from a full fit, so that it is what `fit` would make of the same labels and features."""
         if self.is_settled or self.labels is None:
@@ -89,8 +96,10 @@ class Learner:
         assert found is not None
         summary = "\n".join(filter(None, [self.workspace.contents.remark, self.workspace.model.choice_]))
         with holding(self.folder):
+            if self._modified() not in (0, self._last_seen):
+                keep_copy(self.folder / IN_RUN, "was written by another command meanwhile")
             fingerprint = self.workspace.save(self.folder, found, summary)
-            self.saved = Saved(fingerprint, self.labels, self._modified())
+            self.saved, self._last_seen = Saved(fingerprint, self.labels), self._modified()
 
     def _refit(self, n_labels: int, in_full: bool) -> Predictions:
         is_near_last = self._n_at_full_fit / MOST_GROWTH <= n_labels <= self._n_at_full_fit * MOST_GROWTH

@@ -12,7 +12,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 
 QUEUES = ("unsure", "novel", "outlier", "suspect")
-MOST_OPEN, MOST_ALIKE = 64, 500
+MOST_OPEN, MOST_ALIKE = 16, 500  # each open list holds a snapshot in memory
 NO_ROWS = np.empty(0, int)
 
 

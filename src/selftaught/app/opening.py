@@ -1,14 +1,14 @@
 """Opening DATA for the app, as the run that is already there would have it."""
 
 import warnings
-from ast import literal_eval
 from dataclasses import replace
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.app.book import LabelBook
+from selftaught.app.leftovers import check_same_pile, drop_rows_of_deleted_files
+from selftaught.app.proof import ANSWERS
 from selftaught.app.settings import Settings
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.io.layout import used_columns
@@ -34,7 +34,10 @@ def open_for_labelling(settings: Settings) -> Opened:
     )
     recipe = Recipe(features=settings.features or "auto", download=settings.download)
     run = find_last_run(settings.run, recipe)
-    if run is not None and _is_of(run, settings.data):
+    if run is not None and run.notes.data_path is not None:
+        check_same_pile(run, settings)
+        for file in settings.labels, settings.run / ANSWERS:
+            drop_rows_of_deleted_files(file, run, settings.data)
         options, recipe = _options_as_in(run, options), _recipe_as_in(run, settings)
 
     workspace = open_workspace(options, settings.run, recipe, last_run=run)
@@ -47,18 +50,12 @@ def open_for_labelling(settings: Settings) -> Opened:
         book.undoable.clear()
     if run is None or run.notes.ids != contents.ids or not np.array_equal(run.notes.digests, contents.samples.digests):
         return Opened(workspace, book, None)
+    if (settings.features or settings.download) and "earlier" not in workspace.fit_options:
+        return Opened(workspace, book, None)  # other features were asked for
     if n_lacking := int((run.notes.labeled & ~book.is_labeled).sum()):
         message = f"{settings.run} was fitted with {n_lacking:,} labels that {settings.labels} lacks."
-        warnings.warn(f"{message} To keep them, stop, and name their file with --labels.", stacklevel=2)
+        warnings.warn(f"{message} If they are in another file, start again with --labels.", stacklevel=2)
     return Opened(workspace, book, run)
-
-
-def _is_of(run: Run, data: Path) -> bool:
-    """A run whose DATA has gone may be of this one, moved."""
-    if run.notes.data_path is None:
-        return False
-    own = run.folder / run.notes.data_path
-    return not own.exists() or own.samefile(data)
 
 
 def _options_as_in(run: Run, options: DataOptions) -> DataOptions:
@@ -78,5 +75,5 @@ def _recipe_as_in(run: Run, settings: Settings) -> Recipe:
         return Recipe(features=settings.features or "auto", download=settings.download)
     if run.model.class_prior is not None:
         warnings.warn("Classes may change here, so refits do without the run's --class-prior.", stacklevel=2)
-    features, _, graph, seed = literal_eval(run.notes.recipe)
-    return Recipe(run.model.method, settings.features or features, graph, download=settings.download, seed=seed)
+    recipe = replace(Recipe.from_signature(run.notes.recipe), method=run.model.method, download=settings.download)
+    return replace(recipe, features=settings.features or recipe.features)

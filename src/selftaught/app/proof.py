@@ -1,13 +1,14 @@
 """The blind audit and the export. Both work on the saved run, through the functions that the commands use."""
 
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
 
 from selftaught.app.book import Changes, LabelBook
 from selftaught.app.learner import Learner
 from selftaught.base.errors import InputError
-from selftaught.io.audit_record import AuditRecord, read_record
+from selftaught.io.audit_record import AuditRecord, read_record, write_record
+from selftaught.io.lock import holding
 from selftaught.workflow.auditing import draw_audit
 from selftaught.workflow.draws import useful_sizes_among
 from selftaught.workflow.evaluation import evaluate_run
@@ -35,6 +36,7 @@ class Proof:
 
     @property
     def stands(self) -> bool:
+        """Whether an audit was drawn for the predictions that are shown, and every label behind those still holds."""
         saved = self.learner.saved
         if saved is None or self.is_given_up or self.record.fingerprint != saved.fingerprint:
             return False
@@ -49,10 +51,35 @@ class Proof:
         """Read the run's record, which a command may have written too."""
         saved = self.learner.saved
         record = read_record(self.folder).about(saved.fingerprint) if saved else AuditRecord("")
-        if record.waiting and self.answers is None:
-            self.answers = LabelBook(self.folder / ANSWERS, self.book.ids)
         self.is_given_up &= record.fingerprint == self.record.fingerprint
         self.record = record
+        if self.answers is None and (record.waiting or (self.folder / ANSWERS).exists()):
+            self.answers = self._open_answers()
+
+    def leftover_answers(self) -> dict[int, str]:
+        """The answers in the app's own file, whether or not their audit stands."""
+        return {} if self.answers is None else dict(self.answers.labels)
+
+    def forget_answers(self) -> None:
+        """Once they have become labels. A later audit would take them for errors that are known."""
+        if self.answers is not None:
+            self.answers.change(dict.fromkeys(self.answers.labels))
+
+    def later_labels(self) -> dict[str, str]:
+        """What a person has said, by id, that neither the held model nor a finished audit knows."""
+        told, learned = self.labels(), self.learner.labels or {}
+        unfinished = {row: told[row] for row in self.drawn_rows if row in told}
+        labels = unfinished | dict(self.book.labels)
+        return {self.book.ids[row]: label for row, label in labels.items() if row not in learned}
+
+    def record_later_labels(self) -> None:
+        """So that the `export` command has them too."""
+        if self.stands and (later := self.later_labels()) != self.record.later_labels:
+            with holding(self.folder):
+                record = read_record(self.folder)
+                if record.fingerprint == self.record.fingerprint:
+                    self.record = replace(record, later_labels=later)
+                    write_record(self.folder, self.record)
 
     def is_voided_by(self, changes: Changes) -> bool:
         taught = self.learner.saved.labels if self.learner.saved else {}
@@ -84,7 +111,6 @@ class Proof:
         self.refresh()
         if self.record.waiting:  # a draw may not be dropped for another, in case it looked bad
             return
-        self._forget_old_answers()
         draw_audit(self._run(), n, self.folder / ANSWERS, self._data().path, self.learner.workspace.model.random_state)
         self.answers = None
         self.refresh()
@@ -97,19 +123,9 @@ class Proof:
 
     def export(self, folder: Path, *, certified: bool, min_confidence: float | None, link: bool) -> Exported:
         self.learner.settle()
-        run, learned = self._run(), self.learner.labels or {}
-        told = self.labels()
-        unfinished = {row: told[row] for row in self.drawn_rows if row in told}
-        later = {row: label for row, label in (unfinished | dict(self.book.labels)).items() if row not in learned}
-        return export_run(
-            run,
-            folder,
-            self._data().path,
-            certified=certified,
-            min_confidence=min_confidence,
-            link=link,
-            later_labels={self.book.ids[row]: label for row, label in later.items()},
-        )
+        self.record_later_labels()
+        data = self._data().path
+        return export_run(self._run(), folder, data, certified=certified, min_confidence=min_confidence, link=link)
 
     def describe(self) -> dict[str, Any]:
         if not self.stands:
@@ -119,11 +135,14 @@ class Proof:
             return {"stage": "labelling", "n_drawn": len(self.drawn_rows), "n_done": n_done}
         return {"stage": "done", "result": self.record.result and asdict(self.record.result)}
 
-    def _forget_old_answers(self) -> None:
-        """Those that have become labels. Any others stay, and the draw takes them as known."""
-        if (self.folder / ANSWERS).exists():
-            old = LabelBook(self.folder / ANSWERS, self.book.ids)
-            old.change({row: None for row in old.labels if row in self.book.labels})
+    def _open_answers(self) -> LabelBook:
+        """An audit that a command drew may be partly answered, in its own file beside the labels."""
+        answers = LabelBook(self.folder / ANSWERS, self.book.ids)
+        if self.record.waiting and not answers.path.exists():
+            drawn_into = self.book.path.with_name(self.record.waiting[-1].file_name)
+            given = LabelBook(drawn_into, self.book.ids).labels
+            answers.change({row: given[row] for row in self.drawn_rows if row in given})
+        return answers
 
     def _run(self) -> Run:
         if self.learner.saved is None:

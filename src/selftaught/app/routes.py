@@ -11,7 +11,7 @@ from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
 from selftaught.app.actions import ACTIONS, Answer, desk_of
-from selftaught.app.asking import Arguments
+from selftaught.app.arguments import Arguments
 from selftaught.app.desk import VoidsAudit
 from selftaught.app.guard import Guard
 from selftaught.app.worker import Worker

@@ -38,6 +38,7 @@ def serve(settings: Settings, port: int, open_browser: bool) -> None:
         worker = _answer_until_stopped(settings, listener, token)
     if worker.failure is not None:
         raise worker.failure
+    print("Stopping, once the run is written...", file=sys.stderr)
     worker.finish()
     if worker.desk is not None and worker.desk.book.labels:
         run = f", and the model's in {settings.run}" if worker.desk.learner.saved else ""

@@ -31,7 +31,10 @@ class Tiles:
         """`label` is always the user's, and `guess` the model's. No guess is shown for an audit's sample."""
         if row in self.proof.audited and row not in self.book.labels:
             return self.blind(row, length) | {"label": self.proof.audited[row]}
-        return self.blind(row, length) | snapshot.opinion(row) | {"label": self.book.labels.get(row)}
+        opinion = snapshot.opinion(row)
+        if "guess" in opinion and opinion["guess"] not in self.book.counts:  # renamed or deleted since that fit
+            opinion = {}
+        return self.blind(row, length) | opinion | {"label": self.book.labels.get(row)}
 
     def explained(self, row: int, snapshot: Snapshot) -> Tile:
         tile: Tile = self.judged(row, snapshot, LONG) | {"mix": [], "nearest": None}

@@ -4,6 +4,7 @@ import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
 from itertools import count
+from pathlib import Path
 from queue import Empty, SimpleQueue
 from threading import Event, Thread
 from time import monotonic
@@ -59,7 +60,8 @@ class Worker:
         """Write the run, and end the thread."""
         try:
             if self.desk is not None and self.is_ready:
-                self.run(self.desk.learner.settle)
+                self.desk.book.restore()
+                self.run(self.desk.learner.save_news)
         finally:
             self._is_finished = True
 
@@ -70,6 +72,7 @@ class Worker:
             "title": self.settings.data.resolve().name,
             "labels_file": str(self.settings.labels),
             "run_folder": str(self.settings.run),
+            "export_folder": self._export_folder(),
             "is_open": self.desk is not None,
             "progress": [{"title": task.description, "done": task.completed, "total": task.total} for task in tasks],
             "question": self.consent.question,
@@ -77,6 +80,11 @@ class Worker:
             "model_trouble": self.trouble,
             "notes": self.notes,
         }
+
+    def _export_folder(self) -> str:
+        """The usual one, which may not lie inside DATA."""
+        data = self.settings.data.resolve()
+        return str(data.with_name("sorted")) if Path.cwd().is_relative_to(data) and data.name else "sorted"
 
     def _work(self) -> None:
         self._progress = noting_progress()
@@ -117,13 +125,15 @@ class Worker:
         with desk.lock:
             desk.proof.refresh()
             desk.catch_up()
+            desk.adopt_orphaned_answers()
             labels, is_behind = dict(desk.book.labels), desk.is_behind
+        desk.proof.record_later_labels()
         if is_behind:
             desk.learner.learn(labels)
             self._last_change = monotonic()
         elif desk.learner.saved is None and monotonic() - self._last_change > IDLE_SECONDS:
             self._last_change = monotonic()
-            desk.learner.settle()
+            desk.learner.save_news()
         else:
             return
         self.trouble = None

@@ -1,6 +1,6 @@
 """The errors that a user can mend. The command line shows these in one line, and any other as the fault that it is."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 
@@ -20,6 +20,11 @@ def missing_extra(extra: str, need: str) -> MissingExtra:
     return MissingExtra(
         f"{need}: install selftaught with its {extra!r} extra, such as by pip install '.[{extra}]' in its folder."
     )
+
+
+def first_few(names: Sequence[str]) -> str:
+    """Examples for a message."""
+    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")
 
 
 @contextmanager

@@ -83,7 +83,8 @@ def _unless_dense(X: Any) -> Any:
 
 
 def _is_matrix(frame: Any) -> bool:
-    if any(getattr(kind, "kind", "O") in "mM" or str(kind) == "category" for kind in frame.dtypes):
+    """Categories that are all numbers count as numbers, as they do for scikit-learn."""
+    if any(getattr(kind, "kind", "O") in "mM" for kind in frame.dtypes):
         return False
     try:
         return not np.isnan(np.asarray(frame, float)).any()

@@ -31,6 +31,6 @@ def command(
     print(f"Wrote {n_written:,} samples and metadata.csv in {output}.")
     print(f"Given or audited: {done.n_by_people:,}. Model-labelled: {done.n_by_model:,}.")
     if done.n_for_review:
-        print(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, with the model's best guesses.")
+        print(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, as guessed or as junk.")
     if done.remarks:
         print("From the audit, whose own labels now replace the model's:", *done.remarks, sep="\n  ")

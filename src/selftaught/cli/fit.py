@@ -53,6 +53,7 @@ def command(
 ) -> None:
     """Learn from a few labels, and label the rest."""
     from selftaught.base.progress import showing_progress
+    from selftaught.io.labels import JUNK
     from selftaught.workflow.fitting import fit_run
     from selftaught.workflow.reading import DataOptions
     from selftaught.workflow.recipe import Recipe
@@ -65,7 +66,8 @@ def command(
         found, classes, summary = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
     print(summary)
     names = ", ".join(classes if len(classes) <= 10 else [*classes[:10], "..."])
-    n_given, n_guessed, n_unsure = found.labeled.sum(), (~found.labeled).sum(), found.unsure.sum()
+    n_given = (found.labeled & (found.label != JUNK)).sum()
+    n_guessed, n_unsure = (~found.labeled).sum(), found.unsure.sum()
     print(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
     print(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
     if found.novel.any():

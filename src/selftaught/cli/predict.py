@@ -30,3 +30,5 @@ def command(
         )
     print(f"Wrote {len(found.label):,} predictions to {output}.")
     print(f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}.")
+    if found.novel.any():
+        print(f"Of the unsure, {found.novel.sum():,} are unlike every label, and may be of another class.")

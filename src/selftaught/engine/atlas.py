@@ -24,8 +24,7 @@ class Atlas(NamedTuple):
 
     @classmethod
     def without_labels(cls, pool: Pool, samples: Samples) -> Self:
-        shares = np.array([candidate.share for candidate in pool.choice.candidates[: len(pool.spaces)]])
-        return cls(pool, samples, shares / shares.sum())
+        return cls(pool, samples, pool.choice.shares / pool.choice.shares.sum())
 
     def most_alike(self, row: int, n: int) -> Array:
         """The `n` other rows with the highest cosines to this one, best first."""
@@ -40,6 +39,8 @@ class Atlas(NamedTuple):
     def mix(self, row: int) -> tuple[Array, Array]:
         """The rows whose sparse, non-negative mix comes nearest to this one, and their shares of it, largest first."""
         neighbors = self.most_alike(row, MIX_NEIGHBORS)
+        if not len(neighbors):
+            return neighbors, np.empty(0)
         places = locate(self._points([row, *neighbors]), self.shares)
         code = sparse_encode(places[:1], places[1:], alpha=MIX_PENALTY, l2=MIX_L2, positive=True, n_jobs=1)[0]
         used = np.argsort(-code, kind="stable")[: np.count_nonzero(code)]

@@ -49,6 +49,11 @@ class Choice(NamedTuple):
     reason: str
     n_samples: int  # in the pool that it was made for
 
+    @property
+    def shares(self) -> Array:
+        """Of each plan, when the choice was made."""
+        return np.array([candidate.share for candidate in self.candidates[: len(self.plans)]])
+
     def embed(self, samples: Samples, n_jobs: int | None) -> list[Array]:
         """The samples' points in each plan's space."""
         by_view = {name: view.embed(samples, n_jobs) for name, view in self.views.items()}

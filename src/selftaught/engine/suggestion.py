@@ -18,8 +18,8 @@ def places_without_labels(samples: Samples, wishes: Wishes) -> Array:
     rows = np.arange(len(samples))
     choice = choose(samples, np.full(len(samples), -1), wishes, np.random.default_rng(wishes.seed))
     placed = build_pool(samples, rows, choice, wishes.seed, wishes.n_jobs).own(rows)
-    shares = np.array([candidate.share for candidate in choice.candidates[: len(placed)]])
-    return locate([here.smoothed if len(samples) >= FEWEST_TO_SMOOTH else here.points for here in placed], shares)
+    is_large = len(samples) >= FEWEST_TO_SMOOTH
+    return locate([here.smoothed if is_large else here.points for here in placed], choice.shares)
 
 
 def place_in_pool(pool: Pool, samples: Samples, n_jobs: int | None) -> list[Placement]:

@@ -45,6 +45,7 @@ class AuditRecord:
     tests: dict[str, int | None] = field(default_factory=dict)  # for each precision tried, the seen draw that decides
     voided: list[str] = field(default_factory=list)  # the ids that were drawn for earlier predictions
     result: Result | None = None
+    later_labels: dict[str, str] = field(default_factory=dict)  # given in the app while the model was held, by id
 
     def drawn_ids(self) -> list[str]:
         return [name for draw in (*self.seen, *self.waiting) for name in draw.ids]

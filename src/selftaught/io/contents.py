@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.errors import InputError, MissingFile
+from selftaught.base.errors import InputError, MissingFile, first_few
 from selftaught.base.rows import Array, flat
 from selftaught.base.threads import blocks
 from selftaught.io.arrays import is_array_file, read_array
@@ -213,5 +213,4 @@ def _row_numbers(samples: Array) -> list[str]:
 
 def _warn(what: str, names: list[str]) -> None:
     if names:
-        more = f" and {len(names) - 3} more" if len(names) > 3 else ""
-        warnings.warn(f"{what} ({len(names)}): {', '.join(names[:3])}{more}.", stacklevel=5)
+        warnings.warn(f"{what} ({len(names)}): {first_few(names)}.", stacklevel=5)

@@ -42,7 +42,7 @@ class ExportFolder:
         self.path, self.files = path, files
         self.new = Manifest({}, classes, n_guesses)
         if os.path.lexists(path) and not path.is_dir():
-            raise InputError(f"{path} is a file; give the export a folder with -o.")
+            raise InputError(f"{path} is a file; give the export a folder.")
         self.old = read_manifest(path) or Manifest()
         self.own = [name for name in self.old.files if os.path.lexists(path / name)]
         self._check()
@@ -75,7 +75,7 @@ class ExportFolder:
         return sorted(name for name in found if name not in self.files)
 
     def _check(self) -> None:
-        mend = "Move it away, or give another folder with -o."
+        mend = "Move it away, or give another folder."
         for folder in sorted({(self.path / name).parent for name in (*self.files, *self.own) if "/" in name}):
             if folder.is_symlink() or folder.is_file():
                 raise InputError(f"{folder} is in the way of a class's folder. {mend}")

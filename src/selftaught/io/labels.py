@@ -64,7 +64,8 @@ def read_labels(path: Path, ids: Sequence[str], data_path: Path | None = None) -
     if data_path is not None:
         faults += find_doubts(matches, path, data_path, ids)
     if faults:
-        raise InputError(f"{path}, {_first_few(faults)}. Each id needs one label, and looks like {ids[0]!r}.")
+        mend = f"Each id needs one label, and looks like {ids[0]!r}. If a sample has gone, remove its row."
+        raise InputError(f"{path}, {_list_faults(faults)}. {mend}")
     return GivenLabels(labels, sum(not label for _, _, label in entries))
 
 
@@ -135,7 +136,7 @@ def check_twins(path: Path, labels: Iterable[tuple[str, str]]) -> None:
         if len(found) > 1
     ]
     if twins:
-        raise InputError(f"{path}: the classes {_first_few(twins)} look the same. Spell each class one way.")
+        raise InputError(f"{path}: the classes {_list_faults(twins)} look the same. Spell each class one way.")
     if "-1" in spellings:
         warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
 
@@ -158,5 +159,5 @@ def plain_form(label: str) -> str:
     return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
 
 
-def _first_few(faults: list[str]) -> str:
+def _list_faults(faults: list[str]) -> str:
     return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")

@@ -9,7 +9,7 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.io.audit_record import AuditRecord, Draw, read_record, write_record
 from selftaught.io.lock import holding
-from selftaught.workflow.labelling import Request, ask_for_labels, check_output, listed_rows
+from selftaught.workflow.labelling import Request, ask_for_labels, check_labels_output, listed_rows
 from selftaught.workflow.outcome import Outcome, locate_data
 from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run
@@ -26,7 +26,7 @@ class Drawn(NamedTuple):
 def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int) -> Drawn:
     """Add `n` random rows of the run's unlabeled pool, or else put back the drawn rows that the file has lost."""
     options = locate_data(run, data_path, "audit")
-    check_output(output, options.path)
+    check_labels_output(output, options.path)
     with holding(run.folder):
         run.check_current()
         return _draw(run, n, output, options, seed)
@@ -35,7 +35,7 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
 def _draw(run: Run, n: int, output: Path, options: DataOptions, seed: int) -> Drawn:
     workspace, outcome = Workspace(options, run.read(options), run.model), Outcome.of_run(run)
     if workspace.contents.ids != outcome.ids or not np.array_equal(workspace.samples.digests, outcome.digests):
-        raise InputError(f"{options.path} has changed since the fit. Run selftaught fit again, then audit.")
+        raise InputError(f"{options.path} has changed since the fit. Fit again, or start the app again.")
     workspace.label(outcome.is_given, outcome.label[outcome.is_given].tolist())
     record = read_record(run.folder).about(outcome.fingerprint)
     void = set(record.voided) - set(record.drawn_ids())  # drawn for earlier predictions

@@ -2,7 +2,7 @@
 
 import warnings
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, first_few
 from selftaught.base.rows import find_rows
 from selftaught.io.arrays import is_array_file
 from selftaught.io.contents import Contents
@@ -29,7 +29,7 @@ def check_labeled_samples(run: Run, options: DataOptions, contents: Contents, *,
         return
     message = (
         f"Samples that have changed since the last fit, under their labels in {options.labels} ({len(changed):,}): "
-        f"{', '.join(repr(run.notes.ids[old]) for old in changed[:3])}{' and more' if len(changed) > 3 else ''}."
+        f"{first_few([repr(run.notes.ids[old]) for old in changed])}."
     )
     places = find_rows(run.notes.digests[changed], contents.samples.digests)
     if moved := [(run.notes.ids[old], contents.ids[place]) for old, place in zip(changed, places) if place >= 0]:

@@ -18,10 +18,10 @@ from selftaught.metrics.accuracy import accuracy_interval
 from selftaught.metrics.certificate import check_precision
 from selftaught.report.result import Standing, update_report
 from selftaught.workflow.changes import check_labeled_samples
-from selftaught.workflow.exported import with_exported_labels
 from selftaught.workflow.near_copies import find_near_copies
 from selftaught.workflow.outcome import Outcome
 from selftaught.workflow.reading import DataOptions, has_label
+from selftaught.workflow.reimporting import with_exported_labels
 from selftaught.workflow.run import REPORT, Run
 from selftaught.workflow.verdict import USUAL_PRECISION, Verdict, judge
 

@@ -2,14 +2,13 @@
 
 import re
 import warnings
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, first_few
 from selftaught.base.rows import Array
 from selftaught.io.audit_record import AuditRecord, read_record
 from selftaught.io.cells import write_csv
@@ -55,9 +54,7 @@ def export_run(
     certified: bool,
     min_confidence: float | None,
     link: bool,
-    later_labels: dict[str, str] | None = None,
 ) -> Exported:
-    """`later_labels` are those that a person gave after the fit, by id."""
     if certified and min_confidence is not None:
         raise InputError("Give --certified or --min-confidence, not both.")
     options = locate_data(run, data_path, "export")
@@ -69,7 +66,7 @@ def export_run(
     threshold, remarks = _certified_threshold(record) if certified else (min_confidence or 0.0, [])
 
     contents = run.read(options)
-    everything = _labelled(outcome, record, later_labels or {}, _places(outcome, contents, options.path))
+    everything = _labelled(outcome, record, _places(outcome, contents, options.path))
     is_guess = everything.status == "predicted"
     is_doubtful = (is_guess & (everything.confidence < threshold)) | (everything.label == JUNK)
     originals = open_originals(options.path, options.exclude, contents.ids, link)
@@ -94,9 +91,9 @@ def _review_folder(folder: Path) -> Path:
 def _check_apart(folder: Path, data_path: Path) -> None:
     folder_place, data_place = folder.resolve(), data_path.resolve()
     if folder_place.is_relative_to(data_place):
-        raise InputError(f"{folder} would be part of the data, {data_path}. Give a folder outside it with -o.")
+        raise InputError(f"{folder} would be part of the data, {data_path}. Give a folder outside it.")
     if data_place.is_relative_to(folder_place):
-        raise InputError(f"{folder} holds the data, {data_path}. Give the export a folder of its own with -o.")
+        raise InputError(f"{folder} holds the data, {data_path}. Give the export a folder of its own.")
 
 
 def _certified_threshold(record: AuditRecord) -> tuple[float, list[str]]:
@@ -117,7 +114,7 @@ def _places(outcome: Outcome, contents: Contents, path: Path) -> Array:
     if len(lost := np.flatnonzero(places < 0)):
         raise InputError(
             f"{path} has changed since the fit: {len(lost):,} samples differ or have gone, such as "
-            f"{outcome.ids[lost[0]]!r}. Put them back, or run selftaught fit again."
+            f"{outcome.ids[lost[0]]!r}. Put them back, or fit again. The app does so when it starts."
         )
     if n_new := len(contents.ids) - len(places):
         warnings.warn(f"Samples left out, since they came after the fit: {n_new:,}.", stacklevel=2)
@@ -126,16 +123,16 @@ def _places(outcome: Outcome, contents: Contents, path: Path) -> Array:
     return places
 
 
-def _labelled(outcome: Outcome, record: AuditRecord, later_labels: dict[str, str], places: Array) -> Labelled:
+def _labelled(outcome: Outcome, record: AuditRecord, places: Array) -> Labelled:
     """A person's label takes the place of the model's, which can only make a certified set more right."""
     labels = outcome.label.astype(object)
     status = np.where(outcome.is_given, "labeled", "predicted").astype(object)
     confidence = outcome.confidence.copy()
-    for name, answer in (record.answers | later_labels).items():
+    for name, answer in (record.answers | record.later_labels).items():
         row = outcome.row_of[name]
         if answer != labels[row]:
             confidence[row] = np.nan  # the model's figure was for another label
-        labels[row], status[row] = answer, "labeled" if name in later_labels else "audited"
+        labels[row], status[row] = answer, "labeled" if name in record.later_labels else "audited"
     return Labelled(places, np.array(outcome.ids, object), labels, status, confidence)
 
 
@@ -156,9 +153,9 @@ def _plan(folder: Path, originals: SeparateFiles | SharedFile, part: Labelled, f
 
 def _warn_of_surprises(export: ExportFolder, folders: dict[str, str]) -> None:
     if renamed := [f"{label!r} in {name!r}" for label, name in folders.items() if label != name]:
-        warnings.warn(f"Some classes' folders needed safer names: {_first_few(renamed)}.", stacklevel=2)
+        warnings.warn(f"Some classes' folders needed safer names: {first_few(renamed)}.", stacklevel=2)
     if strangers := export.strangers():
-        message = f"{export.path} also holds files that this export did not write: {_first_few(strangers)}."
+        message = f"{export.path} also holds files that this export did not write: {first_few(strangers)}."
         warnings.warn(f"{message} Loaders may take them for part of it.", stacklevel=2)
     if like_splits := list(filter(SPLIT_WORD.search, export.files)):
         warnings.warn(
@@ -166,8 +163,3 @@ def _warn_of_surprises(export: ExportFolder, folders: dict[str, str]) -> None:
             f"pass data_files='{export.path.as_posix()}/**' rather than data_dir.",
             stacklevel=2,
         )
-
-
-def _first_few(names: Iterable[str]) -> str:
-    names = list(names)
-    return ", ".join(names[:3]) + (f" and {len(names) - 3:,} more" if len(names) > 3 else "")

@@ -1,7 +1,6 @@
 """`fit`: setting up a workspace for a run folder, with what can be kept of the last fit there."""
 
 import warnings
-from ast import literal_eval
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -10,7 +9,7 @@ from selftaught.base.errors import InputError
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.engine.choice import is_outgrown
 from selftaught.io.atomic import check_replaceable
-from selftaught.io.cache import Cache
+from selftaught.io.cache import CACHE, Cache
 from selftaught.io.contents import Contents
 from selftaught.io.keeping import keep_copy
 from selftaught.io.lock import holding
@@ -21,10 +20,10 @@ from selftaught.views import network_views, view_type
 from selftaught.workflow.changes import check_labeled_samples
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.consent import AskedConsent
-from selftaught.workflow.exported import with_exported_labels
 from selftaught.workflow.reading import DEFAULT_SIDE, DataOptions, has_label, reshaped
 from selftaught.workflow.recipe import Recipe
-from selftaught.workflow.run import CACHE, PREDICTIONS, REPORT, Run
+from selftaught.workflow.reimporting import with_exported_labels
+from selftaught.workflow.run import PREDICTIONS, REPORT, Run
 from selftaught.workflow.workspace import Workspace
 
 
@@ -122,7 +121,7 @@ def _warn_of_oversights(workspace: Workspace, last_run: Run | None, recipe: Reci
         )
     if last_run is None or last_run.notes.recipe is None:
         return
-    features = literal_eval(last_run.notes.recipe)[0]
+    features = Recipe.from_signature(last_run.notes.recipe).features
     if features not in ("auto", recipe.features):
         warnings.warn(
             f"The features change: the last fit had --features {features}, and this one has {recipe.features}.",

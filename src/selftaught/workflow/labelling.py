@@ -24,7 +24,7 @@ class Request(NamedTuple):
     void: Collection[str] = ()  # ids that are no longer worth a label, if they still have none
 
 
-def check_output(output: Path, data_path: Path) -> None:
+def check_labels_output(output: Path, data_path: Path) -> None:
     """Before any wait, refuse a file that is in the way."""
     if output.suffix.lower() != ".csv":
         raise InputError(f"-o {output}: give a name that ends in .csv.")

@@ -1,8 +1,9 @@
 """From `fit`'s options to a classifier."""
 
+from ast import literal_eval
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from sklearn.base import is_classifier
 
@@ -113,6 +114,11 @@ class Recipe:
         """The options that shape the features and the graph. Runs hold this text, so its form may not change."""
         file = Path(self.features)
         return repr((self.features, file.is_file() and file.stat().st_mtime_ns, self.graph, self.seed))
+
+    @classmethod
+    def from_signature(cls, signature: str) -> Self:
+        features, _, graph, seed = literal_eval(signature)
+        return cls(features=features, graph=graph, seed=seed)
 
 
 def read_encoder(path: Path) -> tuple[Any, list[str] | None]:

@@ -6,20 +6,20 @@ import numpy as np
 
 from selftaught.base.validation import draw_seed
 from selftaught.engine.choice import Wishes
-from selftaught.io.cache import Cache
+from selftaught.io.cache import CACHE, Cache
 from selftaught.views import network_views
 from selftaught.workflow.changes import check_labeled_samples
 from selftaught.workflow.consent import AskedConsent
-from selftaught.workflow.labelling import Request, ask_for_labels, check_output, listed_rows
+from selftaught.workflow.labelling import Request, ask_for_labels, check_labels_output, listed_rows
 from selftaught.workflow.reading import DataOptions, has_label
 from selftaught.workflow.recipe import Recipe
-from selftaught.workflow.run import CACHE, Run
+from selftaught.workflow.run import Run
 from selftaught.workflow.workspace import Workspace
 
 
 def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, recipe: Recipe) -> int:
     """Add `n` rows to label. The file also gets every label known so far, so that it alone serves a refit."""
-    check_output(output, options.path)
+    check_labels_output(output, options.path)
     if run is None:
         features, contents = recipe.open(options)
         contents.samples.store.share(network_views(), Cache(output.parent / CACHE, writable=True))  # for `fit`

@@ -2,6 +2,7 @@
 
 from typing import Any, NamedTuple
 
+from selftaught.base.errors import first_few
 from selftaught.io.audit_record import AuditRecord, Draw
 from selftaught.metrics.certificate import Certificate, plan_tests, run_tests
 from selftaught.metrics.sampling import RISK
@@ -96,11 +97,10 @@ def _fault(record: AuditRecord, labels: dict[str, str], precision: float) -> str
 
 def _unfinished(draw: Draw, labels: dict[str, str]) -> str:
     missing = [name for name in draw.ids if name not in labels]
-    examples = ", ".join(missing[:3]) + (", ..." if len(missing) > 3 else "")
     return (
         f"there is no label for {len(missing):,} of the {len(draw.ids):,} rows that were drawn into {draw.file_name} "
-        f"({examples}), and leaving out hard ones flatters. Label every one; a new label such as 'unclear' will "
-        "do, and counts as an error. selftaught audit puts back deleted rows."
+        f"({first_few(missing)}), and leaving out hard ones flatters. Label every one; a new label such as "
+        "'unclear' will do, and counts as an error. selftaught audit puts back deleted rows."
     )
 
 
@@ -142,6 +142,8 @@ def _why_not(outcome: Outcome, record: AuditRecord, draw: Draw, precision: float
         f"Nothing is certified at {_percent(precision)}: among the model's {is_surest.sum():,} surest labels, "
         f"{n_wrong:,} of the {n_audited:,} that were audited are wrong."
     )
+    if n_known_wrong := (is_surest & is_settled & is_wrong).sum():
+        reason += f" Another {n_known_wrong:,} were labelled otherwise, or left blank, before this audit."
     if n_wrong < (1 - precision) * n_audited:
         return [reason, f"That is near enough for a larger audit to succeed: {REFIT} of {2 * len(draw.ids):,} or more."]
     return [reason, f"The model needs more labels: {REFIT}. Or ask for less with --precision."]

@@ -12,6 +12,7 @@ export function updateExport(state) {
   if (hasCertificate && certified.disabled) part.value = "certified";
   if (!hasCertificate && certified.checked) part.value = "all";
   certified.disabled = !hasCertificate;
+  folder.defaultValue = state.export_folder;
   byId("export").disabled = !state.has_model || link.nUnsaved > 0;
   linked.closest("p").hidden = state.kind !== "image";
 }

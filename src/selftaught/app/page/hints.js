@@ -12,7 +12,7 @@ const HINTS = {
   auditing: "An audit is under way, so the model stays as it is. Finish it in Prove and export.",
   audited: "The audited model stays as it is. Labels that you add are saved, and go into the export.",
   certified: "Export the certified labels, and review the rest before or after.",
-  allCertified: "All that is left is to export.",
+  allCertified: "Every label is yours or certified, so export them all.",
   notCertified: "To do better, learn from the audit, review the least sure, and audit again.",
 };
 

@@ -7,7 +7,8 @@ import {classWithKey, startTyping} from "./palette.js";
 import {STEPS, goTo, shownScreen, shownStep} from "./screens.js";
 import {link} from "./server.js";
 
-const SAME_AS = {"=": "+", Backspace: "Delete"};
+// A Mac's "delete" key is Backspace. Elsewhere that key means a typing slip, and must not junk a sample.
+const SAME_AS = {"=": "+", ...(navigator.platform.startsWith("Mac") ? {Backspace: "Delete"} : {})};
 const MAY_REPEAT = /^(Arrow|Page)/;
 
 const stepBy = step => goTo(STEPS[clamp(STEPS.indexOf(shownStep()) + step, 0, STEPS.length - 1)]);

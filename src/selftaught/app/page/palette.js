@@ -25,6 +25,11 @@ function completion() {
   return names.find(name => name.toLowerCase() === typed) ?? names.find(name => name.toLowerCase().startsWith(typed));
 }
 
+function advice(completed) {
+  const isPartial = completed && completed.toLowerCase() !== input.value.trim().toLowerCase();
+  return isPartial ? `Tab completes it to ${completed}. Enter would make a new class.` : "";
+}
+
 function makeButton({name}) {
   const parts = [element("kbd"), element("bdi", {class: "name"}, name), element("span", {class: "count"})];
   const button = element("button", {title: name}, ...parts);
@@ -41,6 +46,7 @@ function update(state) {
     setText(button.lastChild, number(one.n_given));
     button.classList.toggle("completion", one.name === completed);
   });
+  setText(byId("typing-advice"), advice(completed));
   byId("unlabel").disabled = shownName() === "audit";
 }
 

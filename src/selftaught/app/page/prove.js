@@ -40,7 +40,7 @@ function showResult(result) {
   byId("accuracy").textContent = `Accuracy: ${percent(result.n_correct / result.n_evaluated, 1)} ` +
     `(${number(result.n_correct)} of ${number(result.n_evaluated)} random samples), ` +
     `with a 95% interval of ${percent(low, 1)} to ${percent(high, 1)}.`;
-  const counts = Object.entries(result.counts ?? {});
+  const counts = Object.entries(result.counts ?? {}).sort(([a], [b]) => a.localeCompare(b, undefined, {numeric: true}));
   const largest = Math.max(1, ...counts.map(([, count]) => count.estimate));
   byId("counts").hidden = !counts.length;
   byId("counts").tBodies[0].replaceChildren(...counts.map(([name, count]) => countRow(name, count, largest)));
