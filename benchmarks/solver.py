@@ -54,6 +54,7 @@ SLOW_PEERS = {
     "celer": with_celer,
     "SPORCO": with_sporco,
 }
+PEERS = ["SPAMS", *SLOW_PEERS]
 
 
 def workload(name, dtype=float):
@@ -106,22 +107,22 @@ def contest(name, dtype, threads):
     return scored
 
 
+def ratio_cell(their_time, excess, our_time, tolerance):
+    ratio = their_time / our_time
+    text = f"{ratio:.1f}x" if ratio < 100 else f"{ratio:,.0f}x"
+    return f"{text} ({excess:+.0e})" if abs(excess) > tolerance else text
+
+
 def peers():
     rows = []
     for name in PROBLEMS:
         for dtype, tolerance in ("float64", 1e-6), ("float32", 1e-4):
             for threads in run.size([1, 2], [1]):
                 found = contests(name, dtype, threads)
-                ours, cells = found["selftaught"][0], []
-                for peer in "SPAMS", *SLOW_PEERS:
-                    time, excess = found.get(peer, (None, 0))
-                    cells.append(
-                        ""
-                        if time is None
-                        else f"{time / ours:,.1f}x" + f" ({excess:+.0e})" * bool(abs(excess) > tolerance)
-                    )
+                ours = found["selftaught"][0]
+                cells = [ratio_cell(*found[peer], ours, tolerance) if peer in found else "" for peer in PEERS]
                 rows.append([name, dtype, threads, f"{ours:,.1f}", *cells])
-    run.table("solvers", ["Workload", "Type", "Threads", "Our µs a signal", "SPAMS", *SLOW_PEERS], rows)
+    run.table("solvers", ["Workload", "Type", "Threads", "Our µs a signal", *PEERS], rows)
 
     figure = Figure((10, 2.6), layout="constrained")
     for axes, name in zip(figure.subplots(1, 3, sharey=True), PROBLEMS):
@@ -148,13 +149,9 @@ def profile():
                 5,
             )
         whole, setup, product = (seconds for seconds, _ in found.values())
-        shares = (f"{part / whole:.0%}" for part in (setup, product, whole - setup - product))
-        rows.append([name, f"{np.count_nonzero(found['all'][1]) / len(X):.0f}", *shares, f"{whole / product:.0f}x"])
-    run.table(
-        "profile",
-        ["Workload", "Non-zeros", "Gram matrix", "`X @ D.T`", "Kernel", "Whole, over `X @ D.T`"],
-        rows,
-    )
+        n_nonzeros = np.count_nonzero(found["all"][1]) / len(X)
+        rows.append([name, f"{n_nonzeros:.0f}", f"{setup / whole:.0%}", f"{whole / product:.1f}x"])
+    run.table("profile", ["Workload", "Non-zeros", "Share of the Gram matrix", "Whole, over `X @ D.T`"], rows)
 
 
 def many_atoms(n_atoms):
@@ -170,6 +167,10 @@ def scaling():
     found = race({n: partial(encode, X[: len(X) // 5], n_jobs=n) for n in (1, 2)}, 7)
     same = "the same codes" if np.array_equal(found[1][1], found[2][1]) else "DIFFERENT codes"
     rows = [["Two threads over one", f"{found[1][0] / found[2][0]:.2f}x, {same}"]]
+
+    bounded = partial(sparse_encode, *workload("faces, bounded"), **PROBLEMS["faces, bounded"])
+    found = race({n: partial(bounded, n_jobs=n) for n in (1, 2)}, run.size(7, 1))
+    rows.append(["The same on faces, bounded", f"{found[1][0] / found[2][0]:.2f}x"])
 
     square = np.ones((400, 400))
     with threadpool_limits(1), ThreadPoolExecutor(1) as one, ThreadPoolExecutor(2) as two:
