@@ -94,7 +94,7 @@ def contest(name, dtype, threads):
         spams = partial(with_spams, X, D, threads, cholesky=cholesky, **problem)
         found = race(
             {"selftaught": partial(sparse_encode, X, D, n_jobs=threads, **problem), "SPAMS": spams},
-            run.size(3, 1),
+            run.size(5, 1),
         )
         found["SPAMS"] = found["SPAMS"][0], found["SPAMS"][1].toarray()
         if name in N_FOR_SLOW_PEERS:

@@ -56,8 +56,10 @@ def test_ranking_sorts_scores_and_keeps_their_tags(rng):
 
 @pytest.mark.parametrize("n_features", [1, 13, MOST_FEATURES + 1])
 @pytest.mark.parametrize("n_rows", [1, 33, 150])
-def test_each_signal_gets_its_own_correlations_though_some_need_none(rng, n_rows, n_features):
+@pytest.mark.parametrize("share", [0.2, 1])
+def test_each_signal_gets_its_own_correlations_though_some_need_none(rng, n_rows, n_features, share):
     X, D = rng.standard_normal((n_rows, n_features)), normalize(rng.standard_normal((70, n_features)))
+    X[:, 1:] *= rng.random((n_rows, n_features - 1)) < share  # zeros may be skipped
     D *= 1 if n_features > 1 else np.arange(70)[:, None] == 0  # or all atoms tie
     is_coded, products = np.arange(n_rows) % 3 != 1, X @ D.T
     is_best = np.arange(70) == np.abs(products).argmax(axis=1, keepdims=True)

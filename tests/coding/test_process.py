@@ -76,7 +76,7 @@ def interrupting(*arguments):
     return solve(*arguments)
 Lasso.solve = interrupting
 try:
-    sparse_encode(np.random.randn(800_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
+    sparse_encode(np.random.randn(1_600_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
 except KeyboardInterrupt:
     print(len(started))
 """

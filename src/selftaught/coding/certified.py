@@ -15,8 +15,7 @@ from selftaught.coding.units import UnitAtoms, UnitSignals, with_unit_scales
 
 MOST_GRAM_ATOMS = 4096  # 200 MB of Gram matrix, in its two precisions
 MOST_BLOCK_VALUES = 2**22  # of signals, or of their correlations
-MOST_BLOCK_ROWS = 4096
-SHARES = 8  # a call has at least this many blocks for its threads, unless they would be tiny
+MOST_BLOCK_ROWS = 8192
 
 
 class CertifiedCoder(Coder):
@@ -29,7 +28,10 @@ class CertifiedCoder(Coder):
 
     def split(self, n_rows: int) -> list[slice]:
         """Blocks of equal size, so that threads finish together."""
-        n_blocks = max(math.ceil(n_rows / self.block_rows), min(SHARES, SHARES * n_rows // self.block_rows))
+        shares = 4 if self.block_rows > 1024 else 8  # where rows are cheap, a block's set-up counts for more
+        n_blocks = math.ceil(shares * n_rows / self.block_rows)
+        if n_blocks > shares:
+            n_blocks = shares * math.ceil(n_blocks / shares**2)
         return blocks(n_rows, max(math.ceil(n_rows / n_blocks), min(4, self.block_rows)))
 
     def _rows_within(self, affordable: int) -> int:
@@ -94,25 +96,14 @@ class CertifiedCoder(Coder):
 
     def _certify(self, signals: UnitSignals, found: Found) -> Solution:
         """Scale the codes back, and measure from the atoms themselves whatever the kernel could not vouch for."""
-        (starts, atoms, unit_values), dtype = found.codes, signals.dtype
-        with np.errstate(all="ignore"):
-            values = np.repeat(signals.lengths, found.codes.counts())
-            values *= unit_values
-            values /= self.atoms.lengths.take(atoms)
-            values = values.astype(dtype, copy=False)
+        dtype = signals.dtype
+        scaled, lost = found.codes.rescaled(signals.lengths, self.atoms.lengths, dtype)
         # Rounding a code to its type moves the gradient too.
         violation = found.violations + np.finfo(dtype).eps / 2 * found.norms
         shortfall = np.zeros(len(violation)) if signals.bounds is None else found.residuals - signals.bounds
         vouched_for = (violation <= TOLERANCE[dtype] / 4) & (shortfall <= BOUND_TOLERANCE[dtype] / 4)
-
-        sizes = np.abs(values)
-        out_of_range = ~((np.finfo(dtype).tiny <= sizes) & (sizes < np.inf))
-        lost = np.zeros(len(violation))
-        if out_of_range.any():
-            values[out_of_range] = 0
-            np.add.at(lost, found.codes.rows()[out_of_range], np.abs(np.nan_to_num(unit_values[out_of_range])))
-            vouched_for &= lost == 0
-        codes = PackedCodes(starts, atoms, values).to_sparse(self.n_atoms)
+        vouched_for &= lost == 0
+        codes = scaled.to_sparse(self.n_atoms)
         doubtful = np.flatnonzero(~vouched_for)
         if len(doubtful):
             codes.eliminate_zeros()

@@ -24,14 +24,19 @@ class Correlations(NamedTuple):
     scales: Pointer  # (n_rows,): which bring the signals to unit length
     queue: Pointer  # the rows that will be asked for, with the last repeated up to a multiple of 4
     panels: Pointer  # see `UnitAtoms.panels`
+    features: Pointer  # (ROWS_AHEAD // 4, n_features + 1): for four rows, a count and the features that any has
+    skips_zeros: bool  # or else `features` lists them all
     queue_length: int
     n_features: int
     width: int
 
 
 def given_correlations(products: Array) -> Correlations:
-    no_signals, no_queue = np.empty((0, 0)), np.empty(0, np.intp)
-    return Correlations(products, no_signals, np.empty(0), no_queue, np.empty((0, 0, 0)), 0, 0, products.shape[1])
+    numbers, indices = np.empty((0, 0)), np.empty(0, np.intp)
+    no_panels, width = np.empty((0, 0, 0)), products.shape[1]
+    return Correlations(
+        products, numbers, np.empty(0), indices, no_panels, np.empty((0, 0), np.intp), False, 0, 0, width
+    )
 
 
 def correlate(signals: UnitSignals, atoms: UnitAtoms) -> Correlations:
@@ -43,7 +48,26 @@ def correlate(signals: UnitSignals, atoms: UnitAtoms) -> Correlations:
     queue = rows.take(np.arange(padded(len(rows), 4)), mode="clip")
     room = aligned_empty((ROWS_AHEAD, atoms.width), np.float64)
     values = np.require(values, requirements=["C", "W"])  # a read-only array would compile the kernel anew
-    return Correlations(room, values, scales, queue, atoms.panels, len(queue), values.shape[1], atoms.width)
+    n_features = values.shape[1]
+    features = np.empty((ROWS_AHEAD // 4, n_features + 1), np.intp)
+    features[:, 0], features[:, 1:] = n_features, np.arange(n_features)
+    skips_zeros = bool(np.count_nonzero(values[:16]) < values[:16].size / 2)  # it changes the time, and no digit
+    return Correlations(
+        room, values, scales, queue, atoms.panels, features, skips_zeros, len(queue), n_features, atoms.width
+    )
+
+
+@step
+def _list_features(source: Correlations, rows: Pointer, listed: Pointer) -> None:
+    """Leave out the features that are zero in all four rows, such as an image's background."""
+    depth, count = source.n_features, 0
+    for feature in range(depth):
+        column = shifted(source.signals, feature)
+        sizes = abs(column[rows[0] * depth]) + abs(column[rows[1] * depth])
+        sizes += abs(column[rows[2] * depth]) + abs(column[rows[3] * depth])
+        listed[count + 1] = feature
+        count += sizes > 0
+    listed[0] = count
 
 
 @step
@@ -53,9 +77,12 @@ def _work_ahead(source: Correlations, first_turn: int) -> None:
     for atom in range(0, width, WIDE):
         panel = shifted(source.panels, (atom & -PANEL) * depth + (atom & (PANEL - 1)))
         for turn in range(first_turn, min(first_turn + ROWS_AHEAD, source.queue_length), 4):
-            rows = shifted(source.queue, turn)
+            rows, listed = shifted(source.queue, turn), shifted(source.features, (turn - first_turn) // 4 * (depth + 1))
+            if atom == 0 and source.skips_zeros:
+                _list_features(source, rows, listed)
             a = b = c = d = splat_wide(0.0)
-            for feature in range(depth):
+            for place in range(listed[0]):
+                feature = listed[place + 1]
                 entries, column = load_wide(panel, feature * PANEL), shifted(source.signals, feature)
                 a = a + splat_wide(column[rows[0] * depth]) * entries
                 b = b + splat_wide(column[rows[1] * depth]) * entries

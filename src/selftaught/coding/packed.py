@@ -1,13 +1,14 @@
 """Codes as kernels read and write them: compressed rows, without SciPy's checks."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array
-from selftaught.kernels.jit import step
-from selftaught.kernels.pointers import Pointer
+from selftaught.kernels.jit import kernel, step
+from selftaught.kernels.lanes import keep_loops_plain
+from selftaught.kernels.pointers import Pointer, pointers
 
 DUST = 1e-12  # over unit signals and atoms, a smaller value is a zero that rounding has moved
 
@@ -21,19 +22,20 @@ class PackedCodes(NamedTuple):
     def of(cls, codes: sparse.csr_array) -> "PackedCodes":
         return cls(codes.indptr, codes.indices, codes.data)
 
-    def counts(self) -> Array:
-        """The number of values in each row."""
-        return self.starts[1:] - self.starts[:-1]
-
     def rows(self) -> Array:
         """The row of each value."""
-        return np.repeat(np.arange(len(self.starts) - 1), self.counts())
+        return np.repeat(np.arange(len(self.starts) - 1), np.diff(self.starts))
 
     def scatter(self, zeros: Array) -> None:
-        """Write the values into contiguous dense codes. SciPy would clear them first, which takes longer."""
-        places = np.repeat(np.arange(0, zeros.size, zeros.shape[1]), self.counts())
-        places += self.atoms
-        zeros.reshape(-1)[places] = self.values
+        """Write the values into dense codes. SciPy would clear them first, which takes longer."""
+        _scatter(*self, zeros)
+
+    def rescaled(self, row_factors: Array, atom_divisors: Array, dtype: Any) -> tuple["PackedCodes", Array]:
+        """Scaled codes of a type, with zeros for what it cannot hold; and each row's sum of those, unscaled."""
+        values, lost = np.empty(len(self.values), dtype), np.zeros(len(row_factors))
+        limits = np.finfo(dtype)
+        _rescale(*self, row_factors, atom_divisors, float(limits.tiny), float(limits.max), values, lost)
+        return self._replace(values=values), lost
 
     def to_sparse(self, n_atoms: int) -> sparse.csr_array:
         return sparse.csr_array((self.values, self.atoms, self.starts), shape=(len(self.starts) - 1, n_atoms))
@@ -64,6 +66,37 @@ def room_for(n_rows: int, most_values: int) -> Found:
     size = n_rows * most_values
     codes = PackedCodes(np.zeros(n_rows + 1, np.int32), np.empty(size, np.int32), np.empty(size))
     return Found(codes, np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
+
+
+@kernel
+def _scatter(starts: Array, atoms: Array, values: Array, dense: Array) -> None:
+    keep_loops_plain()
+    for row in range(len(dense)):
+        for i in range(starts[row], starts[row + 1]):
+            dense[row, pointers(atoms)[i]] = pointers(values)[i]
+
+
+@kernel
+def _rescale(
+    starts: Array,
+    atoms: Array,
+    values: Array,
+    row_factors: Array,
+    atom_divisors: Array,
+    least: float,
+    most: float,
+    scaled: Array,
+    lost: Array,
+) -> None:
+    keep_loops_plain()
+    for row in range(len(lost)):
+        for i in range(starts[row], starts[row + 1]):
+            given = pointers(values)[i]
+            value = given * row_factors[row] / atom_divisors[pointers(atoms)[i]]
+            if not least <= abs(value) <= most:
+                lost[row] += abs(given) if abs(given) < np.inf else np.inf
+                value = 0.0
+            pointers(scaled)[i] = value
 
 
 @step
