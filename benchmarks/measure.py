@@ -64,8 +64,12 @@ def timed(function, *arguments, **options):
 
 def race(contenders, n_rounds):
     """Each contender's best time and its result. They take turns, so that a slow spell hits all alike."""
-    rounds = [{name: timed(function) for name, function in contenders.items()} for _ in range(n_rounds)]
-    return {name: (min(one[name][0] for one in rounds), rounds[0][name][1]) for name in contenders}
+    found = {name: timed(function) for name, function in contenders.items()}
+    for _ in range(n_rounds - 1):
+        for name, function in contenders.items():
+            seconds = timed(function)[0]  # later results are let go, or each turn would need fresh memory
+            found[name] = min(seconds, found[name][0]), found[name][1]
+    return found
 
 
 def in_new_process(function, *arguments):
