@@ -70,7 +70,7 @@ def page():
         pytest.skip("Chromium is not on PATH")
 
     def watch(tab):
-        tab.on("pageerror", trouble.append)
+        tab.on("pageerror", lambda error: trouble.append(error))
         tab.on("request", lambda request: OUTSIDE.match(request.url) and trouble.append(request.url))
 
     with sync_playwright() as playwright:

@@ -43,6 +43,8 @@ def serve(settings: Settings, port: int, open_browser: bool) -> None:
     if worker.desk is not None and worker.desk.book.labels:
         run = f", and the model's in {settings.run}" if worker.desk.learner.saved else ""
         print(f"Your {len(worker.desk.book.labels):,} labels are in {settings.labels}{run}.", file=sys.stderr)
+    if worker.desk is not None and (answers := worker.desk.proof.labels()):
+        print(f"The audit's {len(answers):,} answers are in {settings.run} too.", file=sys.stderr)
 
 
 def _listen(port: int) -> socket.socket:

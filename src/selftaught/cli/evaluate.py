@@ -34,14 +34,14 @@ def command(
         for sentence in verdict:
             print(f"note: {sentence}", file=sys.stderr)
         return
-    print(*_lines(result), sep="\n")
+    print(*result_lines(result), sep="\n")
     if verdict:
         print("", *verdict, sep="\n")
     if result["certified"]:
         print(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified")
 
 
-def _lines(result: dict[str, Any]) -> list[str]:
+def result_lines(result: dict[str, Any]) -> list[str]:
     low, high = result["interval"]
     counts = f"{result['n_correct']:,} of {result['n_evaluated']:,}"
     lines = [f"Accuracy: {result['accuracy']:.2%} ({counts}); 95% interval {low:.1%} to {high:.1%}."]

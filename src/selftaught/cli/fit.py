@@ -63,8 +63,9 @@ def command(
     )
     options = DataOptions(data, labels, exclude or (), max_side, text_column=text_column)
     with showing_progress():
-        found, classes, summary = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
-    print(summary)
+        fitted = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
+    found, classes = fitted.predictions, fitted.classes
+    print(fitted.summary)
     names = ", ".join(classes if len(classes) <= 10 else [*classes[:10], "..."])
     n_given = (found.labeled & (found.label != JUNK)).sum()
     n_guessed, n_unsure = (~found.labeled).sum(), found.unsure.sum()
@@ -73,6 +74,9 @@ def command(
     if found.novel.any():
         print(f"Unlike every label: {found.novel.sum():,}. The report shows them, in case a class has no label yet.")
     print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
+    if fitted.is_measured:
+        print("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
+        return
     how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {quoted(output)}"
     print(f"Accuracy is not known yet. To measure it: {how}")
 

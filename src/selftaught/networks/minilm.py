@@ -1,5 +1,6 @@
 """all-MiniLM-L6-v2 (Reimers and Gurevych 2019; Wang et al. 2020), in Xenova's 8-bit ONNX export. It knows English."""
 
+import json
 from pathlib import Path
 from typing import Any
 
@@ -30,10 +31,15 @@ def summarise_text(text: str, download: bool) -> Array:
     return session.run(None, inputs)[0].mean(axis=1)
 
 
-def _open(model_file: Path, tokenizer_file: Path) -> tuple[Any, Any]:
+def open_tokenizer(file: Path) -> Any:
+    """It cuts long texts, and pads none. The file is where every version of `tokenizers` takes those settings alike."""
     from tokenizers import Tokenizer
 
-    tokenizer = Tokenizer.from_file(str(tokenizer_file))
-    tokenizer.no_padding()
-    tokenizer.enable_truncation(MOST_TOKENS)
-    return open_session(model_file.read_bytes()), tokenizer
+    truncation = {"direction": "Right", "max_length": MOST_TOKENS, "strategy": "LongestFirst", "stride": 0}
+    settings = json.loads(file.read_bytes()) | {"padding": None, "truncation": truncation}
+    tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
+    return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # needed from version 1.0
+
+
+def _open(model_file: Path, tokenizer_file: Path) -> tuple[Any, Any]:
+    return open_session(model_file.read_bytes()), open_tokenizer(tokenizer_file)

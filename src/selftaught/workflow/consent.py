@@ -22,7 +22,8 @@ class AskedConsent(Consent):
         if self._is_given(network):
             return True
         if not self.was_refused and not _is_terminal():
-            warnings.warn(f"Results may be far better with {network.title}. Add --download to fetch it.", stacklevel=2)
+            mend = "Add --download to your next command to fetch it."
+            warnings.warn(f"Results may be far better with {network.title}. {mend}", stacklevel=2)
         self.was_refused = True
         return False
 

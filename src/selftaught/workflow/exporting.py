@@ -101,7 +101,7 @@ def _certified_threshold(record: AuditRecord) -> tuple[float, list[str]]:
         return record.result.certified["min_confidence"], record.result.verdict
     if record.result:
         reason = record.result.verdict[0]
-        raise InputError(f"This run has no certificate, which --min-confidence does without. evaluate said: {reason}")
+        raise InputError(f"This run has no certificate. {reason} Leave out --certified, or use --min-confidence.")
     if record.voided and not record.drawn_ids():
         why = "The predictions have changed since the last audit, so this run has no certificate."
     else:

@@ -9,6 +9,7 @@ from selftaught.base.errors import InputError
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.engine.choice import is_outgrown
 from selftaught.io.atomic import check_replaceable
+from selftaught.io.audit_record import read_record
 from selftaught.io.cache import CACHE, Cache
 from selftaught.io.contents import Contents
 from selftaught.io.keeping import keep_copy
@@ -31,6 +32,7 @@ class Fitted(NamedTuple):
     predictions: Predictions
     classes: list[str]
     summary: str
+    is_measured: bool  # whether these very predictions have been evaluated
 
 
 def fit_run(
@@ -51,8 +53,8 @@ def fit_run(
             found = workspace.refit()
         what_was_done = _summarise(workspace, None if fresh else last_run, recipe)
         summary = "\n".join(filter(None, [workspace.contents.remark, what_was_done]))
-        workspace.save(folder, found, summary)
-    return Fitted(found, workspace.model.classes_.tolist(), summary)
+        record = read_record(folder).about(workspace.save(folder, found, summary))
+    return Fitted(found, workspace.model.classes_.tolist(), summary, record.result is not None)
 
 
 def open_workspace(

@@ -145,7 +145,9 @@ def _why_not(outcome: Outcome, record: AuditRecord, draw: Draw, precision: float
     if n_known_wrong := (is_surest & is_settled & is_wrong).sum():
         reason += f" Another {n_known_wrong:,} were labelled otherwise, or left blank, before this audit."
     if n_wrong < (1 - precision) * n_audited:
-        return [reason, f"That is near enough for a larger audit to succeed: {REFIT} of {2 * len(draw.ids):,} or more."]
+        n_left = len(confidence) - len(draw.ids)
+        larger = f"A larger audit may succeed: {REFIT} of {min(2 * len(draw.ids), n_left):,}."
+        return [f"{reason} So few rows cannot rule out that more are.", larger]
     return [reason, f"The model needs more labels: {REFIT}. Or ask for less with --precision."]
 
 

@@ -31,10 +31,10 @@ async function send(action, details) {
 
 export function mayVoidAudit() {
   return askUser({
-    title: "Give up the audit?",
+    title: "End the audit, and learn from it?",
     text: ["An audit holds only for the model that it tested. Its answers will become labels, the model will learn " +
       "from them, and any certificate will be void."],
-    yes: "Give it up",
+    yes: "End it and learn",
     no: "Keep the audit",
   });
 }

@@ -4,7 +4,7 @@ const FEWEST_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
 const HINTS = {
   waiting: "The model starts once the features are ready.",
   firstClass: "Type what this is, and press Enter. That makes a class, with a key of its own.",
-  secondClass: "Press / and type a name when a sample is of another class. The model starts at two.",
+  secondClass: "Press / and type a name when a sample is of another class. The model starts once there are two classes.",
   taught: "Once its guesses are mostly right and no new class turns up, Review is quicker. Press > to go there.",
   review: "Select the wrong ones, and press their class's key. Enter confirms the screenful.",
   prove: "Audit to learn how far the model's labels can be trusted, or export them as they are.",
@@ -19,7 +19,7 @@ const HINTS = {
 export function hint(state, screenName, screen) {
   if (screenName === "start") return "";
   if (!state.has_features) return whileWaiting(state.progress.at(-1));
-  if (state.audit.stage === "labelling") return screenName === "audit" ? HINTS.audit : HINTS.auditing;
+  if (state.audit.stage === "labelling") return screenName === "audit" ? whileAuditing(state.audit) : HINTS.auditing;
   if (state.audit.stage === "done") return screenName === "prove" ? afterAudit(state) : HINTS.audited;
   if (state.classes.length < 2) return state.classes.length ? HINTS.secondClass : HINTS.firstClass;
   if (screenName === "teach") return whileTeaching(state);
@@ -27,6 +27,8 @@ export function hint(state, screenName, screen) {
 }
 
 const whileWaiting = step => (step ? `${HINTS.waiting} ${step.title}: ${step.done} of ${step.total}.` : HINTS.waiting);
+
+const whileAuditing = audit => (audit.n_done < audit.n_drawn ? HINTS.audit : "");
 
 function afterAudit(state) {
   if (!state.audit.result?.certified) return HINTS.notCertified;
