@@ -102,10 +102,10 @@ def test_recovers_non_negative_spectra_even_if_two_are_alike(rng):
     assert learner.components_.min() == 0 and likeness(spectra, learner).min() > 0.999
 
 
-def test_seldom_used_atoms_are_averaged_over_more_steps(rng, monkeypatch):
-    D = normalize(rng.standard_normal((100, 30)))
-    X = planted(rng, D, 6400, 1) + 0.07 * rng.standard_normal((6400, 30))
-    learner = DictionaryLearner(100, 0.3, dict_init=D, batch_size=128, max_iter=1, random_state=0)
+def test_atoms_that_a_large_batch_seldom_uses_are_averaged_over_more_steps(rng, monkeypatch):
+    D = normalize(rng.standard_normal((500, 40)))
+    X = planted(rng, D, 32_000, 1) + 0.07 * rng.standard_normal((32_000, 40))
+    learner = DictionaryLearner(500, 0.3, dict_init=D, batch_size=640, max_iter=1, random_state=0)
     error = 1 - np.median(likeness(D, learner.fit(X)))
     monkeypatch.setattr(dictionary, "_forgetfulness", lambda _: 10)
     assert error < 0.7 * (1 - np.median(likeness(D, learner.fit(X))))

@@ -42,6 +42,7 @@ ROWS_PER_BLOCK = 8192
 # A thread's block: enough work, in rows times the dictionary's size, to outweigh its set-up.
 LEAST_BLOCK_WORK = 2**24
 FEWEST_BLOCK_ROWS = 256
+USUAL_BATCH = 512
 # The cosine above which two atoms are twins. Non-negative ones, such as spectra, are alike by nature.
 TWINS = 0.97
 POSITIVE_TWINS = 0.999
@@ -278,11 +279,13 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
 def _forgetfulness(found: Statistics) -> float:
     """The sums keep about the last `1 / forgetfulness` of the steps.
 
-    Codes made with early atoms mislead, so a tenth is enough. But where a batch uses each atom only
-    a few times, so short a memory would fit the atoms to noise.
+    Codes made with early atoms mislead, so a tenth is enough, and less for a large batch. But where even a
+    large batch uses each atom only a few times, so short a memory would fit the atoms to noise.
     """
+    if found.n_rows <= USUAL_BATCH:
+        return 10
     uses_of_an_atom = found.n_nonzeros / len(found.code_products)
-    return min(10 * max(1, found.n_rows / 512), max(4, uses_of_an_atom / 2))
+    return min(10 * found.n_rows / USUAL_BATCH, max(4, uses_of_an_atom / 2))
 
 
 def _read_signals(normalizer: Callable[[Array], Array], X: Rows, mask: Any = None, rows: Any = slice(None)) -> Array:

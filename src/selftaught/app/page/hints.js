@@ -4,7 +4,7 @@ const FEWEST_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
 const HINTS = {
   waiting: "The model starts once the features are ready.",
   firstClass: "Type what this is, and press Enter. That makes a class, with a key of its own.",
-  secondClass: "Press / and type a name when a sample is of another class. The model starts once there are two classes.",
+  secondClass: "Press / and type a name when a sample is of another class. The model needs two classes.",
   taught: "Once its guesses are mostly right and no new class turns up, Review is quicker. Press > to go there.",
   review: "Select the wrong ones, and press their class's key. Enter confirms the screenful.",
   prove: "Audit to learn how far the model's labels can be trusted, or export them as they are.",
