@@ -52,6 +52,10 @@ class Learner:
         """Whether there is nothing to write."""
         return self.snapshot.found is None or self.is_saved
 
+    @property
+    def is_choosing(self) -> bool:
+        return self._choosing.locked()
+
     def start(self, labels: dict[int, str], run: Run | None) -> None:
         """The slow part: features and graph. A run of the same samples is shown as it was left."""
         self._set_labels(labels)

@@ -1,5 +1,6 @@
 """Serving the app on loopback, until the user stops it."""
 
+import os
 import secrets
 import socket
 import sys
@@ -40,6 +41,13 @@ def serve(settings: Settings, port: int, open_browser: bool) -> None:
         raise worker.failure
     print("Stopping, once the run is written...", file=sys.stderr)
     worker.finish()
+    _say_what_is_saved(worker, settings)
+    if worker.is_busy:  # Python's own exit aborts if a thread is in native code, and all that matters is on disk
+        sys.stderr.flush()
+        os._exit(0)
+
+
+def _say_what_is_saved(worker: "Worker", settings: Settings) -> None:
     if worker.desk is not None and worker.desk.book.labels:
         run = f", and the model's in {settings.run}" if worker.desk.learner.saved else ""
         print(f"Your {len(worker.desk.book.labels):,} labels are in {settings.labels}{run}.", file=sys.stderr)

@@ -34,6 +34,7 @@ class Worker:
         self.trouble: str | None = None  # with the last refit
         self.notes: list[str] = []
         self._is_finished = False
+        self._thread = Thread(target=self._work, name="learner", daemon=True)
         self._progress: Progress | None = None
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
         self._last_change, self._numbers = monotonic(), count()
@@ -42,8 +43,13 @@ class Worker:
     def is_ready(self) -> bool:
         return self.has_started.is_set() and self.failure is None
 
+    @property
+    def is_busy(self) -> bool:
+        """After `finish`, this is work that no one needs: features that were not ready, or other ones on trial."""
+        return self._thread.is_alive() or (self.desk is not None and self.desk.learner.is_choosing)
+
     def start(self) -> None:
-        Thread(target=self._work, name="learner", daemon=True).start()
+        self._thread.start()
 
     def wake(self) -> None:
         self._jobs.put(None)
@@ -64,6 +70,9 @@ class Worker:
                 self.run(self.desk.learner.save_news)
         finally:
             self._is_finished = True
+            self.wake()
+        if self.has_started.is_set():
+            self._thread.join()
 
     def describe(self) -> dict[str, Any]:
         tasks = [] if self._progress is None else self._progress.tasks

@@ -16,6 +16,7 @@ from selftaught.engine.evidence import NodeLabels, gather_evidence, measure_clar
 from selftaught.engine.index import PoolIndex, build_indexes
 from selftaught.engine.pool import Candidate, Plan
 from selftaught.engine.weighing import Terms, describe, spaces_to_keep, stretch, weigh
+from selftaught.io.records import texts_of
 from selftaught.io.samples import Samples
 from selftaught.views.view import View
 
@@ -23,6 +24,7 @@ SETTLED_CLARITY, SETTLED_AGREEMENT, SETTLED_SEEDED_CLARITY = 0.95, 0.75, 0.92
 N_SEEDINGS, N_SEEDS = 4, 8  # with no labels, classes are grown from random nodes
 UNLABELED_BONUS = {"network": 0.45, "patches": 0.1}
 UNLABELED_SHARPNESS = 10.0
+SHORT_TEXT = 40  # characters
 
 
 class Verdict(NamedTuple):
@@ -52,7 +54,7 @@ class Trial:
 
     def judge(self, views: dict[str, View], plans: list[Plan] | None = None) -> Verdict:
         """By default, of every space that the views make."""
-        plans = plans or list_plans(views, self.graph)
+        plans = plans or self._sensible(list_plans(views, self.graph))
         self.points |= {name: views[name].embed(self.samples, self.n_jobs) for name in views if name not in self.points}
         new = [plan for plan in plans if plan not in self.cues]
         found = track(thread_map(self._examine, new, self.n_jobs), "Weighing features", len(new))
@@ -62,6 +64,14 @@ class Trial:
         if len(counts):
             return Verdict(plans, cues, weigh([describe(*space, counts) for space in zip(traits, cues)]).spaces)
         return Verdict(plans, cues, softmax(UNLABELED_SHARPNESS * np.array(list(map(_promise, traits, cues)))))
+
+    def _sensible(self, plans: list[Plan]) -> list[Plan]:
+        """A table's short texts, such as names, may join its other columns. A few labels can flatter them alone."""
+        with_columns = [plan for plan in plans if "columns" in plan.views]
+        if len(with_columns) in (0, len(plans)):
+            return plans
+        lengths = [len(text) for text in texts_of(self.samples.read(), self.samples.text_columns)]
+        return with_columns if np.mean(lengths) < SHORT_TEXT else plans
 
     def _examine(self, plan: Plan) -> Cues:
         (index,), nodes = build_indexes(plan.join(self.points), [plan.graph], seed=self.seed, n_jobs=self.n_jobs)
