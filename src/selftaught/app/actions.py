@@ -18,6 +18,7 @@ MOST_IN_A_PAGE = 500
 Answer = dict[str, Any]
 Action = Callable[[Worker, Arguments], Answer]
 ACTIONS: dict[str, Action] = {}
+CHANGES: set[Action] = set()  # those after which the worker must be woken
 
 
 def desk_of(worker: Worker) -> Desk:
@@ -32,17 +33,16 @@ def action(function: Action) -> Action:
 
 
 def change(function: Callable[[Desk, Arguments], Answer | None]) -> Action:
-    """An action that is done under the desk's lock, wakes the learner, and answers with the new state too."""
+    """An action that is done under the desk's lock, and answers with the new state too."""
 
     def act(worker: Worker, asked: Arguments) -> Answer:
         desk = desk_of(worker)
         with desk.lock:
             desk.catch_up()
-            answer = (function(desk, asked) or {}) | state(worker, asked)
-        worker.wake()
-        return answer
+            return (function(desk, asked) or {}) | state(worker, asked)
 
     ACTIONS[function.__name__] = act
+    CHANGES.add(act)
     return act
 
 

@@ -4,13 +4,14 @@ import json
 from pathlib import Path
 
 from starlette.applications import Starlette
+from starlette.background import BackgroundTask
 from starlette.concurrency import run_in_threadpool
 from starlette.requests import Request
 from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from selftaught.app.actions import ACTIONS, Answer, desk_of
+from selftaught.app.actions import ACTIONS, CHANGES, Answer, desk_of
 from selftaught.app.arguments import Arguments
 from selftaught.app.desk import VoidsAudit
 from selftaught.app.guard import Guard
@@ -44,7 +45,10 @@ def make_app(worker: Worker, token: str) -> ASGIApp:
         action = ACTIONS.get(request.path_params["name"])
         if action is None:
             return Response(status_code=404)
-        return _as_json(await run_in_threadpool(action, worker, _arguments(await request.body())))
+        response = _as_json(await run_in_threadpool(action, worker, _arguments(await request.body())))
+        if action in CHANGES:
+            response.background = BackgroundTask(worker.wake)  # a refit begun any sooner would hold up this answer
+        return response
 
     routes = [
         Route("/", page_file),
