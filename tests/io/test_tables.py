@@ -50,6 +50,18 @@ def test_a_shuffled_index_and_a_class_column_are_not_features(file):
     assert (data.samples.tolist(), data.labels.tolist(), data.columns) == ([[1.5, 2], [2.5, 3]], ["0", "1"], ["a", "b"])
 
 
+@pytest.mark.parametrize("title", ["", "Messages,,\n"])
+@pytest.mark.parametrize("header", [",text,label", '"","text","label"'], ids=["pandas", "R"])
+def test_a_header_over_row_numbers_and_words_is_no_title(file, title, header):
+    data = read_data(file(f"{title}{header}\n0,good day to you,ham\n1,win a prize now,spam\n2,see you soon,ham\n"))
+    assert (data.samples[0], data.labels.tolist()) == ("good day to you", ["ham", "spam", "ham"])
+
+
+def test_a_header_over_row_numbers_and_categories_is_no_title(file):
+    data = read_data(file(",size,colour\n" + "".join(f"{n},{'SL'[n % 2]},{'rgb'[n % 3]}\n" for n in range(12))))
+    assert (data.samples.dtype.names, len(data.ids)) == (("size", "colour"), 12)
+
+
 def test_valid_utf8_is_never_taken_for_another_encoding(file):
     data = read_data(file("length,label\n\u22124.25,\u732b\n5,\u00c4\n"))
     assert (data.samples.tolist(), data.labels.tolist()) == ([[-4.25], [5]], ["\u732b", "\u00c4"])

@@ -63,7 +63,7 @@ def read_data(
 
     Returns:
         A result that unpacks as `samples, labels, ids`. Text labels are None where missing or `(junk)`.
-        It also has `columns` (a table's feature names), `unreadable` (ids and reasons), `ignored` (files
+        It also has `columns` (their names, in a table of numbers), `unreadable` (ids and reasons), `ignored` (files
         that are not images) and `odd_sized` (ids whose size is not the usual one).
 
     Examples:

@@ -1,6 +1,7 @@
 """Tables, with optional `id` and `label` columns."""
 
 from collections import Counter
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -121,6 +122,11 @@ def _has_years_for_names(filled: list[list[str]]) -> bool:
     return 1 < len(years) == n_numbers < len(filled[0]) and years == sorted(set(years))
 
 
+def _has_corner(row: Row, below: Row) -> bool:
+    """Whether a first column has no name, as pandas' and R's row names have none."""
+    return not row.cells[0] and bool(below.cells[0]) and all(row.cells[1:2])
+
+
 def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, list[Row]]:
     """The header, if there is one, and the rows below it. Titles above it are dropped."""
     filled = [[cell for cell in row.cells if cell] for row in rows[:50]]
@@ -128,13 +134,14 @@ def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, lis
     # A title fills one cell, or at least far fewer than the table's rows do.
     wide = [place for place, cells in enumerate(filled) if len(cells) >= max(min(2, usual), usual / 2)]
     numbers = [sum(map(_is_number, cells)) for cells in filled]
+    widths = [len(cells) + _has_corner(*pair) for cells, pair in zip(filled, pairwise([*rows[:51], rows[-1]]))]
 
     def names_columns(place: int) -> bool:
         cells = filled[place]
         if len(cells) > 2 and cells == [str(n) for n in range(len(cells))]:  # as pandas numbers them
             return True
-        has_our_names = len(cells) >= usual and bool({"label", "id"} & set(map(column_name, cells)))
-        is_first_so_wide = all(len(above) < len(cells) for above in filled[:place])
+        has_our_names = widths[place] >= usual and bool({"label", "id"} & set(map(column_name, cells)))
+        is_first_so_wide = all(above < widths[place] for above in widths[:place])
         heads_numbers = not numbers[place] and any(numbers[place + 1 : place + 2])
         return has_our_names and (is_first_so_wide or heads_numbers)  # or it is a sample whose category is "Target"
 
@@ -146,6 +153,6 @@ def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, lis
         first = next((place for place, n in enumerate(numbers) if n and 2 * n >= len(filled[place])), None)
         if first == 0:
             return (rows[0], rows[1:]) if _has_years_for_names(filled) else (None, rows)
-        full = [place for place in wide if (first is None or place < first) and len(filled[place]) >= usual]
+        full = [place for place in wide if (first is None or place < first) and widths[place] >= usual]
         place = full[0] if full else (first or 1) - 1
     return rows[place], rows[place + 1 :]
