@@ -26,7 +26,7 @@ from selftaught.workflow.outputs import check_output
 from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run
 
-CHUNK_VALUES, CLUSTER_CHUNK_VALUES = 2**24, 2**26
+CHUNK_VALUES, CLUSTER_CHUNK_VALUES = 2**22, 2**26
 HEADER_LENGTH = 438  # with what precedes it, a multiple of 64
 HEADER_START = np.lib.format.magic(1, 0) + HEADER_LENGTH.to_bytes(2, "little")
 
