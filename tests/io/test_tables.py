@@ -57,6 +57,11 @@ def test_a_header_over_row_numbers_and_words_is_no_title(file, title, header):
     assert (data.samples[0], data.labels.tolist()) == ("good day to you", ["ham", "spam", "ham"])
 
 
+@pytest.mark.parametrize("text", ["text,,label\nhi there,0,a\nno way,1,b\n", ",text,label\n,hi there,a\n1,no way,b\n"])
+def test_a_header_may_leave_any_one_column_unnamed(file, text):
+    assert read_data(file(text)).labels.tolist() == ["a", "b"]
+
+
 def test_a_header_over_row_numbers_and_categories_is_no_title(file):
     data = read_data(file(",size,colour\n" + "".join(f"{n},{'SL'[n % 2]},{'rgb'[n % 3]}\n" for n in range(12))))
     assert (data.samples.dtype.names, len(data.ids)) == (("size", "colour"), 12)

@@ -1,7 +1,6 @@
 """Tables, with optional `id` and `label` columns."""
 
 from collections import Counter
-from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -122,9 +121,10 @@ def _has_years_for_names(filled: list[list[str]]) -> bool:
     return 1 < len(years) == n_numbers < len(filled[0]) and years == sorted(set(years))
 
 
-def _has_corner(row: Row, below: Row) -> bool:
-    """Whether a first column has no name, as pandas' and R's row names have none."""
-    return not row.cells[0] and bool(below.cells[0]) and all(row.cells[1:2])
+def _has_corner(rows: list[Row]) -> bool:
+    """Whether the first of these rows leaves just its first column unnamed, as pandas and R do over row names."""
+    top, *below = (row.cells for row in rows)
+    return not top[0] and all(top[1:2]) and any(cells[0] for cells in below)
 
 
 def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, list[Row]]:
@@ -134,16 +134,18 @@ def _split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, lis
     # A title fills one cell, or at least far fewer than the table's rows do.
     wide = [place for place, cells in enumerate(filled) if len(cells) >= max(min(2, usual), usual / 2)]
     numbers = [sum(map(_is_number, cells)) for cells in filled]
-    widths = [len(cells) + _has_corner(*pair) for cells, pair in zip(filled, pairwise([*rows[:51], rows[-1]]))]
+    widths = [len(cells) + _has_corner(rows[place:50]) for place, cells in enumerate(filled)]
 
     def names_columns(place: int) -> bool:
         cells = filled[place]
         if len(cells) > 2 and cells == [str(n) for n in range(len(cells))]:  # as pandas numbers them
             return True
-        has_our_names = widths[place] >= usual and bool({"label", "id"} & set(map(column_name, cells)))
-        is_first_so_wide = all(above < widths[place] for above in widths[:place])
+        if not {"label", "id"} & set(map(column_name, cells)):
+            return False
+        if all(above < widths[place] for above in widths[:place]):
+            return widths[place] >= usual - (not numbers[place])  # one column may lack a name
         heads_numbers = not numbers[place] and any(numbers[place + 1 : place + 2])
-        return has_our_names and (is_first_so_wide or heads_numbers)  # or it is a sample whose category is "Target"
+        return widths[place] >= usual and heads_numbers  # or it is a sample whose category is "Target"
 
     place = next(filter(names_columns, wide), None)
     if place is None and usual == 1 and sum(numbers) < len(filled) / 2:  # one text a line, perhaps beneath a name
