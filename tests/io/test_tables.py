@@ -67,6 +67,14 @@ def test_a_header_over_row_numbers_and_categories_is_no_title(file):
     assert (data.samples.dtype.names, len(data.ids)) == (("size", "colour"), 12)
 
 
+@pytest.mark.parametrize("title", ["", "Stock,,\n", "Exported by,the shop,\n"])
+@pytest.mark.parametrize("header", ["size,colour,cut", ",size,colour", "size,,colour", "size,colour,"])
+def test_a_table_of_words_keeps_its_header_and_loses_its_title(file, title, header):
+    rows = "".join(f"{'SL'[n % 2]},{'rgb'[n % 3]},{'wxyz'[n % 4]}\n" for n in range(12))
+    data = read_data(file(f"{title}{header}\n{rows}"))
+    assert {"size", "colour"} < set(data.samples.dtype.names) and len(data.ids) == 12
+
+
 def test_valid_utf8_is_never_taken_for_another_encoding(file):
     data = read_data(file("length,label\n\u22124.25,\u732b\n5,\u00c4\n"))
     assert (data.samples.tolist(), data.labels.tolist()) == ([[-4.25], [5]], ["\u732b", "\u00c4"])
