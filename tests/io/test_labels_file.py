@@ -64,7 +64,10 @@ def test_a_file_in_a_windows_code_page_keeps_its_bytes_until_a_label_needs_unico
     path.write_bytes(own)
     file = LabelsFile(path)
     file.set("2", "dog")
-    assert file.content() == own + b"2;dog;\r\n"
-    file.set("2", "犬")
     file.save()
+    assert path.read_bytes() == own + b"2;dog;\r\n"
+    file.set("2", "犬")
+    with pytest.warns(UserWarning, match="becomes UTF-8"):
+        file.save()
+    assert (tmp_path / "labels.kept.csv").read_bytes() == own + b"2;dog;\r\n"
     assert LabelsFile(path).labels == {"1": "cat", "2": "犬"}

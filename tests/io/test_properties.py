@@ -44,7 +44,7 @@ def write_by_editing(path, labels):
     for name, label in labels.items():
         file = LabelsFile(path)
         file.set(name, label)
-        path.write_bytes(file.content())
+        file.write(path)
 
 
 @pytest.mark.filterwarnings("ignore:.*a class named -1")

@@ -10,6 +10,7 @@ from typing import Any
 from selftaught.base.errors import InputError
 from selftaught.io.atomic import replacing
 from selftaught.io.cells import FORMULA, LEGACY, decode_text, encode_text, guarded, read_cells
+from selftaught.io.keeping import keep_copy
 from selftaught.io.labels import find_header, read_label_rows
 
 EDITABLE_ENDINGS = (".csv", ".tsv")
@@ -57,12 +58,13 @@ class LabelsFile:
                 del self._records[line]
             del self.labels[name]
 
-    def content(self) -> bytes:
-        """A file that is not Unicode keeps its bytes if it can: they may be right in a code page that we misread."""
+    def write(self, draft: Path) -> None:
+        """The bytes of a file that is not Unicode are never lost: they may be right in a code page that we misread."""
         text = self._text()
-        if self._is_legacy and decode_text(legacy := text.encode(LEGACY, "replace")) == text:
-            return legacy
-        return encode_text(text)
+        if self._is_legacy and decode_text(text.encode(LEGACY, "replace")) != text:
+            keep_copy(self.path, "was read as Windows-1252, and becomes UTF-8 to hold a new label")
+            self._is_legacy = False
+        draft.write_bytes(text.encode(LEGACY) if self._is_legacy else encode_text(text))
 
     def describe(self) -> dict[str, Any]:
         """All that a page needs to fill it in."""
@@ -71,7 +73,7 @@ class LabelsFile:
 
     def save(self) -> None:
         with replacing(self.path) as (draft,):
-            draft.write_bytes(self.content())
+            self.write(draft)
             stamp = _stamp(draft)  # taken now, so that an edit just after the renaming is noticed
         self.stamp = stamp
 

@@ -62,7 +62,7 @@ def ask_for_labels(title: str, workspace: Workspace, request: Request, output: P
         "table": file.describe(),
     }
     with replacing(output, output.with_suffix(".html")) as (table, page):
-        table.write_bytes(file.content())
+        file.write(table)
         write_page("label", page, title=title, cards=cards, facts=facts)
     return len(waiting)
 
