@@ -1,5 +1,6 @@
 """`predict`: labelling new data with a run."""
 
+import warnings
 from pathlib import Path
 
 from selftaught.io.atomic import check_replaceable, replacing
@@ -7,6 +8,8 @@ from selftaught.io.predictions import MARK, Predictions, keep_if_edited, write_p
 from selftaught.workflow.cluster import on_cluster
 from selftaught.workflow.reading import DataOptions
 from selftaught.workflow.run import Run, to_predictions
+
+OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".tsv")
 
 
 def predict_file(run: Run, options: DataOptions, output: Path, scheduler: str | None = None) -> Predictions:
@@ -17,4 +20,6 @@ def predict_file(run: Run, options: DataOptions, output: Path, scheduler: str | 
     keep_if_edited(output)
     with replacing(output) as (draft,):
         write_predictions(draft, contents.ids, found, contents.unreadable, run.training_ids())
+    if output.suffix.lower() in OTHER_FORMATS:
+        warnings.warn(f"{output} holds CSV, whatever its name says. Rename it to end in .csv.", stacklevel=2)
     return found
