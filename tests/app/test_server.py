@@ -1,12 +1,17 @@
 """The real server, over HTTP."""
 
+import asyncio
 import json
 import socket
 from http.client import HTTPConnection
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import pytest
+
 from benchmarks.user import serving
+from selftaught.app.routes import make_app
+from tests.app.client import Client
 
 
 def test_it_answers_its_own_page_only(tmp_path, folder):
@@ -44,6 +49,25 @@ def test_it_answers_its_own_page_only(tmp_path, folder):
         assert {ask(where.path + path)[0] for path in elsewhere} == {404}
         assert act("label", label, Origin=f"http://{where.netloc}")[0] == 200
     assert process.returncode == 0 and "020.png,one" in (tmp_path / "labels.csv").read_text()
+
+
+@pytest.mark.parametrize(("action", "expected"), [("label", ["answered", "woken"]), ("state", ["answered"])])
+def test_a_change_wakes_the_learner_once_it_is_answered(cli, folder, monkeypatch, action, expected):
+    events = []
+
+    async def receive():
+        return {"type": "http.request", "body": b'{"row": 20, "label": "one"}'}
+
+    async def send(message):
+        if message["type"] == "http.response.body":
+            events.append("answered")
+
+    request = {"type": "http", "method": "POST", "path": f"/t/actions/{action}", "headers": [(b"host", b"localhost")]}
+    with Client(features="pixels") as client, monkeypatch.context() as patched:
+        client.state()
+        patched.setattr(client.worker, "wake", lambda: events.append("woken"))
+        asyncio.run(make_app(client.worker, "t")(request, receive, send))
+    assert events == expected
 
 
 def test_what_cannot_start_ends_with_one_line(cli, folder):
