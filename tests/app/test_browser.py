@@ -243,6 +243,15 @@ def test_two_tabs_and_the_file_agree(user, page, tmp_path):
         expect(tab.locator("#alarm")).to_be_hidden()
 
 
+@pytest.mark.parametrize("n_classes", [3, 20])
+def test_names_that_begin_alike_are_shown_whole(user, page, tmp_path, n_classes):
+    rows = [f"{number:03}.png,card_payment_not_recognised_{number}\n" for number in range(n_classes)]
+    (tmp_path / "labels.csv").write_text("id,label\n" + "".join(rows))
+    names = page.locator("#classes .name", has_text="card_payment")
+    expect(names).to_have_count(n_classes)
+    assert names.evaluate_all("names => names.every(name => name.scrollWidth <= name.clientWidth)")
+
+
 def test_the_page_asks_before_a_download(tmp_path, folder, page, hub_cache):
     with serving(tmp_path, "pile", "--features", "pretrained") as served:
         page.goto(served.address)

@@ -5,6 +5,7 @@ import {focusScreen, shownName, shownScreen} from "./screens.js";
 import {link, subscribe} from "./server.js";
 
 const MOST_IN_ONE_COLUMN = 13;
+const LETTERS_IN_HALF_A_ROW = 11;
 const input = byId("typed");
 
 export const assign = label => shownScreen().assign?.(label);
@@ -37,10 +38,16 @@ function makeButton({name}) {
   return button;
 }
 
+/** Two columns cut long names short, and may leave two that read the same. */
+function beginAlike(classes) {
+  return new Set(classes.map(one => one.name.slice(0, LETTERS_IN_HALF_A_ROW))).size < classes.length;
+}
+
 function update(state) {
   if (!state.is_open) return;
   const completed = completion();
   byId("classes").classList.toggle("many", state.classes.length > MOST_IN_ONE_COLUMN);
+  byId("classes").classList.toggle("alike", beginAlike(state.classes));
   keepChildren(byId("classes"), state.classes, one => one.name, makeButton, (button, one) => {
     setText(button.firstChild, one.key || " ");
     setText(button.lastChild, number(one.n_given));
