@@ -55,6 +55,9 @@ class Problem:
     def start(self):
         return np.zeros(len(self.entries))
 
+    def values_in(self, table):
+        return np.array([table[level].get(name, 0.0) for level, name in self.entries])
+
     def table(self, values):
         table = defaultdict(dict)
         for (level, name), value in zip(self.entries, values.tolist()):

@@ -22,6 +22,7 @@ from experiments.harness import ROOT, Run
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
 from selftaught.engine import weighing
+from selftaught.engine.fitted import FITTED
 from selftaught.engine.linear import quiet_sklearn
 from selftaught.io.samples import ArraySamples
 
@@ -51,20 +52,20 @@ def draws(name):
 @run.cell
 def fitted_to_all():
     problem = Problem([draw for name in POOLS for draw in draws(name)])
-    return problem.fit(problem.start(), run.size([30, 60, 60, 30], [5]))
+    return problem.table(problem.fit(problem.start(), run.size([30, 60, 60, 30], [5])))
 
 
-def fitted_without(family, others, start, rounds):
-    """It starts from the fit to all, to save time. The loss that it minimises has none of the family."""
+def fitted_without(family, others, shipped, rounds):
+    """The loss has none of the family. It has several minima, so the fit starts in the one that users get."""
     problem = Problem(others)
-    return family, problem.table(problem.fit(start, rounds))
+    return family, problem.table(problem.fit(problem.values_in(shipped), rounds))
 
 
 @run.cell
 def left_out_tables():
     def job(family):
         others = [draw for name in POOLS if tasks.family(name) != family for draw in draws(name)]
-        return delayed(fitted_without)(family, others, fitted_to_all(), run.size([35], [1]))
+        return delayed(fitted_without)(family, others, FITTED, run.size([35], [1]))
 
     return dict(Parallel(run.size(-1, 1))(map(job, among([*IMAGES, *TEXTS, *TABLES, "MNIST"]))))
 
@@ -77,7 +78,7 @@ def two_class_draws(name):
 
 @run.cell
 def final_table(left_out):
-    shared = left_out_tables()[left_out] if left_out else Problem(draws(POOLS[0])).table(fitted_to_all())
+    shared = left_out_tables()[left_out] if left_out else fitted_to_all()
     names = [name for name in among(TEXTS) if name != left_out]
     text_draws = [draw for name in names for draw in draws(name) + two_class_draws(name)]
     return refit_for_texts(shared, text_draws, run.size(15, 1))
@@ -87,6 +88,7 @@ def constants():
     exact = final_table(None)
     table = {level: {name: round(value, 2) + 0 for name, value in exact[level].items()} for level in exact}
     print(table)
+    FITTED.update(table)  # for the parts that follow
     if not run.quick:
         file = ROOT / "src/selftaught/engine/fitted.py"
         title = '"""The constants of `weighing`, as `python -m experiments.suite constants` writes them."""'
