@@ -276,13 +276,15 @@ def test_bad_settings_are_named(images, tmp_path, no_requests, monkeypatch):
 )
 def test_a_failed_download_gives_its_cause(status, code, message, images, cache, monkeypatch):
     class Hub(BaseHTTPRequestHandler):
-        def do_GET(self):
+        def do_HEAD(self):
             self.send_response(status)
             self.send_header("X-Error-Code", code)
             self.end_headers()
 
     server = HTTPServer(("127.0.0.1", 0), Hub)
-    monkeypatch.setattr(hub.constants, "ENDPOINT", f"http://127.0.0.1:{server.server_port}")
+    address = f"http://127.0.0.1:{server.server_port}"
+    monkeypatch.setattr(hub.constants, "ENDPOINT", address)
+    monkeypatch.setattr(hub.constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with server:
         if status is None:

@@ -73,10 +73,12 @@ def named_folder(name: str, revision: str | None, download: bool) -> Path:
 
 
 def _download(name: str, revision: str | None) -> Path:
-    from huggingface_hub import errors, snapshot_download
+    from huggingface_hub import errors, hf_hub_download, snapshot_download
 
     try:
-        return Path(snapshot_download(name, revision=revision, allow_patterns=NEEDED_FILES))
+        # The commit is taken from a file, since a mirror's listing of a branch may name one that it does not hold.
+        commit = Path(hf_hub_download(name, "config.json", revision=revision)).parent.name
+        return Path(snapshot_download(name, revision=commit, allow_patterns=NEEDED_FILES))
     except Exception as error:  # its HTTP library's errors come through too
         if isinstance(error, errors.GatedRepoError):
             cause = "it is gated. Accept its terms on huggingface.co, and set HF_TOKEN."
