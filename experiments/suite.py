@@ -91,7 +91,7 @@ def constants():
     FITTED.update(table)  # for the parts that follow
     if not run.quick:
         file = ROOT / "src/selftaught/engine/fitted.py"
-        title = '"""The constants of `weighing`, as `python -m experiments.suite constants` writes them."""'
+        title = '"""The constants of `weighing`, from a fit by `python -m experiments.suite constants`."""'
         file.write_text(f"{title}\n\nFITTED = {table!r}\n")
         subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", file], check=True)
 

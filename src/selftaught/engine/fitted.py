@@ -1,4 +1,4 @@
-"""The constants of `weighing`, as `python -m experiments.suite constants` writes them."""
+"""The constants of `weighing`, from a fit by `python -m experiments.suite constants`."""
 
 FITTED = {
     "space": {
