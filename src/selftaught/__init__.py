@@ -1,9 +1,13 @@
 """A few labels and many unlabeled samples in, a classifier out, by sparse representations."""
 
+import os
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 __version__ = "0.2.0"
+
+# ONNX Runtime reads this once, as it is imported. Without it, it stores a device id and reports to its maker.
+os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from selftaught import plot as plot
