@@ -106,7 +106,7 @@ def by_faiss(kind, X):
 def by_ours(approximate, X):
     from selftaught.graphs import neighbors
 
-    neighbors.MOST_EXACT = 0 if approximate else len(X)
+    neighbors.MAX_EXACT = 0 if approximate else len(X)
     return neighbors.NeighborSearch(X, neighbors.find_cells(X, 0)).find(X, 11, 2).rows
 
 

@@ -102,8 +102,8 @@ def known_errors():
     table = []
     for n_wrong, where in cases:
         rng = np.random.default_rng(0)
-        found = made_up(n_wrong, where, rng)
-        table.append([where.capitalize(), *summary([audit(*found, rng) for _ in range(N_AUDITS)])])
+        predictions = made_up(n_wrong, where, rng)
+        table.append([where.capitalize(), *summary([audit(*predictions, rng) for _ in range(N_AUDITS)])])
     run.table("known errors", ["Errors lie", *HEADER], table)
 
 

@@ -124,14 +124,14 @@ def against_peers():
     for (name, counts), axes in zip(cases.items(), panels):
         curves = []
         for n in counts:
-            found = {
+            by_method = {
                 "selftaught": column(name, n, "accuracy"),
                 "Our features, labels only": column(name, n, "labels only"),
             }
-            found |= {peer: np.array([theirs(name, n, s)[peer] for s in SEEDS]) for peer in theirs(name, n, 0)}
-            lead = found["selftaught"] - max(list(found.values())[1:], key=np.mean)
+            by_method |= {peer: np.array([theirs(name, n, s)[peer] for s in SEEDS]) for peer in theirs(name, n, 0)}
+            lead = by_method["selftaught"] - max(list(by_method.values())[1:], key=np.mean)
             margin = f"{100 * lead.mean():+.1f} ± {100 * lead.std(ddof=1) / np.sqrt(len(lead)):.1f}"
-            curves.append([100 * scores.mean() for scores in found.values()])
+            curves.append([100 * scores.mean() for scores in by_method.values()])
             cells = [f"**{mean:.1f}**" if mean == max(curves[-1]) else f"{mean:.1f}" for mean in curves[-1]]
             rows.append([name, n, *cells, margin, f"{column(name, n, 'calibration').mean():.2f}"])
         lines = axes.semilogx(counts, curves, marker=".", linewidth=1)
@@ -140,34 +140,34 @@ def against_peers():
         axes.set_xticks(counts, map(str, counts))
         axes.set(title=name, xlabel="Labels", ylabel="Test accuracy (%)")
     panels[-1].axis("off")
-    panels[-1].legend(lines, found, loc="center", frameon=False)
+    panels[-1].legend(lines, by_method, loc="center", frameon=False)
     run.picture("few-labels", figure)
-    run.table("peers", ["Data", "Labels", *found, "Lead", "Calibration error"], rows)
+    run.table("peers", ["Data", "Labels", *by_method, "Lead", "Calibration error"], rows)
 
 
 @run.cell
 def stage_scores(name, n_labels):
     X, _, X_test, y_test = data(name)
-    model, found = first_fit(name, n_labels), {}
+    model, by_stage = first_fit(name, n_labels), {}
     spaces = {"Poisson learning on pixels": (X, X_test)}
     patches = PatchFeatures(random_state=0).fit(X)
     spaces["on `PatchFeatures`"] = patches.transform(X), patches.transform(X_test)
     spaces["on the chosen embedding"] = embed(model, X), embed(model, X_test)
     draws = [labels_for(name, n_labels, seed) for seed in SEEDS[:3]]
     for title, (pool, test) in spaces.items():
-        found[title] = [GraphClassifier(metric="cosine").fit(pool, labels).score(test, y_test) for labels in draws]
+        by_stage[title] = [GraphClassifier(metric="cosine").fit(pool, labels).score(test, y_test) for labels in draws]
     for title, method in (
         ("with refined borders (`method='graph'`)", "graph"),
         ("blended with linear models (the default)", "auto"),
     ):
-        found[title] = [fitted(name, n_labels, seed, method=method).score(X_test, y_test) for seed in SEEDS[:3]]
-    return found
+        by_stage[title] = [fitted(name, n_labels, seed, method=method).score(X_test, y_test) for seed in SEEDS[:3]]
+    return by_stage
 
 
 def stages():
     cases = run.size([("MNIST, 10,000", 10), ("MNIST, 10,000", 100), ("CIFAR", 1000)], [("digits", 10)])
-    found = [stage_scores(*case) for case in cases]
-    rows = [[title, *(f"{100 * np.mean(scores[title]):.1f}" for scores in found)] for title in found[0]]
+    by_case = [stage_scores(*case) for case in cases]
+    rows = [[title, *(f"{100 * np.mean(scores[title]):.1f}" for scores in by_case)] for title in by_case[0]]
     run.table("stages", ["Stage", *(f"{name}; {n} labels" for name, n in cases)], rows)
 
 

@@ -61,7 +61,7 @@ class Run:
         print(f"\n{name}\n{text}", flush=True)
         if not self.quick and self.page.exists():
             marked = re.compile(rf"(<!-- table: {name} -->\n).*?(<!-- end -->)", re.DOTALL)
-            page = marked.sub(lambda found: f"{found[1]}\n{text}\n\n{found[2]}", self.page.read_text("utf-8"))
+            page = marked.sub(lambda match: f"{match[1]}\n{text}\n\n{match[2]}", self.page.read_text("utf-8"))
             self.page.write_text(page, "utf-8")
 
     def picture(self, name, figure, publish=True):

@@ -72,8 +72,8 @@ def _poisson(pool, test):
 
     def predict(labels):
         rows = np.flatnonzero(labels >= 0)
-        found = graphlearning.ssl.poisson(weights).fit_predict(rows, labels[rows])
-        return np.eye(labels.max() + 1)[found[voters]].sum(axis=1).argmax(axis=1)
+        guesses = graphlearning.ssl.poisson(weights).fit_predict(rows, labels[rows])
+        return np.eye(labels.max() + 1)[guesses[voters]].sum(axis=1).argmax(axis=1)
 
     return predict
 

@@ -23,7 +23,7 @@ IMAGES += ("signs", "kuzushiji", "alphabets")
 TEXTS = ("banking", "news", "questions", "sms")
 TABLES = ("penguins", "titanic")
 CIFAR_PER_CLASS = 100
-MOST_REMEMBERED = 60
+MAX_REMEMBERED = 60
 remembered = {}
 
 
@@ -65,7 +65,7 @@ def remembering(function, key):
     def recall(*arguments, **options):
         name = fingerprint(function.__qualname__, key(*arguments), options)
         remembered[name] = remembered.pop(name, None) or function(*arguments, **options)
-        while len(remembered) > MOST_REMEMBERED:
+        while len(remembered) > MAX_REMEMBERED:
             del remembered[next(iter(remembered))]
         return remembered[name]
 

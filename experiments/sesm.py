@@ -82,15 +82,15 @@ def panels():
     for measure, row in enumerate(figure.subplots(2, 3, sharey="col")):
         for size, axes in enumerate(row):
             for colour, (title, names) in enumerate(groups.items()):
-                places, found = (
+                places, percents = (
                     [coding(n, 256)[measure] for n in names],
                     100 * np.array([errors(n)[size] for n in names]),
                 )
                 for part, style in enumerate([{"ls": ":", "mfc": "white"}, {"label": title}]):
                     axes.errorbar(
                         places,
-                        found[..., part].mean(1),
-                        found[..., part].std(1),
+                        percents[..., part].mean(1),
+                        percents[..., part].std(1),
                         c=f"C{colour}",
                         marker="o",
                         **style,

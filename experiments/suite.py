@@ -143,8 +143,10 @@ def means(name, what):
 
 
 def accuracy_table(title, names, columns):
-    found = np.array([[means(name, what) for what in columns] for name in names])
-    rows = [[name, *map(percent, figures)] for name, figures in zip([*names, "**Mean**"], [*found, found.mean(axis=0)])]
+    by_set = np.array([[means(name, what) for what in columns] for name in names])
+    rows = [
+        [name, *map(percent, figures)] for name, figures in zip([*names, "**Mean**"], [*by_set, by_set.mean(axis=0)])
+    ]
     run.table(title, ["Set", *columns.values()], rows)
 
 
@@ -185,7 +187,7 @@ def tables():
 @run.cell
 def fifty_to_one(per_class):
     X, digits = tasks.other_pool("MNIST, 3 and 8")
-    samples, y, found = ArraySamples(X), (digits == 8).astype(int), []
+    samples, y, by_seed = ArraySamples(X), (digits == 8).astype(int), []
     for seed in SEEDS:
         labeled = draw_labels(y, per_class, seed)
         with leaving_out("MNIST"):
@@ -193,8 +195,8 @@ def fifty_to_one(per_class):
                 fit(samples, only(y, labeled), "learned", **settings)
                 for settings in ({}, {"class_prior": np.bincount(y)}, {"method": "linear"})
             ]
-        found.append([scores(y, labeled, model.transduction_) for model in models])
-    return np.mean(found, axis=0)
+        by_seed.append([scores(y, labeled, model.transduction_) for model in models])
+    return np.mean(by_seed, axis=0)
 
 
 def uneven():

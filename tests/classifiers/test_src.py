@@ -84,8 +84,8 @@ def test_caps_and_an_empty_pool():
 
 
 def test_a_large_pool_is_sampled_and_growth_is_bounded(monkeypatch):
-    monkeypatch.setattr(bootstrap, "MOST_CANDIDATES", 300)
-    monkeypatch.setattr(bootstrap, "MOST_ADDED", 120)
+    monkeypatch.setattr(bootstrap, "MAX_CANDIDATES", 300)
+    monkeypatch.setattr(bootstrap, "MAX_ADDED", 120)
     X, y = subspaces(2, 400)
     model = BootstrappedSRC(rule="threshold", random_state=0).fit(X, np.where(np.arange(800) < 10, y, -1))
     assert np.bincount(model.atom_labels_).tolist() == [65, 65] and (model.transduction_ == y).all()

@@ -6,4 +6,4 @@ from selftaught.coding import certified
 @pytest.fixture(params=["gram", "no gram"])
 def either_path(request, monkeypatch):
     if request.param == "no gram":
-        monkeypatch.setattr(certified, "MOST_GRAM_ATOMS", 0)
+        monkeypatch.setattr(certified, "MAX_GRAM_ATOMS", 0)

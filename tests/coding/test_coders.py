@@ -16,7 +16,7 @@ from selftaught.coding.robust import RobustCoder, RobustSettings
 CODERS = {
     "penalised": lambda atoms: Lasso(atoms, Objective(alpha=0.05)),
     "bounded": lambda atoms: Lasso(atoms, Objective(epsilon=0.5)),
-    "greedy": lambda atoms: Pursuit(atoms, Objective(greedy=True, most_atoms=4)),
+    "greedy": lambda atoms: Pursuit(atoms, Objective(greedy=True, max_atoms=4)),
     "robust": lambda atoms: RobustCoder(atoms, False, RobustSettings()),
 }
 

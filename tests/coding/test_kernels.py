@@ -9,7 +9,7 @@ from sklearn.preprocessing import normalize
 
 from selftaught import sparse_encode
 from selftaught.coding.atoms import collect_statistics, update_atoms
-from selftaught.coding.correlations import MOST_FEATURES
+from selftaught.coding.correlations import MAX_FEATURES
 from selftaught.coding.lasso import Lasso
 from selftaught.coding.objective import Objective
 from selftaught.features.adam import adam_step
@@ -54,7 +54,7 @@ def test_ranking_sorts_scores_and_keeps_their_tags(rng):
         assert rank(scores.copy()) == (48 + np.argsort(-scores)).tolist()
 
 
-@pytest.mark.parametrize("n_features", [1, 13, MOST_FEATURES + 1])
+@pytest.mark.parametrize("n_features", [1, 13, MAX_FEATURES + 1])
 @pytest.mark.parametrize("n_rows", [1, 33, 150])
 @pytest.mark.parametrize("share", [0.2, 1])
 def test_each_signal_gets_its_own_correlations_though_some_need_none(rng, n_rows, n_features, share):

@@ -35,7 +35,7 @@ def test_masked_statistics_have_the_masked_objective_and_its_gradient(rng):
 
 
 @pytest.mark.parametrize("pattern", ["at random", "some features always known", "some samples whole"])
-def test_recovers_a_planted_dictionary_with_most_values_missing(rng, pattern):
+def test_recovers_a_planted_dictionary_with_max_values_missing(rng, pattern):
     D = normalize(rng.standard_normal((30, 60)))
     X, mask = planted(rng, D, 3000, 2), rng.random((3000, 60)) < 0.3
     mask[:, :5] |= pattern == "some features always known"

@@ -28,8 +28,8 @@ def random_weights():
     return {name: value.astype(np.float32) for name, value in weights.items()}
 
 
-def place_in_cache(cache, published, name):
-    path = cache / f"models--{published.repository.replace('/', '--')}" / "snapshots" / published.commit / name
+def place_in_cache(cache, spec, name):
+    path = cache / f"models--{spec.repository.replace('/', '--')}" / "snapshots" / spec.commit / name
     path.parent.mkdir(parents=True, exist_ok=True)
     return path
 

@@ -14,7 +14,7 @@ from sklearn.decomposition import PCA
 import selftaught as st
 from selftaught.base.saving import saved_parts
 from selftaught.cli import main
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.persist.model_file import VERSION, read_model, write_model
 
 DIGITS = load_digits()
@@ -178,7 +178,7 @@ def record_models():
 
 def record_runs():
     for name, command in RUNS.items():
-        with patch.object(Published, "is_cached", return_value=False):
+        with patch.object(NetworkSpec, "is_cached", return_value=False):
             main([*command.split(), "-o", name])
         if "network" in name:
             model, notes = read_model(Path(name))

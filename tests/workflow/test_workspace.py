@@ -100,7 +100,7 @@ def test_a_runs_later_commands_extract_nothing(cli, folder, extracted):
 
 
 def test_a_killed_extraction_resumes(cli, folder, extracted, monkeypatch):
-    monkeypatch.setattr(extraction, "MOST_CHUNK_ROWS", 40)
+    monkeypatch.setattr(extraction, "MAX_CHUNK_ROWS", 40)
     cli(*FIT, "-o", "unbroken")
     counting = ShapeView.extract
 

@@ -15,9 +15,9 @@ from selftaught.coding.encode import solve_rows
 from selftaught.metrics.concentration import residual_ratio
 
 # Without these limits, the cost would be quadratic in the pool.
-MOST_CANDIDATES = 20_000
-MOST_ADDED = 4000
-LEAST_CLASS_ALLOWANCE = 50  # a class may gain this many atoms, however many classes share MOST_ADDED
+MAX_CANDIDATES = 20_000
+MAX_ADDED = 4000
+MIN_CLASS_ALLOWANCE = 50  # a class may gain this many atoms, however many classes share MAX_ADDED
 GROWTH = 0.1  # best first, a class grows by this share in a round, and by at least one
 
 
@@ -125,7 +125,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         evidence = self._given_evidence(targets)
         uncoded = targets < 0
         rng = np.random.default_rng(draw_seed(self.random_state))
-        drawn = np.flatnonzero(uncoded)[draw_rows(uncoded.sum(), MOST_CANDIDATES, rng)]
+        drawn = np.flatnonzero(uncoded)[draw_rows(uncoded.sum(), MAX_CANDIDATES, rng)]
 
         self.n_rounds_ = 0
         rounds = self._grow(self._read_candidates(X, drawn), evidence) if len(drawn) else []
@@ -153,13 +153,13 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         while len(candidates.rows):
             self.n_rounds_ += 1
             solution = solve_rows(candidates.signals, self._coder(), start, sparse_output=True, n_jobs=self.n_jobs)
-            found = self._judge_candidates(candidates, solution)
+            judged = self._judge_candidates(candidates, solution)
             # An added sample keeps this round's evidence: once enrolled, it would vouch for itself.
-            evidence.put(candidates.rows, found)
+            evidence.put(candidates.rows, judged)
             if self.max_rounds is not None and self.n_rounds_ > self.max_rounds:
                 break
-            guesses = found.residuals.argmin(axis=1)
-            added = self._select(guesses, found.sci, residual_ratio(found.residuals))
+            guesses = judged.residuals.argmin(axis=1)
+            added = self._select(guesses, judged.sci, residual_ratio(judged.residuals))
             if not len(added):
                 break
             rounds += [self.n_rounds_] * len(added)
@@ -210,7 +210,7 @@ class BootstrappedSRC(SparseRepresentationClassifier):
         sizes = np.bincount(self.atom_classes_)
         if self.max_per_class is None:
             given_sizes = np.bincount(self.atom_classes_[: self.n_given_])
-            limits = given_sizes + max(LEAST_CLASS_ALLOWANCE, MOST_ADDED // len(sizes))
+            limits = given_sizes + max(MIN_CLASS_ALLOWANCE, MAX_ADDED // len(sizes))
         else:
             limits = np.full(len(sizes), self.max_per_class)
         room = np.maximum(limits - sizes, 0)

@@ -225,13 +225,13 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         self.beliefs_ = form_beliefs(self.pool_, samples, question, self.n_jobs, earlier)
         rows = self.beliefs_.labeled_rows
         if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
-            found = self.beliefs_.assess_pool(
+            assessment = self.beliefs_.assess_pool(
                 self.pool_, samples, self.n_jobs, np.setdiff1d(rows, earlier.labeled_rows)
             )
-            found = found.or_nearer(self.pool_details_.nearest_labeled, self.pool_details_.novelty)
+            assessment = assessment.or_nearer(self.pool_details_.nearest_labeled, self.pool_details_.novelty)
         else:
-            found = self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)
-        self._conclude(question.targets, self._details(found))
+            assessment = self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)
+        self._conclude(question.targets, self._details(assessment))
 
     def _check_settings(self) -> None:
         check_features(self.features)
@@ -269,12 +269,12 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         with serial_blas:
             return self._details(self.beliefs_.assess(self.pool_, samples, self.n_jobs))
 
-    def _details(self, found: Assessment) -> FewLabelDetails:
-        isolation = np.where(found.blank, FARTHEST, found.isolation)
-        outlier = (isolation > self.outlier_threshold_) | found.blank
-        novel = found.novelty > self.beliefs_.novelty_threshold
-        ranked = self._rank(found.probabilities, unreached=(found.reach < 0.5) | novel)
-        return FewLabelDetails(*ranked, outlier, isolation, found.nearest_labeled, novel, found.novelty)
+    def _details(self, assessment: Assessment) -> FewLabelDetails:
+        isolation = np.where(assessment.blank, FARTHEST, assessment.isolation)
+        outlier = (isolation > self.outlier_threshold_) | assessment.blank
+        novel = assessment.novelty > self.beliefs_.novelty_threshold
+        ranked = self._rank(assessment.probabilities, unreached=(assessment.reach < 0.5) | novel)
+        return FewLabelDetails(*ranked, outlier, isolation, assessment.nearest_labeled, novel, assessment.novelty)
 
     def _features_of(self, samples: Samples) -> Array:
         return self.pool_.choice.embed(samples, self.n_jobs)[0]

@@ -137,11 +137,11 @@ class GraphClassifier(SemiSupervisedClassifier):
         points, _, votes, isolation = self.index_.attach(self._embed(X), n_jobs=1)
         return Propagated(votes @ self.scores_, votes @ self.reached_, isolation, self._nearest(points))
 
-    def _details(self, found: Propagated) -> Details:
-        probabilities = softmax(self.sharpness_ * found.scores.astype(np.float64), axis=1)
-        isolation = found.isolation.astype(np.float64)
-        ranked = self._rank(probabilities, unreached=found.reach < 0.5)
-        return Details(*ranked, isolation > self.outlier_threshold_, isolation, found.nearest_labeled)
+    def _details(self, propagated: Propagated) -> Details:
+        probabilities = softmax(self.sharpness_ * propagated.scores.astype(np.float64), axis=1)
+        isolation = propagated.isolation.astype(np.float64)
+        ranked = self._rank(probabilities, unreached=propagated.reach < 0.5)
+        return Details(*ranked, isolation > self.outlier_threshold_, isolation, propagated.nearest_labeled)
 
     def _features_of(self, samples: Samples) -> Array:
         return np.asarray(map_rows(self._embed, samples.values(), self.n_jobs))

@@ -15,14 +15,14 @@ from selftaught.io.samples import ArraySamples, Samples
 from selftaught.io.sheet import sheet_of
 from selftaught.io.sparse_rows import SparseSamples, check_sparse, dense_on_demand
 
-WIDEST_DENSE = 2048  # a sparse matrix that is no wider is treated as a dense one, a block at a time
+MAX_DENSE_COLUMNS = 2048  # a sparse matrix that is no wider is treated as a dense one, a block at a time
 
 
 def as_samples(X: Any, image_shape: tuple[int, ...] | None, n_jobs: int | None) -> Samples:
-    found = _unless_dense(X)
-    if isinstance(found, Samples):
-        return found
-    rows = check_rows(found)
+    samples = _unless_dense(X)
+    if isinstance(samples, Samples):
+        return samples
+    rows = check_rows(samples)
     return ArraySamples(rows if image_shape is None else reshape_rows(rows, image_shape), n_jobs=n_jobs)
 
 
@@ -75,7 +75,7 @@ def _unless_dense(X: Any) -> Any:
     """`Samples` for texts, mixed tables and wide sparse matrices; otherwise what is to be checked as an array."""
     if sparse.issparse(X):
         rows = check_sparse(X)
-        return SparseSamples(rows) if rows.shape[1] > WIDEST_DENSE else dense_on_demand(rows)
+        return SparseSamples(rows) if rows.shape[1] > MAX_DENSE_COLUMNS else dense_on_demand(rows)
     if hasattr(X, "columns") and _is_matrix(X):
         return X
     sheet = sheet_of(X)

@@ -135,9 +135,9 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         else:
             self.classifier_ = tune_svm(self.kind_, described, classes, codes.shape[1], seed, self.n_jobs)
 
-        found = self._assess_all(X)
-        self.outlier_threshold_ = float(np.quantile(found.unexplained, 1 - OUTLIER_RATE))
-        self._conclude(targets, self._details(found))
+        classified = self._assess_all(X)
+        self.outlier_threshold_ = float(np.quantile(classified.unexplained, 1 - OUTLIER_RATE))
+        self._conclude(targets, self._details(classified))
         return self
 
     def _fit_features(self, encoder: Any, X: Rows, pool: Array, X_unlabeled: Any, seed: int) -> Any:
@@ -190,9 +190,11 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         scores = self.classifier_.decision_function(described)
         return softmax(scores if scores.ndim == 2 else np.column_stack([-scores, scores]), axis=1)
 
-    def _details(self, found: Classified) -> Details:
-        outlier = (found.unexplained > self.outlier_threshold_) | (found.unexplained == 1)
-        return Details(*self._rank(found.probabilities), outlier, found.unexplained, found.nearest_labeled)
+    def _details(self, classified: Classified) -> Details:
+        outlier = (classified.unexplained > self.outlier_threshold_) | (classified.unexplained == 1)
+        return Details(
+            *self._rank(classified.probabilities), outlier, classified.unexplained, classified.nearest_labeled
+        )
 
     def _features_of(self, samples: Samples) -> Array:
         return unit_rows(np.asarray(map_rows(self._describe, samples.values(), self.n_jobs, block_rows=1024)))

@@ -75,7 +75,7 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
     def _assess_all(self, X: Rows) -> Any:
         raise NotImplementedError
 
-    def _details(self, found: Any) -> Details:
+    def _details(self, assessment: Any) -> Details:
         raise NotImplementedError
 
     def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:

@@ -17,7 +17,7 @@ from selftaught.engine.suggestion import label_needs, most_covering, place_in_po
 from selftaught.io.samples import Samples
 from selftaught.networks.hub import Consent
 
-MOST_LABELS = 2000
+MAX_LABELS = 2000
 
 
 def suggest(
@@ -82,7 +82,7 @@ def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: 
     rows = rows[draw_rows(len(rows), max(n_candidates, 3 * n), rng)]
     if len(rows) == n:
         return rows
-    known = np.flatnonzero(labeled)[draw_rows(labeled.sum(), MOST_LABELS, rng)]
+    known = np.flatnonzero(labeled)[draw_rows(labeled.sum(), MAX_LABELS, rng)]
     both = np.union1d(rows, known)
     sample, candidates = samples.take(both).gathered(), np.searchsorted(both, rows)
     with serial_blas, samples.store.remembering():
@@ -97,7 +97,7 @@ def _places(sample: Samples, model: Any, wishes: Wishes, rng: np.random.Generato
         return places_without_labels(sample, wishes)
     taught = model.beliefs_.label_places(model.pool_)
     places = model.beliefs_.places(place_in_pool(model.pool_, sample, wishes.n_jobs))
-    return np.concatenate([places, taught[draw_rows(len(taught), MOST_LABELS, rng)]])
+    return np.concatenate([places, taught[draw_rows(len(taught), MAX_LABELS, rng)]])
 
 
 def _needs(candidates: Samples, model: Any) -> Array:

@@ -17,7 +17,7 @@ from selftaught.base.threads import thread_map
 from selftaught.engine.folds import held_out_masks, spread_sample
 from selftaught.engine.linear import Linear, from_coefficients, quiet_sklearn
 
-MOST_TUNING_ROWS, MOST_KERNEL_ROWS = 2000, 20_000
+MAX_TUNING_ROWS, MAX_KERNEL_ROWS = 2000, 20_000
 # (C, kernel parameter), for features of unit total variance; the first serves when nothing can be held out.
 SETTINGS = {
     "linear": [(1.0, 0.0), (0.1, 0.0), (0.3, 0.0), (3.0, 0.0), (10.0, 0.0)],
@@ -60,9 +60,9 @@ class SVM(NamedTuple):
 
 def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_jobs: int | None) -> SVM:
     """Pick the setting by 3-fold cross-validation, and scale its scores into probabilities on the same folds."""
-    if kind != "linear" and len(X) > MOST_KERNEL_ROWS:
-        raise InputError(f"The {kind!r} classifier takes at most {MOST_KERNEL_ROWS:,} labels; use 'linear'.")
-    some = spread_sample(classes, MOST_TUNING_ROWS, np.random.default_rng(seed))
+    if kind != "linear" and len(X) > MAX_KERNEL_ROWS:
+        raise InputError(f"The {kind!r} classifier takes at most {MAX_KERNEL_ROWS:,} labels; use 'linear'.")
+    some = spread_sample(classes, MAX_TUNING_ROWS, np.random.default_rng(seed))
     masks, settings = held_out_masks(classes[some], 3), SETTINGS[kind]
     if not masks:
         return _fit(kind, X, classes, *settings[0], n_codes)

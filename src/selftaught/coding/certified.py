@@ -10,12 +10,12 @@ from selftaught.base.rows import Array, dots
 from selftaught.base.threads import blocks
 from selftaught.coding.coder import Coder, Signals, Solution
 from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
-from selftaught.coding.packed import Found, PackedCodes, pack
+from selftaught.coding.packed import PackedCodes, SearchResult, pack
 from selftaught.coding.units import UnitAtoms, UnitSignals, with_unit_scales
 
-MOST_GRAM_ATOMS = 4096  # 200 MB of Gram matrix, in its two precisions
-MOST_BLOCK_VALUES = 2**22  # of signals, or of their correlations
-MOST_BLOCK_ROWS = 8192
+MAX_GRAM_ATOMS = 4096  # 200 MB of Gram matrix, in its two precisions
+MAX_BLOCK_VALUES = 2**22  # of signals, or of their correlations
+MAX_BLOCK_ROWS = 8192
 
 
 class CertifiedCoder(Coder):
@@ -36,8 +36,8 @@ class CertifiedCoder(Coder):
 
     def _rows_within(self, affordable: int) -> int:
         """A block's rows, given how many can be solved before Ctrl-C would seem to hang."""
-        fitting = MOST_BLOCK_VALUES // max(self.n_features, self.n_atoms)
-        return max(4, min(affordable, fitting, MOST_BLOCK_ROWS))
+        fitting = MAX_BLOCK_VALUES // max(self.n_features, self.n_atoms)
+        return max(4, min(affordable, fitting, MAX_BLOCK_ROWS))
 
     def solve(self, block: Signals) -> Solution:
         dtype = block.values.dtype
@@ -70,7 +70,7 @@ class CertifiedCoder(Coder):
     _advice: str
 
     @abstractmethod
-    def _search(self, signals: UnitSignals, start: PackedCodes | None) -> Found: ...
+    def _search(self, signals: UnitSignals, start: PackedCodes | None) -> SearchResult: ...
 
     @abstractmethod
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:
@@ -94,20 +94,20 @@ class CertifiedCoder(Coder):
         with np.errstate(over="ignore", under="ignore"):
             return codes._replace(values=codes.values * self.atoms.lengths[codes.atoms] / lengths[codes.rows()])
 
-    def _certify(self, signals: UnitSignals, found: Found) -> Solution:
+    def _certify(self, signals: UnitSignals, result: SearchResult) -> Solution:
         """Scale the codes back, and measure from the atoms themselves whatever the kernel could not vouch for."""
         dtype = signals.dtype
-        scaled, lost = found.codes.rescaled(signals.lengths, self.atoms.lengths, dtype)
+        scaled, lost = result.codes.rescaled(signals.lengths, self.atoms.lengths, dtype)
         # Rounding a code to its type moves the gradient too.
-        violation = found.violations + np.finfo(dtype).eps / 2 * found.norms
-        shortfall = np.zeros(len(violation)) if signals.bounds is None else found.residuals - signals.bounds
+        violation = result.violations + np.finfo(dtype).eps / 2 * result.norms
+        shortfall = np.zeros(len(violation)) if signals.bounds is None else result.residuals - signals.bounds
         vouched_for = (violation <= TOLERANCE[dtype] / 4) & (shortfall <= BOUND_TOLERANCE[dtype] / 4)
         vouched_for &= lost == 0
         codes = scaled.to_sparse(self.n_atoms)
         doubtful = np.flatnonzero(~vouched_for)
         if len(doubtful):
             codes.eliminate_zeros()
-            measured = self._measure(signals.take(doubtful), codes[doubtful], found.penalties[doubtful])
+            measured = self._measure(signals.take(doubtful), codes[doubtful], result.penalties[doubtful])
             violation[doubtful], shortfall[doubtful] = measured
         return Solution(codes, np.maximum(violation, lost), shortfall)
 

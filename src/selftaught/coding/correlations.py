@@ -15,7 +15,7 @@ from selftaught.kernels.lanes import WIDE, aligned_empty, load_wide, padded, spl
 from selftaught.kernels.pointers import Pointer, prefetch, shifted
 
 ROWS_AHEAD = 32
-MOST_FEATURES = 1024  # beyond this a panel outgrows the cache, and BLAS is the faster
+MAX_FEATURES = 1024  # beyond this a panel outgrows the cache, and BLAS is the faster
 
 
 class Correlations(NamedTuple):
@@ -42,7 +42,7 @@ def given_correlations(products: Array) -> Correlations:
 def correlate(signals: UnitSignals, atoms: UnitAtoms) -> Correlations:
     """For the signals whose bound, if they have one, is less than their length."""
     values, scales = signals.values, signals.scales
-    if sparse.issparse(values) or values.shape[1] > MOST_FEATURES:
+    if sparse.issparse(values) or values.shape[1] > MAX_FEATURES:
         return given_correlations(values @ atoms.columns * scales[:, None])
     rows = np.arange(len(values)) if signals.bounds is None else np.flatnonzero(signals.bounds < 1)
     queue = rows.take(np.arange(padded(len(rows), 4)), mode="clip")

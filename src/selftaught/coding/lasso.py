@@ -10,7 +10,7 @@ from selftaught.coding.coder import Solution
 from selftaught.coding.correlations import correlate
 from selftaught.coding.launch import Tables, gram_products
 from selftaught.coding.objective import BOUND_TOLERANCE, TOLERANCE, Objective
-from selftaught.coding.packed import Found, PackedCodes
+from selftaught.coding.packed import PackedCodes, SearchResult
 from selftaught.coding.products import GramProducts, MaskedProducts
 from selftaught.coding.units import UnitSignals
 from selftaught.coding.working_sets import solve_by_working_sets
@@ -36,12 +36,12 @@ class Lasso(CertifiedCoder):
         if masked:
             self.padded_atoms = padded_copy(self.atoms.rows, padded(self.n_features, 8))
             self.columns32 = float32_table(self.padded_atoms.T)
-        elif self.n_atoms <= certified.MOST_GRAM_ATOMS:
+        elif self.n_atoms <= certified.MAX_GRAM_ATOMS:
             self.gram = gram_products(self.atoms.gram(n_jobs)[None])
 
     @property
     def block_rows(self) -> int:
-        if self.n_atoms > certified.MOST_GRAM_ATOMS:
+        if self.n_atoms > certified.MAX_GRAM_ATOMS:
             return int(np.clip(2**21 // max(self.n_atoms, self.n_features), 4, 64))
         work = 2**28 if self.objective.epsilon is None else 2**25  # a bound takes several penalties' work
         return self._rows_within(work // (self.n_atoms * self.rank))
@@ -51,9 +51,9 @@ class Lasso(CertifiedCoder):
         failed = np.flatnonzero(violation > TOLERANCE[signals.dtype])
         if len(failed):  # all but dependent atoms: a little damping holds the factor together
             again = signals.take(failed)
-            found = self._search(again, None, RETRY_DAMPING)
-            found.violations[:] = np.inf  # the kernel vouches only for the damped problem
-            retried = self._certify(again, found)
+            result = self._search(again, None, RETRY_DAMPING)
+            result.violations[:] = np.inf  # the kernel vouches only for the damped problem
+            retried = self._certify(again, result)
             better = np.flatnonzero(retried.violation < violation[failed])
             violation[failed[better]] = retried.violation[better]
             shortfall[failed[better]] = retried.shortfall[better]
@@ -62,7 +62,7 @@ class Lasso(CertifiedCoder):
             codes = sparse.vstack([codes, retried.codes], format="csr")[sources]
         return Solution(codes, violation, shortfall)
 
-    def _search(self, signals: UnitSignals, start: PackedCodes | None, damping: float = 0.0) -> Found:
+    def _search(self, signals: UnitSignals, start: PackedCodes | None, damping: float = 0.0) -> SearchResult:
         """`damping` is an L2 term on the unit problem."""
         rank = self.n_atoms if damping else self.rank
         products: GramProducts | MaskedProducts

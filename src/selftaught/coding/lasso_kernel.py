@@ -9,7 +9,7 @@ from selftaught.coding.active_set import ActiveSet, append, settle, solve
 from selftaught.coding.bound_search import SMALLEST_ALPHA, aim, bound_on_residual, first_penalty, meet_bound
 from selftaught.coding.correlations import Correlations, correlations_of
 from selftaught.coding.lasso_search import Problem, drift, minimise
-from selftaught.coding.packed import Found, PackedCodes, write_code, write_empty_code
+from selftaught.coding.packed import PackedCodes, SearchResult, write_code, write_empty_code
 from selftaught.kernels.jit import kernel, stage, step
 from selftaught.kernels.lanes import keep_loops_plain, load, narrowed, splat, store
 from selftaught.kernels.pointers import Pointer, pointers, shifted
@@ -56,10 +56,10 @@ def _adopt(problem: Problem, active: ActiveSet, start: PackedCodes, row: int, al
 
 
 @step
-def _hand_over(active: ActiveSet, size: int, violation: float, noise: float, found: Found, row: int) -> None:
+def _hand_over(active: ActiveSet, size: int, violation: float, noise: float, result: SearchResult, row: int) -> None:
     """Write down the code, and leave the active set empty for the next signal."""
-    dust = write_code(found, row, active.atoms, active.values, size, noise)
-    found.violations[row] = violation + dust
+    dust = write_code(result, row, active.atoms, active.values, size, noise)
+    result.violations[row] = violation + dust
     for at in range(0, size if violation < np.inf else active.capacity, 8):  # a failure may leave NaN anywhere
         store(active.values, at, splat(0.0))
         store(active.slopes, at, splat(0.0))
@@ -77,7 +77,7 @@ def solve_signals(
     bounds: Array | None,
     finish: bool,
     start: PackedCodes | None,
-    results: Found,
+    results: SearchResult,
 ) -> None:
     """Code each signal. `block` has a row of weights for each, or one for all.
 
@@ -87,13 +87,13 @@ def solve_signals(
     """
     keep_loops_plain()
     weights_stride = block.width if len(block.weights) > 1 else 0
-    problems, active, found = pointers(block), pointers(active_set), pointers(results)
+    problems, active, result = pointers(block), pointers(active_set), pointers(results)
     n_passes = 200 + 20 * active.capacity
     turn = np.int64(0)
     for row in range(len(alphas)):
         if bounds is not None:  # noqa: SIM102 (Numba prunes only a bare test for None)
             if bounds[row] >= 1:
-                write_empty_code(found, row, np.inf)
+                write_empty_code(result, row, np.inf)
                 continue
         problem = _pose(problems, correlations_of(pointers(correlations), row, turn), row, weights_stride)
         turn += 1
@@ -101,10 +101,10 @@ def solve_signals(
         if bounds is not None:
             top = first_penalty(problem)
             if top <= floor:
-                write_empty_code(found, row, floor)
+                write_empty_code(result, row, floor)
                 continue
             floor = max(floor, SMALLEST_ALPHA * top)
-            penalty = max(floor, min(0.7 * top, found.penalties[row] or np.inf))
+            penalty = max(floor, min(0.7 * top, result.penalties[row] or np.inf))
         if start is not None:
             size = _adopt(problem, active, pointers(start), row, penalty)
         if bounds is None:
@@ -113,6 +113,6 @@ def solve_signals(
             size, penalty, violation = meet_bound(problem, active, size, penalty, bounds[row], floor, n_passes)
             if finish and penalty <= floor:
                 size, penalty = aim(problem, active, size, penalty, bounds[row], alphas[row], penalty)
-            found.residuals[row] = bound_on_residual(problem, active, size, penalty, bounds[row], violation)
-        found.penalties[row] = penalty
-        _hand_over(active, size, violation, problem.noise, found, row)
+            result.residuals[row] = bound_on_residual(problem, active, size, penalty, bounds[row], violation)
+        result.penalties[row] = penalty
+        _hand_over(active, size, violation, problem.noise, result, row)

@@ -10,7 +10,7 @@ from selftaught.coding.correlations import Correlations, given_correlations
 from selftaught.coding.lasso_kernel import solve_signals
 from selftaught.coding.lasso_search import Problem
 from selftaught.coding.objective import Objective
-from selftaught.coding.packed import Found, PackedCodes, room_for
+from selftaught.coding.packed import PackedCodes, SearchResult, room_for
 from selftaught.coding.products import GramProducts, MaskedProducts
 from selftaught.coding.units import penalty_weights, to_unit_length
 from selftaught.kernels.lanes import WIDEST_FLOATS, aligned_zeros, float32_table, padded
@@ -36,7 +36,7 @@ class Tables(NamedTuple):
         noise: float = 8 * np.finfo(np.float64).eps,
         guesses: Array | float = 0.0,
         finish: bool = True,
-    ) -> Found:
+    ) -> SearchResult:
         """`guesses` are at the penalties that meet the bounds. See `solve_signals` for the rest."""
         width = correlations.width
         capped_weights = np.where(np.isinf(self.weights), np.inf, np.minimum(self.weights, HEAVIEST32))
@@ -55,10 +55,10 @@ class Tables(NamedTuple):
             float(noise),
         )
         active = empty_active_set(min(self.rank, width) + 8)
-        found = room_for(len(alphas), active.capacity)
-        found.penalties[:] = guesses
-        solve_signals(block, correlations, active, alphas, bounds, finish, start, found)
-        return found.trimmed()
+        result = room_for(len(alphas), active.capacity)
+        result.penalties[:] = guesses
+        solve_signals(block, correlations, active, alphas, bounds, finish, start, result)
+        return result.trimmed()
 
 
 def gram_products(grams: Array) -> GramProducts:
@@ -83,5 +83,5 @@ def code_over_own_atoms(X: Array, atoms: Array, objective: Objective) -> Array:
     correlations[:, :n_atoms] = (atoms @ signals[:, :, None])[:, :, 0] / lengths
     tables = Tables(gram_products(grams), weights, objective.positive, rank=width)
     penalties = objective.alpha / np.where(norms > 0, norms, 1) / longest
-    found = tables.solve(given_correlations(correlations), penalties)
-    return found.codes.to_sparse(n_atoms).toarray() * norms[:, None] / lengths
+    result = tables.solve(given_correlations(correlations), penalties)
+    return result.codes.to_sparse(n_atoms).toarray() * norms[:, None] / lengths

@@ -18,7 +18,7 @@ class Objective(NamedTuple):
     l2: float = 0.0
     positive: bool = False
     greedy: bool = False  # orthogonal matching pursuit, in place of the L1 norm
-    most_atoms: int | None = None  # in a greedy code
+    max_atoms: int | None = None  # in a greedy code
     varies_by_row: bool = False  # each signal brings its own `epsilon`, or else its own `alpha`
 
     def pull(self, correlations: Array) -> Array:

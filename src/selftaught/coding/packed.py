@@ -41,7 +41,7 @@ class PackedCodes(NamedTuple):
         return sparse.csr_array((self.values, self.atoms, self.starts), shape=(len(self.starts) - 1, n_atoms))
 
 
-class Found(NamedTuple):
+class SearchResult(NamedTuple):
     """What a kernel says of each signal, with signals and atoms at unit length."""
 
     codes: PackedCodes
@@ -50,7 +50,7 @@ class Found(NamedTuple):
     penalties: Pointer  # at which the code is optimal
     residuals: Pointer  # a bound on the residual's length; infinite if none is known
 
-    def trimmed(self) -> "Found":
+    def trimmed(self) -> "SearchResult":
         starts, atoms, values = self.codes
         return self._replace(codes=PackedCodes(starts, atoms[: starts[-1]], values[: starts[-1]]))
 
@@ -62,10 +62,10 @@ def pack(codes: Array | sparse.csr_array) -> PackedCodes:
     return PackedCodes(starts.astype(np.int32), atoms.astype(np.int32), values.astype(np.float64))
 
 
-def room_for(n_rows: int, most_values: int) -> Found:
-    size = n_rows * most_values
+def room_for(n_rows: int, max_values: int) -> SearchResult:
+    size = n_rows * max_values
     codes = PackedCodes(np.zeros(n_rows + 1, np.int32), np.empty(size, np.int32), np.empty(size))
-    return Found(codes, np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
+    return SearchResult(codes, np.zeros(n_rows), np.zeros(n_rows), np.zeros(n_rows), np.full(n_rows, np.inf))
 
 
 @kernel
@@ -100,15 +100,15 @@ def _rescale(
 
 
 @step
-def write_empty_code(found: Found, row: int, penalty: float) -> None:
-    found.codes.starts[row + 1] = found.codes.starts[row]
-    found.penalties[row], found.residuals[row] = penalty, 1.0
+def write_empty_code(result: SearchResult, row: int, penalty: float) -> None:
+    result.codes.starts[row + 1] = result.codes.starts[row]
+    result.penalties[row], result.residuals[row] = penalty, 1.0
 
 
 @step
-def write_code(found: Found, row: int, atoms: Pointer, values: Pointer, size: int, noise: float) -> float:
+def write_code(result: SearchResult, row: int, atoms: Pointer, values: Pointer, size: int, noise: float) -> float:
     """Add the next row, less its dust. Returns the sum of what was left out."""
-    codes = found.codes
+    codes = result.codes
     end, norm, dropped = np.int64(codes.starts[row]), 0.0, 0.0
     for i in range(size):
         codes.atoms[end], codes.values[end] = atoms[i], values[i]
@@ -117,5 +117,5 @@ def write_code(found: Found, row: int, atoms: Pointer, values: Pointer, size: in
             dropped += abs(values[i])
         else:
             end += 1
-    codes.starts[row + 1], found.norms[row] = end, norm
+    codes.starts[row + 1], result.norms[row] = end, norm
     return dropped

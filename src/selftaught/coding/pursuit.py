@@ -8,7 +8,7 @@ from selftaught.coding.certified import CertifiedCoder
 from selftaught.coding.coder import Solution
 from selftaught.coding.correlations import correlate
 from selftaught.coding.objective import Objective
-from selftaught.coding.packed import Found, PackedCodes, room_for
+from selftaught.coding.packed import PackedCodes, SearchResult, room_for
 from selftaught.coding.pursuit_kernel import GramRows, MaskedRows, empty_basis, pursue_signals
 from selftaught.coding.units import UnitSignals
 from selftaught.kernels.lanes import aligned_zeros
@@ -22,9 +22,9 @@ class Pursuit(CertifiedCoder):
     def __init__(self, dictionary: Array, objective: Objective, masked: bool = False, n_jobs: int | None = 1) -> None:
         """`masked` says that every block will come with a mask. `n_jobs` is for the Gram matrix."""
         super().__init__(dictionary, objective)
-        self.capacity = int(min(*dictionary.shape, objective.most_atoms or self.n_atoms))
+        self.capacity = int(min(*dictionary.shape, objective.max_atoms or self.n_atoms))
         self.gram = None
-        if masked or self.n_atoms > certified.MOST_GRAM_ATOMS:
+        if masked or self.n_atoms > certified.MAX_GRAM_ATOMS:
             self.squared_columns = self.atoms.columns**2 if masked else None
         else:
             self.gram = self.atoms.gram(n_jobs)
@@ -36,14 +36,14 @@ class Pursuit(CertifiedCoder):
         return self._rows_within(work // (step_work * self.capacity))
 
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
-        found = self._search(signals, start)
-        stopped_by_count = np.diff(found.codes.starts) == self.objective.most_atoms
-        found.residuals[stopped_by_count] = 0  # so there is no bound to prove
-        solution = self._certify(signals, found)
+        result = self._search(signals, start)
+        stopped_by_count = np.diff(result.codes.starts) == self.objective.max_atoms
+        result.residuals[stopped_by_count] = 0  # so there is no bound to prove
+        solution = self._certify(signals, result)
         solution.shortfall[stopped_by_count] = 0
         return solution
 
-    def _search(self, signals: UnitSignals, start: PackedCodes | None) -> Found:
+    def _search(self, signals: UnitSignals, start: PackedCodes | None) -> SearchResult:
         n_rows, width = len(signals.lengths), self.atoms.width
         squared_lengths = np.isfinite(self.atoms.weights)[None].astype(np.float64)
         source: GramRows | MaskedRows
@@ -56,12 +56,12 @@ class Pursuit(CertifiedCoder):
             if self.squared_columns is not None:
                 squared_lengths = mask.astype(np.float64) @ self.squared_columns
         bounds = np.zeros(n_rows) if signals.bounds is None else signals.bounds
-        found = room_for(n_rows, self.capacity)
+        result = room_for(n_rows, self.capacity)
         correlations = correlate(signals, self.atoms)
         pursue_signals(
-            source, empty_basis(self.capacity, width), correlations, squared_lengths, bounds, signals.noise, found
+            source, empty_basis(self.capacity, width), correlations, squared_lengths, bounds, signals.noise, result
         )
-        return found.trimmed()
+        return result.trimmed()
 
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:
         return np.where(codes != 0, np.abs(gradients), 0)

@@ -11,7 +11,7 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.coding.correlations import Correlations, correlations_of
-from selftaught.coding.packed import DUST, Found, write_code, write_empty_code
+from selftaught.coding.packed import DUST, SearchResult, write_code, write_empty_code
 from selftaught.kernels.jit import kernel, method, step
 from selftaught.kernels.lanes import (
     WIDE,
@@ -133,7 +133,7 @@ def pursue_signals(
     squared_lengths: Array,
     bounds: Array,
     noise: float,
-    results: Found,
+    results: SearchResult,
 ) -> None:
     """Code each signal until its bound is met or the basis is full. The correlations are used up.
 
@@ -141,12 +141,12 @@ def pursue_signals(
     rounding error in the correlations.
     """
     keep_loops_plain()
-    rows, basis, found = pointers(source), pointers(empty), pointers(results)
+    rows, basis, result = pointers(source), pointers(empty), pointers(results)
     lengths_stride = basis.width if len(squared_lengths) > 1 else 0
     turn = np.int64(0)
     for row in range(len(bounds)):
         if bounds[row] >= 1:
-            write_empty_code(found, row, 0.0)
+            write_empty_code(result, row, 0.0)
             continue
         correlations = correlations_of(pointers(all_correlations), row, turn)
         turn += 1
@@ -171,7 +171,7 @@ def pursue_signals(
             squared_residual -= basis.values[size] * basis.values[size]
             size += 1
         _solve_for_code(basis, size)
-        dust = write_code(found, row, basis.atoms, basis.values, size, noise)
-        reach = 1 + found.norms[row]
-        found.violations[row] = (noise + 1e-15 * size) * reach + dust
-        found.residuals[row] = np.sqrt(max(squared_residual, 0.0) + found.violations[row] * reach)
+        dust = write_code(result, row, basis.atoms, basis.values, size, noise)
+        reach = 1 + result.norms[row]
+        result.violations[row] = (noise + 1e-15 * size) * reach + dust
+        result.residuals[row] = np.sqrt(max(squared_residual, 0.0) + result.violations[row] * reach)

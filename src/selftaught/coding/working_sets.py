@@ -6,17 +6,17 @@ from selftaught.base.rows import Array
 from selftaught.coding.correlations import given_correlations
 from selftaught.coding.launch import Tables, gram_products
 from selftaught.coding.objective import Objective
-from selftaught.coding.packed import Found, PackedCodes, pack
+from selftaught.coding.packed import PackedCodes, SearchResult, pack
 from selftaught.coding.units import UnitAtoms, UnitSignals
 from selftaught.kernels.lanes import padded
 
-MOST_WORKING_SETS = 200
-FEWEST_NEW_ATOMS = 96  # in a working set, beside the active ones
+MAX_WORKING_SETS = 200
+MIN_NEW_ATOMS = 96  # in a working set, beside the active ones
 
 
 def solve_by_working_sets(
     signals: UnitSignals, start: PackedCodes | None, atoms: UnitAtoms, objective: Objective, rank: int, damping: float
-) -> Found:
+) -> SearchResult:
     rows = np.arange(len(signals.lengths))
     X = signals.unit_values()
     codes = np.zeros((len(rows), atoms.width)) if start is None else start.to_sparse(atoms.width).toarray()
@@ -32,7 +32,7 @@ def solve_by_working_sets(
         chosen, this_row = atoms.rows[subset], slice(row, row + 1)
         gram = chosen @ chosen.T
         np.fill_diagonal(gram, 1 + damping)
-        found = Tables(gram_products(gram[None]), atoms.weights[subset][None], objective.positive, rank).solve(
+        result = Tables(gram_products(gram[None]), atoms.weights[subset][None], objective.positive, rank).solve(
             given_correlations(X[this_row] @ chosen.T),
             signals.penalties[this_row],
             None if signals.bounds is None else signals.bounds[this_row],
@@ -41,10 +41,10 @@ def solve_by_working_sets(
             finish=finish,
         )
         codes[row, subset] = 0
-        codes[row, subset[found.codes.atoms]] = np.nan_to_num(found.codes.values, posinf=0, neginf=0)
-        violations[row], penalties[row] = found.violations[0], found.penalties[0]
+        codes[row, subset[result.codes.atoms]] = np.nan_to_num(result.codes.values, posinf=0, neginf=0)
+        violations[row], penalties[row] = result.violations[0], result.penalties[0]
 
-    for turn in range(MOST_WORKING_SETS):
+    for turn in range(MAX_WORKING_SETS):
         used = np.flatnonzero(codes[rows].any(axis=0))
         residuals = X[rows] - codes[np.ix_(rows, used)] @ atoms.rows[used]
         excesses = objective.pull(residuals @ atoms.rows.T) - penalties[rows, None] * weights
@@ -55,11 +55,11 @@ def solve_by_working_sets(
             excess[support] = -np.inf
             if turn == 0 or excess.max() > 2 * violations[row]:
                 pending.append(row)
-                solve_row(row, excess, support, max(FEWEST_NEW_ATOMS, len(support) // 2), finish=False)
+                solve_row(row, excess, support, max(MIN_NEW_ATOMS, len(support) // 2), finish=False)
             elif signals.bounds is not None:
                 solve_row(row, excess, support, 1, finish=True)
         rows = np.array(pending, dtype=int)
         if not pending:
             break
     violations[rows] = np.inf
-    return Found(pack(codes), violations, np.abs(codes).sum(axis=1), penalties, np.full(len(codes), np.inf))
+    return SearchResult(pack(codes), violations, np.abs(codes).sum(axis=1), penalties, np.full(len(codes), np.inf))

@@ -8,11 +8,11 @@ from selftaught.base.rows import Array, draw_rows
 from selftaught.coding.encode import sparse_encode
 from selftaught.engine.likeness import locate
 from selftaught.engine.pool import Pool
-from selftaught.engine.suggestion import FEWEST_TO_SMOOTH, most_covering
+from selftaught.engine.suggestion import MIN_TO_SMOOTH, most_covering
 from selftaught.io.samples import Samples
 
 MIX_NEIGHBORS, MIX_PENALTY, MIX_L2 = 30, 0.05, 0.01  # the L2 term shares weight among near copies
-MOST_CANDIDATES = 2000
+MAX_CANDIDATES = 2000
 
 
 class Atlas(NamedTuple):
@@ -53,7 +53,7 @@ class Atlas(NamedTuple):
         if not len(open_places):
             return open_places
         placed = self.pool.own(np.concatenate([open_places, known_places]))
-        is_large = len(self.pool.rows) >= FEWEST_TO_SMOOTH
+        is_large = len(self.pool.rows) >= MIN_TO_SMOOTH
         places = locate([here.smoothed if is_large else here.points for here in placed], self.shares)
         candidates, labels = np.split(places, [len(open_places)])
         rows = self.pool.rows[open_places]
@@ -67,4 +67,4 @@ class Atlas(NamedTuple):
 
 def _some_of(is_eligible: Array, rng: np.random.Generator) -> Array:
     places = np.flatnonzero(is_eligible)
-    return places[draw_rows(len(places), MOST_CANDIDATES, rng)]
+    return places[draw_rows(len(places), MAX_CANDIDATES, rng)]

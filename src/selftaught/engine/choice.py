@@ -22,7 +22,7 @@ from selftaught.views.view import View
 # Views learn from one sample and are weighed on a smaller one. A network first gets an audition on a smaller still.
 LEARNING_ROWS, TRIAL_ROWS, AUDITION_ROWS = 4000, 2000, 300
 LARGE_POOL = 5000  # from here on, a view must earn its cost
-LEAST_NETWORK_SHARE = 0.1  # of the best view's weight, at its audition
+MIN_NETWORK_SHARE = 0.1  # of the best view's weight, at its audition
 COMBINED = ("patches", "pixels")
 
 
@@ -115,7 +115,7 @@ def _is_worth_running(
     audition = Trial(*_draw(trial.samples, trial.targets, AUDITION_ROWS, rng), trial.graph, wishes.seed, wishes.n_jobs)
     views = learned | {name: _fit_network(name, audition.samples, wishes)}
     shares = audition.judge(views, [Plan((one,), trial.graph) for one in views]).shares
-    return bool(shares[-1] >= LEAST_NETWORK_SHARE * shares.max())
+    return bool(shares[-1] >= MIN_NETWORK_SHARE * shares.max())
 
 
 def _decide(trial: Trial, n_samples: int, views: dict[str, View], plans: list[Plan] | None = None) -> Choice:

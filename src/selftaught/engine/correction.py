@@ -13,14 +13,14 @@ from selftaught.engine.folds import held_out_masks
 from selftaught.engine.pool import Pool
 from selftaught.engine.weighing import Weights
 
-FEWEST_LABELS, FEWEST_PER_CLASS, N_FOLDS = 60, 6, 3
+MIN_LABELS, MIN_PER_CLASS, N_FOLDS = 60, 6, 3
 PRIOR_SPREAD = 0.7  # of the log of the factor by which a witness's weight may be off
 
 
 def correct_weights(weights: Weights, pool: Pool, labels: list[NodeLabels], n_jobs: int | None) -> Weights:
     """With each witness's weight scaled so as to predict held-out labels best."""
     classes, counts = labels[0].classes, labels[0].counts
-    if len(classes) < max(FEWEST_LABELS, FEWEST_PER_CLASS * len(counts)):
+    if len(classes) < max(MIN_LABELS, MIN_PER_CLASS * len(counts)):
         return weights
     masks = held_out_masks(classes, N_FOLDS)
 

@@ -10,7 +10,7 @@ from selftaught.engine.index import PoolIndex, Spread
 from selftaught.engine.linear import RIDGE
 from selftaught.engine.scorer import vote_shares
 
-MOST_LANDMARKS, MOST_RANKED_LABELS = 1000, 300
+MAX_LANDMARKS, MAX_RANKED_LABELS = 1000, 300
 
 
 class Cues(NamedTuple):
@@ -76,7 +76,7 @@ def _held_out_figures(points: Array, spread: Spread, labels: NodeLabels) -> tupl
 
 def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:
     """A clean cut that has nothing to do with the classes leaves many labels on its wrong side."""
-    some = slice(None, None, 1 + len(labels.nodes) // MOST_RANKED_LABELS)
+    some = slice(None, None, 1 + len(labels.nodes) // MAX_RANKED_LABELS)
     two_steps_away = index.votes[labels.nodes[some]] @ index.votes
     shares = vote_shares(two_steps_away, guesses, labels.n_classes)
     return float(1 - shares[np.arange(len(shares)), labels.classes[some]].mean())
@@ -84,12 +84,12 @@ def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:
 
 def _apartness(index: PoolIndex, labels: NodeLabels) -> float:
     """The mean log neighbour rank between labels of different classes, less what random pairs would have."""
-    some = np.argsort(labels.classes, kind="stable")[:: 1 + len(labels.nodes) // MOST_RANKED_LABELS]
+    some = np.argsort(labels.classes, kind="stable")[:: 1 + len(labels.nodes) // MAX_RANKED_LABELS]
     differs = labels.classes[some, None] != labels.classes[some]
     if not differs.any():
         return 0.0
     labeled = index.points[labels.nodes[some]]
-    landmarks = index.points[:: 1 + (len(index.points) - 1) // MOST_LANDMARKS]
+    landmarks = index.points[:: 1 + (len(index.points) - 1) // MAX_LANDMARKS]
     to_landmarks = np.sort(labeled @ landmarks.T, axis=1)
     to_labels = labeled @ labeled.T + 1e-6  # a label may be a landmark, and rounding must not decide which is nearer
     n_further = np.array([np.searchsorted(row, cosines) for row, cosines in zip(to_landmarks, to_labels)])

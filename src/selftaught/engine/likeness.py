@@ -9,7 +9,7 @@ from selftaught.base.rows import Array, unit_rows
 from selftaught.base.threads import blocks
 
 FALSE_ALARM_RATE = 0.05
-MOST_LABELS_TRIED = 1000
+MAX_LABELS_TRIED = 1000
 
 
 def locate(points: Sequence[Array], shares: Array) -> Array:
@@ -40,7 +40,7 @@ def novelty_threshold(label_places: Array, classes: Array) -> float:
     `1 / (n + 1)` if the `n` labels are too few for that. A class's only label scores as a sample of an unknown class
     would; if those are the majority, their median serves.
     """
-    tried = np.arange(0, len(classes), 1 + len(classes) // MOST_LABELS_TRIED)
+    tried = np.arange(0, len(classes), 1 + len(classes) // MAX_LABELS_TRIED)
     cosines = label_places[tried] @ label_places.T
     cosines[np.arange(len(tried)), tried] = -1
     scores = 1 - cosines.max(axis=1)

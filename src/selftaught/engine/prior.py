@@ -10,9 +10,9 @@ from selftaught.engine.beliefs import Beliefs
 from selftaught.engine.pool import Pool
 from selftaught.engine.scorer import add_scorers
 
-MOST_ROWS_EXAMINED = 10_000
+MAX_ROWS_EXAMINED = 10_000
 SHARPENINGS = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0)
-MOST_ADDED_HEDGE = 0.4  # any more, and a small class could not win even where the scores are sure of it
+MAX_ADDED_HEDGE = 0.4  # any more, and a small class could not win even where the scores are sure of it
 
 
 def with_prior(beliefs: Beliefs, pool: Pool, prior: Array, clarity: float) -> Beliefs:
@@ -22,7 +22,7 @@ def with_prior(beliefs: Beliefs, pool: Pool, prior: Array, clarity: float) -> Be
     sharpened until each class gets half its share of the predictions, or nearly all of it on a clear graph.
     The hedge then takes back the confidence that this gave.
     """
-    some = np.arange(0, len(pool.rows), 1 + len(pool.rows) // MOST_ROWS_EXAMINED)
+    some = np.arange(0, len(pool.rows), 1 + len(pool.rows) // MAX_ROWS_EXAMINED)
     scores = beliefs.scores(pool.own(some)) - beliefs.offsets
     least_counts = prior * len(some) * np.interp(clarity, (0.7, 0.9), (0.5, 0.95))
     confidences = []
@@ -34,7 +34,7 @@ def with_prior(beliefs: Beliefs, pool: Pool, prior: Array, clarity: float) -> Be
         if (np.bincount(guesses, minlength=len(prior)) >= least_counts).all():
             break
     by_chance = prior[guesses].mean()
-    added = np.clip((confidences[-1] - confidences[0]) / max(confidences[-1] - by_chance, 1e-6), 0, MOST_ADDED_HEDGE)
+    added = np.clip((confidences[-1] - confidences[0]) / max(confidences[-1] - by_chance, 1e-6), 0, MAX_ADDED_HEDGE)
     opinions = tuple(one._replace(scorer=add_scorers([one.scorer], np.array([sharpening]))) for one in beliefs.opinions)
     hedge = float(1 - (1 - beliefs.hedge) * (1 - added))
     return replace(beliefs, opinions=opinions, offsets=offsets, hedge=hedge, base_rates=prior)

@@ -10,7 +10,7 @@ from selftaught.engine.likeness import locate
 from selftaught.engine.pool import Pool, build_pool
 from selftaught.io.samples import Samples
 
-FEWEST_TO_SMOOTH = 200  # in a smaller pool, smoothing would blur the clusters
+MIN_TO_SMOOTH = 200  # in a smaller pool, smoothing would blur the clusters
 
 
 def places_without_labels(samples: Samples, wishes: Wishes) -> Array:
@@ -18,7 +18,7 @@ def places_without_labels(samples: Samples, wishes: Wishes) -> Array:
     rows = np.arange(len(samples))
     choice = choose(samples, np.full(len(samples), -1), wishes, np.random.default_rng(wishes.seed))
     placed = build_pool(samples, rows, choice, wishes.seed, wishes.n_jobs).own(rows)
-    is_large = len(samples) >= FEWEST_TO_SMOOTH
+    is_large = len(samples) >= MIN_TO_SMOOTH
     return locate([here.smoothed if is_large else here.points for here in placed], choice.shares)
 
 

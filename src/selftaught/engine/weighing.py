@@ -18,9 +18,9 @@ Table = Mapping[str, Mapping[str, float]]
 Terms = dict[str, float]
 
 # The functions are not trusted beyond the range of the data that they were fitted on.
-MOST_LABELS_PER_CLASS, MOST_TESTED, MOST_CLASSES = 30, 400, 40
+MAX_LABELS_PER_CLASS, MAX_TESTED, MAX_CLASSES = 30, 400, 40
 SPOTLESS_CLARITIES, BORDERS_SHARE = (0.98, 0.99), 0.7
-LEAST_SHARE, MOST_SPACES = 0.2, 3  # a space is dropped if it has less than this share of the best one's weight
+MIN_SHARE, MAX_SPACES = 0.2, 3  # a space is dropped if it has less than this share of the best one's weight
 
 
 class Weights(NamedTuple):
@@ -33,11 +33,11 @@ class Weights(NamedTuple):
 def describe(traits: Terms, cues: Cues, counts: Array) -> Terms:
     """A space's terms, from its views' traits, its cues, and each class's number of labels."""
     n_tested = int(counts[counts > 1].sum())
-    held_out_fit, evidence = max(cues.smoothed_fit, cues.plain_fit), np.sqrt(min(n_tested, MOST_TESTED)) / 5
+    held_out_fit, evidence = max(cues.smoothed_fit, cues.plain_fit), np.sqrt(min(n_tested, MAX_TESTED)) / 5
     terms = {
         "one": 1.0,
-        "labels": np.log(min(counts.mean(), MOST_LABELS_PER_CLASS)) / 2,
-        "classes": np.log(min(len(counts), MOST_CLASSES)) / 2 - 1,
+        "labels": np.log(min(counts.mean(), MAX_LABELS_PER_CLASS)) / 2,
+        "classes": np.log(min(len(counts), MAX_CLASSES)) / 2 - 1,
         "untested": np.mean(counts == 1),
         "graph_clarity": stretch(cues.graph_clarity),
         "label_clarity": stretch(cues.label_clarity),
@@ -95,5 +95,5 @@ def weights_from(levels: Mapping[str, Array]) -> Weights:
 
 def spaces_to_keep(shares: Array) -> Array:
     """The numbers of the spaces that are worth building over the whole pool, best first."""
-    best = np.argsort(-shares, kind="stable")[:MOST_SPACES]
-    return best[shares[best] >= LEAST_SHARE * shares[best[0]]]
+    best = np.argsort(-shares, kind="stable")[:MAX_SPACES]
+    return best[shares[best] >= MIN_SHARE * shares[best[0]]]

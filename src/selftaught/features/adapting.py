@@ -11,7 +11,7 @@ from selftaught.base.rows import Array, Rows, draw_rows, map_rows, read_rows, re
 from selftaught.base.threads import blocks
 from selftaught.base.validation import check_rows
 
-MOST_SAMPLES, MOST_VALUES = 50_000, 10**8
+MAX_SAMPLES, MAX_VALUES = 50_000, 10**8
 
 
 def adapt_samples(unlabeled: Any, shape: tuple[int, ...], how: str, rng: np.random.Generator) -> Rows:
@@ -28,7 +28,7 @@ def adapt_samples(unlabeled: Any, shape: tuple[int, ...], how: str, rng: np.rand
                 f"X_unlabeled has samples of shape {own} and X of {shape}. Only images can be made to fit: "
                 "pass both as image stacks, or set image_shape."
             )
-    most = math.ceil(min(MOST_SAMPLES, MOST_VALUES / math.prod(shape)))
+    most = math.ceil(min(MAX_SAMPLES, MAX_VALUES / math.prod(shape)))
     stacks = [take_rows(stack, draw_rows(len(stack), most, rng)) if len(stack) > most else stack for stack in stacks]
     n_each = math.ceil(most / sum(map(len, stacks)))
     return np.concatenate([_fit_stack(stack, shape, how, n_each, rng) for stack in stacks])

@@ -40,8 +40,8 @@ from selftaught.features.sparse_coder import DictionaryEncoder
 BLOCKS_PER_STEP = 4
 ROWS_PER_BLOCK = 8192
 # A thread's block: enough work, in rows times the dictionary's size, to outweigh its set-up.
-LEAST_BLOCK_WORK = 2**24
-FEWEST_BLOCK_ROWS = 256
+MIN_BLOCK_WORK = 2**24
+MIN_BLOCK_ROWS = 256
 USUAL_BATCH = 512
 # The cosine above which two atoms are twins. Non-negative ones, such as spectra, are alike by nature.
 TWINS = 0.97
@@ -200,25 +200,28 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         return unit_rows(rows)
 
     def _step(self, batch: Any, rng: np.random.Generator) -> float:
-        found = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
-        memory = (1 - 1 / self.n_steps_) ** _forgetfulness(found)
-        for kept, new in ((self.code_products_, found.code_products), (self.signal_products_, found.signal_products)):
+        statistics = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
+        memory = (1 - 1 / self.n_steps_) ** _forgetfulness(statistics)
+        for kept, new in (
+            (self.code_products_, statistics.code_products),
+            (self.signal_products_, statistics.signal_products),
+        ):
             kept *= memory
             kept += new
-        n_sweeps = 3 if found.n_rows > 2048 else 1
+        n_sweeps = 3 if statistics.n_rows > 2048 else 1
         for _ in range(n_sweeps):
             update_atoms(self.components_, self.code_products_, self.signal_products_, self.positive_dict)
         if self.n_steps_ % 10 == 5 and self.code_products_.any():
-            self._revive(found.worst_residuals)
-        return found.objective / found.n_rows
+            self._revive(statistics.worst_residuals)
+        return statistics.objective / statistics.n_rows
 
     def _revive(self, residuals: Array) -> None:
         """Replace unused atoms, and the lesser of each pair of twins, by what is coded worst."""
         usage = np.diag(self.code_products_)
         most_used_first = np.argsort(-usage, kind="stable")
         directions = unit_rows(self.components_)
-        likeness = self._objective().pull(directions[most_used_first] @ directions[most_used_first].T)
-        copies_a_busier_atom = np.tril(likeness, -1).max(axis=1) > (POSITIVE_TWINS if self.positive_dict else TWINS)
+        cosines = self._objective().pull(directions[most_used_first] @ directions[most_used_first].T)
+        copies_a_busier_atom = np.tril(cosines, -1).max(axis=1) > (POSITIVE_TWINS if self.positive_dict else TWINS)
         unused = usage[most_used_first] <= 0.1 * np.median(usage)
         dead = np.flip(most_used_first[unused | copies_a_busier_atom])
         residuals = residuals[dots(residuals, residuals) > 0]
@@ -266,7 +269,7 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         def collect(rows: slice) -> Statistics:
             return collect_statistics(lasso, X[rows], None if mask is None else mask[rows])
 
-        block_rows = max(FEWEST_BLOCK_ROWS, LEAST_BLOCK_WORK // self.components_.size)
+        block_rows = max(MIN_BLOCK_ROWS, MIN_BLOCK_WORK // self.components_.size)
         return add_statistics(list(thread_map(collect, blocks(len(X), block_rows), self.n_jobs)))
 
     def _collect_on_workers(self, pieces: list[Any]) -> Statistics:
@@ -276,16 +279,16 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         return add_statistics(list(compute(*(collect(*piece) for piece in pieces))))
 
 
-def _forgetfulness(found: Statistics) -> float:
+def _forgetfulness(statistics: Statistics) -> float:
     """The sums keep about the last `1 / forgetfulness` of the steps.
 
     Codes made with early atoms mislead, so a tenth is enough, and less for a large batch. But where even a
     large batch uses each atom only a few times, so short a memory would fit the atoms to noise.
     """
-    if found.n_rows <= USUAL_BATCH:
+    if statistics.n_rows <= USUAL_BATCH:
         return 10
-    uses_of_an_atom = found.n_nonzeros / len(found.code_products)
-    return min(10 * found.n_rows / USUAL_BATCH, max(4, uses_of_an_atom / 2))
+    uses_of_an_atom = statistics.n_nonzeros / len(statistics.code_products)
+    return min(10 * statistics.n_rows / USUAL_BATCH, max(4, uses_of_an_atom / 2))
 
 
 def _read_signals(normalizer: Callable[[Array], Array], X: Rows, mask: Any = None, rows: Any = slice(None)) -> Array:
@@ -297,11 +300,11 @@ def _collect_from_block(
 ) -> Statistics:
     with as_worker():
         X, mask = split_known(normalizer(read_batch(check_rows(block[rows]), None if known is None else known[rows])))
-        found = collect_statistics(Lasso(atoms, objective, masked=mask is not None), X, mask)
+        statistics = collect_statistics(Lasso(atoms, objective, masked=mask is not None), X, mask)
     # Workers wait while these travel, so they go at half the size unless float32 lacks the range.
-    dtype = np.float32 if 1e-20 < found.code_products.max() < 1e20 else np.float64
-    return found._replace(
-        code_products=found.code_products.astype(dtype),
-        signal_products=found.signal_products.astype(dtype),
-        worst_residuals=found.worst_residuals.astype(dtype),
+    dtype = np.float32 if 1e-20 < statistics.code_products.max() < 1e20 else np.float64
+    return statistics._replace(
+        code_products=statistics.code_products.astype(dtype),
+        signal_products=statistics.signal_products.astype(dtype),
+        worst_residuals=statistics.worst_residuals.astype(dtype),
     )

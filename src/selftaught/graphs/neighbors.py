@@ -12,7 +12,7 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.base.threads import blocks, thread_map
 
-MOST_EXACT = 10_000  # exact search is quadratic, so above this many points it is approximate
+MAX_EXACT = 10_000  # exact search is quadratic, so above this many points it is approximate
 CELL_SIZE, CELLS_SEARCHED = 128, 16
 
 
@@ -33,7 +33,7 @@ class Neighbors(NamedTuple):
 
 def find_cells(points: Array, seed: int) -> Cells | None:
     """None for a set that is small enough for exact search."""
-    if len(points) <= MOST_EXACT:
+    if len(points) <= MAX_EXACT:
         return None
     n_cells = min(len(points) // CELL_SIZE, 4 * math.isqrt(len(points)))
     with _serial_faiss() as faiss:
@@ -79,8 +79,8 @@ class NeighborSearch:
         if self.inverted_file is None:
             return np.argpartition(queries @ self.points.T, -n_neighbors, axis=1)[:, -n_neighbors:]
         with _serial_faiss():
-            _, found = self.inverted_file.search(queries.astype(np.float32), n_neighbors)
-        return np.where(found < 0, np.maximum(found[:, :1], 0), found)  # the cells searched held too few
+            _, rows = self.inverted_file.search(queries.astype(np.float32), n_neighbors)
+        return np.where(rows < 0, np.maximum(rows[:, :1], 0), rows)  # the cells searched held too few
 
 
 def nearest_rows(points: Array, references: Array) -> Array:

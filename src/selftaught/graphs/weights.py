@@ -13,7 +13,7 @@ from selftaught.coding.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
 FALLOFF = 4.0
-MOST_GROUPS = 300
+MAX_GROUPS = 300
 
 
 def gaussian_weights(squared_distances: Array, falloff: float) -> Array:
@@ -49,7 +49,7 @@ def find_groups(graph: Any) -> Array:
     Group 0 holds the small components, which were joined into one whole each.
     """
     groups, volumes = np.arange(graph.shape[0]), graph.sum(axis=1)
-    while (linked := np.flatnonzero(np.diff(graph.indptr))).size > MOST_GROUPS:
+    while (linked := np.flatnonzero(np.diff(graph.indptr))).size > MAX_GROUPS:
         ties, starts = graph.data / volumes[graph.indices], graph.indptr[linked]
         is_strongest = ties == np.repeat(np.maximum.reduceat(ties, starts), np.diff(graph.indptr)[linked])
         strongest = np.maximum.reduceat(np.where(is_strongest, graph.indices, 0), starts)

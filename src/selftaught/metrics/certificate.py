@@ -27,7 +27,7 @@ class Certificate:
     certified: Array  # for each prediction, whether it is one of them
 
 
-class Plan(NamedTuple):
+class AuditPlan(NamedTuple):
     """The tests that an audit will face. They follow from its size and the confidences, never from its labels."""
 
     thresholds: Array  # falling; each names the set of predictions that are at least so confident
@@ -100,11 +100,11 @@ def run_tests(
     return Certificate(int(certified.sum()), min_confidence, precision, certified)
 
 
-def plan_tests(confidence: Array, n_audited: int, is_settled: Array, precision: float) -> Plan:
+def plan_tests(confidence: Array, n_audited: int, is_settled: Array, precision: float) -> AuditPlan:
     """Nested sets, from the first that is large enough to pass. There are none if the audit is too small."""
     n_all, n_settled = len(confidence), int(is_settled.sum())
     if n_audited < least_audit(n_all, precision, n_settled):
-        return Plan(np.empty(0), np.empty(0))
+        return AuditPlan(np.empty(0), np.empty(0))
     steps = np.arange(1, N_STEPS + 1)
     thresholds = np.sort(confidence)[::-1][(steps * n_all - 1) // N_STEPS]
     n_too_many = _too_many_errors(_count_within(confidence, thresholds), precision)
@@ -117,7 +117,7 @@ def plan_tests(confidence: Array, n_audited: int, is_settled: Array, precision: 
     starts = _starts(best_p_values)
     risks = np.bincount(starts, minlength=N_STEPS) * RISK / len(starts)
     distinct, places = np.unique(-thresholds[starts[0] :].astype(float), return_inverse=True)  # ties make sets alike
-    return Plan(-distinct, np.bincount(places, risks[starts[0] :]))
+    return AuditPlan(-distinct, np.bincount(places, risks[starts[0] :]))
 
 
 def least_audit(n_predictions: int, precision: float, n_settled: int = 0, n_errors: int = 0) -> int:

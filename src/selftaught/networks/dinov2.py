@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.networks.runtime import CONTRIB, Graph, load_once, open_session
 
 # Saved models hold features that this network gave, so nothing here may change them. Another network is another view.
-WEIGHTS = Published(
+WEIGHTS = NetworkSpec(
     "facebook/dinov2-small",
     "ed25f3a31f01632728cabb09d1542f84ab7b0056",
     (("model.safetensors", "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"),),

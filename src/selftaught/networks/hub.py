@@ -10,7 +10,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import pausing_progress
 
 
-class Published(NamedTuple):
+class NetworkSpec(NamedTuple):
     repository: str
     commit: str
     checksums: tuple[tuple[str, str], ...]  # each file's name and SHA-256
@@ -65,15 +65,15 @@ class Consent:
 
     download: bool = False
 
-    def has(self, network: Published) -> bool:
+    def has(self, network: NetworkSpec) -> bool:
         """Whether it may be used, with no more said."""
         return self.download
 
-    def grants(self, network: Published) -> bool:
+    def grants(self, network: NetworkSpec) -> bool:
         """For a network that would help."""
         return self.has(network)
 
-    def require(self, network: Published) -> None:
+    def require(self, network: NetworkSpec) -> None:
         if not self.grants(network):
             raise InputError(f"These features need {network.title}. Allow it with pretrained=True.")
 

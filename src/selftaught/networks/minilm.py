@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.networks.runtime import load_once, open_session
 
 # Saved models hold features that this network gave, so nothing here may change them. Another network is another view.
-WEIGHTS = Published(
+WEIGHTS = NetworkSpec(
     "Xenova/all-MiniLM-L6-v2",
     "751bff37182d3f1213fa05d7196b954e230abad9",
     (
@@ -20,13 +20,13 @@ WEIGHTS = Published(
     ),
     megabytes=24,
 )
-MOST_TOKENS, MOST_CHARACTERS = 256, 4000
+MAX_TOKENS, MAX_CHARACTERS = 256, 4000
 
 
 def summarise_text(text: str, download: bool) -> Array:
     """The mean token, `(1, width)`, of the start of one text. As with images, a batch would tie its texts together."""
     session, tokenizer = load_once(WEIGHTS, download, _open)
-    ids = np.array([tokenizer.encode(text[:MOST_CHARACTERS].encode(errors="replace").decode()).ids], np.int64)
+    ids = np.array([tokenizer.encode(text[:MAX_CHARACTERS].encode(errors="replace").decode()).ids], np.int64)
     inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": np.zeros_like(ids)}
     return session.run(None, inputs)[0].mean(axis=1)
 
@@ -35,7 +35,7 @@ def open_tokenizer(file: Path) -> Any:
     """It cuts long texts, and pads none. The file is where every version of `tokenizers` takes those settings alike."""
     from tokenizers import Tokenizer
 
-    truncation = {"direction": "Right", "max_length": MOST_TOKENS, "strategy": "LongestFirst", "stride": 0}
+    truncation = {"direction": "Right", "max_length": MAX_TOKENS, "strategy": "LongestFirst", "stride": 0}
     settings = json.loads(file.read_bytes()) | {"padding": None, "truncation": truncation}
     tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
     return tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer  # needed from version 1.0

@@ -7,13 +7,13 @@ from typing import Any, TypeVar
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 
 T = TypeVar("T")
 CONTRIB = "com.microsoft"  # the domain of ONNX Runtime's own operators
 # Without VNNI, x86 adds two products of bytes in 16 bits. 2 * 255 * 64 still fits, so no processor saturates.
 LARGEST_WEIGHT = 64
-LOADED: dict[Published, Any] = {}
+LOADED: dict[NetworkSpec, Any] = {}
 _loading = threading.Lock()
 
 
@@ -73,9 +73,9 @@ def open_session(model: bytes) -> Any:
     return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
 
 
-def load_once(published: Published, download: bool, load: Callable[..., T]) -> T:
+def load_once(spec: NetworkSpec, download: bool, load: Callable[..., T]) -> T:
     """`load` of the network's files: one result for the process, however many threads ask at once."""
     with _loading:
-        if published not in LOADED:
-            LOADED[published] = load(*published.fetch(download))
-        return LOADED[published]
+        if spec not in LOADED:
+            LOADED[spec] = load(*spec.fetch(download))
+        return LOADED[spec]

@@ -16,7 +16,7 @@ from selftaught.io.samples import Samples
 from selftaught.views.axes import Axes, find_spectrum, lift
 from selftaught.views.view import View
 
-MOST_CATEGORIES, RAREST_SHARE = 50, 0.005
+MAX_CATEGORIES, MIN_CATEGORY_SHARE = 50, 0.005
 SECONDS_IN = {"day": 86_400, "week": 7 * 86_400, "year": 365.2425 * 86_400}
 
 
@@ -69,8 +69,8 @@ class CategoryEncoder(NamedTuple):
 
     @classmethod
     def fit(cls, column: str, values: Array) -> Self:
-        counts = Counter(map(_plain, values)).most_common(MOST_CATEGORIES)
-        common = [name for name, count in counts if count >= RAREST_SHARE * len(values)]
+        counts = Counter(map(_plain, values)).most_common(MAX_CATEGORIES)
+        common = [name for name, count in counts if count >= MIN_CATEGORY_SHARE * len(values)]
         return cls(column, sorted(common or [counts[0][0]]))
 
     def encode(self, values: Array) -> Array:

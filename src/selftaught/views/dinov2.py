@@ -12,7 +12,7 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.io.samples import CubicSize, Samples, Size
 from selftaught.networks import dinov2
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.views.brightness import PixelRange
 from selftaught.views.network import NetworkView
 
@@ -32,7 +32,7 @@ class Dinov2(NetworkView):
     reads_originals: bool
 
     @classmethod
-    def network(cls) -> Published:
+    def network(cls) -> NetworkSpec:
         return dinov2.WEIGHTS
 
     @classmethod

@@ -15,7 +15,7 @@ from selftaught.io.store import Shelf
 
 CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
 BLOCK_MILLISECONDS = 500  # one thread's turn
-MOST_CHUNK_ROWS, MOST_BLOCK_ROWS = 8192, 256
+MAX_CHUNK_ROWS, MAX_BLOCK_ROWS = 8192, 256
 
 
 class Extraction(NamedTuple):
@@ -51,7 +51,7 @@ class Extraction(NamedTuple):
             is_missing[rows] = False
             yield rows, vectors
         missing = np.flatnonzero(is_missing)
-        parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MOST_CHUNK_ROWS)))
+        parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MAX_CHUNK_ROWS)))
         for part in track(parts, self._description, len(parts)):
             chunk = samples.take(missing[part])
             vectors = self._compute(self.function, chunk, n_jobs, self._description if len(parts) == 1 else None)
@@ -61,5 +61,5 @@ class Extraction(NamedTuple):
     def _compute(
         self, function: Callable[[Array], Array], samples: Samples, n_jobs: int | None, description: str | None
     ) -> Array:
-        block_rows = min(MOST_BLOCK_ROWS, math.ceil(BLOCK_MILLISECONDS / self.cost))
+        block_rows = min(MAX_BLOCK_ROWS, math.ceil(BLOCK_MILLISECONDS / self.cost))
         return samples.map(function, self.size, n_jobs, block_rows, description)

@@ -14,7 +14,7 @@ from selftaught.io.samples import Samples
 from selftaught.views.axes import find_spectrum
 from selftaught.views.view import View
 
-N_AXES, WHITENING, MOST_COLUMNS = 128, 0.5, 20_000
+N_AXES, WHITENING, MAX_COLUMNS = 128, 0.5, 20_000
 
 
 @saved("LatentAxes")
@@ -28,7 +28,7 @@ class LatentAxes(NamedTuple):
     @classmethod
     def find(cls, rows: Any, seed: int) -> Self:
         used, n_uses = np.unique(rows.indices, return_counts=True)
-        columns = np.sort(used[np.argsort(-n_uses, kind="stable")[:MOST_COLUMNS]]) if len(used) else np.arange(1)
+        columns = np.sort(used[np.argsort(-n_uses, kind="stable")[:MAX_COLUMNS]]) if len(used) else np.arange(1)
         unit = normalize(rows[:, columns].astype(np.float32))
         with serial_blas:
             directions = randomized_svd(unit, min(N_AXES, *unit.shape), n_iter=3, random_state=seed)[2].T

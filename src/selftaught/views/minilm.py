@@ -11,7 +11,7 @@ from selftaught.base.saving import saved
 from selftaught.io.records import texts_of
 from selftaught.io.samples import Samples
 from selftaught.networks import minilm
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.views.network import NetworkView
 
 
@@ -27,7 +27,7 @@ class MiniLM(NetworkView):
     text_columns: tuple[str, ...]
 
     @classmethod
-    def network(cls) -> Published:
+    def network(cls) -> NetworkSpec:
         return minilm.WEIGHTS
 
     @classmethod

@@ -8,7 +8,7 @@ import numpy as np
 from selftaught.base.rows import Array, flat, unit_rows
 from selftaught.base.saving import unsaved
 from selftaught.io.samples import Samples
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.view import View
 
@@ -30,7 +30,7 @@ class NetworkView(View):
     download: bool = unsaved(False)  # whoever opens a file has not asked for one
 
     @classmethod
-    def network(cls) -> Published:
+    def network(cls) -> NetworkSpec:
         raise NotImplementedError
 
     @classmethod

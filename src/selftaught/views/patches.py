@@ -14,7 +14,7 @@ from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.shapes import ShapeView, describe
 
 N_PRINCIPAL_AXES, N_STEADY_AXES = 500, 150
-N_DISTORTIONS, MOST_DISTORTIONS_EACH = 3000, 20
+N_DISTORTIONS, MAX_DISTORTIONS_EACH = 3000, 20
 
 
 @saved("PatchesView")
@@ -34,7 +34,7 @@ class Patches(ShapeView):
         features = describe(extractor, images, n_jobs)
         spectrum = find_spectrum(features, seed, N_PRINCIPAL_AXES)
 
-        n_distortions = max(len(images), min(N_DISTORTIONS, MOST_DISTORTIONS_EACH * len(images)))
+        n_distortions = max(len(images), min(N_DISTORTIONS, MAX_DISTORTIONS_EACH * len(images)))
         originals = np.resize(np.arange(len(images)), n_distortions)
         distorted = distort(images[originals], np.random.default_rng(seed))
         changes = describe(extractor, distorted, n_jobs) - features[originals]

@@ -13,10 +13,10 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.io.records import texts_of
 from selftaught.io.samples import Samples
-from selftaught.views.latent import MOST_COLUMNS, LatentAxes
+from selftaught.views.latent import MAX_COLUMNS, LatentAxes
 from selftaught.views.view import View
 
-FEWEST_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
+MIN_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
 START = "\x02"  # a term of its own, since a text's first words often tell its kind
 
 
@@ -35,8 +35,8 @@ class TermView(View):
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
         view = cls(samples.text_columns, dict(cls.settings))
-        least_texts = 2 if len(samples) >= FEWEST_TEXTS_TO_PRUNE else 1
-        counter = TfidfVectorizer(min_df=least_texts, max_features=MOST_COLUMNS, lowercase=False, **view.counting)
+        min_texts = 2 if len(samples) >= MIN_TEXTS_TO_PRUNE else 1
+        counter = TfidfVectorizer(min_df=min_texts, max_features=MAX_COLUMNS, lowercase=False, **view.counting)
         counter.fit(view._plain_texts(samples.read()))
         view = replace(view, vocabulary=counter.get_feature_names_out().tolist(), rarity=counter.idf_)
         return replace(view, axes=LatentAxes.find(view._weigh(samples.read()), seed))

@@ -15,7 +15,7 @@ from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.shapes import LEARNING_SIDE
 from selftaught.views.view import View
 
-MOST_IMAGES, MOST_VALUES = 1000, 2**24
+MAX_IMAGES, MAX_VALUES = 1000, 2**24
 N_AXES, WHITENING = 64, 0.7
 
 
@@ -37,7 +37,7 @@ class Texture(View):
         rng = np.random.default_rng(seed)
         decoded_size = size_within(samples.shape, 1, LEARNING_SIDE)
         values = samples.read(decoded_size)
-        rows = draw_rows(len(samples), min(MOST_IMAGES, 1 + MOST_VALUES // math.prod(values.shape[1:])), rng)
+        rows = draw_rows(len(samples), min(MAX_IMAGES, 1 + MAX_VALUES // math.prod(values.shape[1:])), rng)
         images = _by_peak(read_rows(values, rows))
         coder = TextureCoder.learn(images, rng)
         features = map_rows(coder.describe, images, n_jobs, block_rows=64)

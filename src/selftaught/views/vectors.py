@@ -11,9 +11,9 @@ from selftaught.io.samples import Samples
 from selftaught.views.axes import Axes, find_spectrum, lift
 from selftaught.views.view import View
 
-WIDEST_RANGE_RATIO = 5  # columns whose ranges differ more than this are taken to be in different units
+MAX_RANGE_RATIO = 5  # columns whose ranges differ more than this are taken to be in different units
 RARE_SHARE = 0.05  # a column is nearly constant if fewer rows than this differ from its median
-FEWEST_COLUMNS_FOR_ANGLES = 20
+MIN_COLUMNS_FOR_ANGLES = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -75,7 +75,7 @@ class Whitened(View):
 
     @classmethod
     def suits(cls, samples: Samples) -> bool:
-        return Raw.suits(samples) and samples.shape[0] >= FEWEST_COLUMNS_FOR_ANGLES
+        return Raw.suits(samples) and samples.shape[0] >= MIN_COLUMNS_FOR_ANGLES
 
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
@@ -92,7 +92,7 @@ def _as_matrix(samples: Samples) -> Array:
 def _share_units(features: Array) -> bool:
     ranges = np.ptp(features, axis=0)
     ranges = ranges[ranges > 0]
-    return not len(ranges) or ranges.max() <= WIDEST_RANGE_RATIO * np.quantile(ranges, 0.25, method="lower")
+    return not len(ranges) or ranges.max() <= MAX_RANGE_RATIO * np.quantile(ranges, 0.25, method="lower")
 
 
 def _spreads(features: Array) -> Array:

@@ -5,7 +5,7 @@ from typing import ClassVar, Self
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array
 from selftaught.io.samples import Samples, Size
-from selftaught.networks.hub import Published
+from selftaught.networks.hub import NetworkSpec
 from selftaught.views.extraction import Extraction
 
 
@@ -18,7 +18,7 @@ class View:
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighing may favour a role
 
     @classmethod
-    def network(cls) -> Published | None:
+    def network(cls) -> NetworkSpec | None:
         """What it needs downloaded."""
         return None
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from selftaught.base.errors import InputError
 from selftaught.base.progress import pausing_progress
-from selftaught.networks.hub import Consent, Published
+from selftaught.networks.hub import Consent, NetworkSpec
 
 
 @dataclass
@@ -15,10 +15,10 @@ class AskedConsent(Consent):
 
     was_refused: bool = False
 
-    def has(self, network: Published) -> bool:
+    def has(self, network: NetworkSpec) -> bool:
         return self.download or network.is_cached()
 
-    def grants(self, network: Published) -> bool:
+    def grants(self, network: NetworkSpec) -> bool:
         if self._is_given(network):
             return True
         if not self.was_refused and not _is_terminal():
@@ -27,11 +27,11 @@ class AskedConsent(Consent):
         self.was_refused = True
         return False
 
-    def require(self, network: Published) -> None:
+    def require(self, network: NetworkSpec) -> None:
         if not self._is_given(network):
             raise InputError(f"These features need {network.title}. Add --download to fetch it.")
 
-    def _is_given(self, network: Published) -> bool:
+    def _is_given(self, network: NetworkSpec) -> bool:
         if self.has(network):
             return True
         self.download = not self.was_refused and _is_terminal() and _ask(network)
@@ -42,7 +42,7 @@ def _is_terminal() -> bool:
     return all(stream is not None and stream.isatty() for stream in (sys.stdin, sys.stderr))
 
 
-def _ask(network: Published) -> bool:
+def _ask(network: NetworkSpec) -> bool:
     question = f"Results may be far better with {network.title}. Download it from huggingface.co? [y/N] "
     with pausing_progress():
         print(question, end="", file=sys.stderr, flush=True)
