@@ -1,4 +1,4 @@
-"""Fitting the weighing's constants to draws of labels, by L-BFGS on a loss with an exact gradient."""
+"""Fitting the weighting's constants to draws of labels, by L-BFGS on a loss with an exact gradient."""
 
 from collections import defaultdict
 
@@ -7,29 +7,30 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from experiments.piles import IMAGES
-from selftaught.engine.evidence import WITNESSES
-from selftaught.engine.weighing import Weights, find_levels, term_names, weights_from
+from selftaught.engine.base_learners import BASE_LEARNERS
+from selftaught.engine.weighting import Weights, find_levels, term_names, weights_from
 
 # The terms that each level may use.
 LAYOUT = {
     "space": "agreement stranded held_out_evidence network patches words columns",
-    "sharpness": "classes untested held_out_fit apartness agreement stranded network",
+    "inverse_temperature": "classes untested held_out_fit separation agreement stranded network",
     "counts": "one labels",
-    "hedge": "one untested classes agreement agreed_clarity held_out_fit apartness evenness",
-    "poisson": "one labels classes graph_clarity label_clarity stranded text table",
-    "harmonic": "one labels classes evenness agreement graph_clarity label_clarity stranded text table",
-    "labels": "one labels graph_clarity evenness agreement text",
-    "plain": "one labels classes graph_clarity plain_gain table",
-    "pool": "one labels classes evenness graph_clarity label_clarity stranded text",
-    "borders": "one graph_clarity",
+    "smoothing": "one untested classes agreement agreed_modularity held_out_fit separation evenness",
+    "poisson": "one labels classes modularity ridge_modularity stranded text table",
+    "harmonic": "one labels classes evenness agreement modularity ridge_modularity stranded text table",
+    "ridge": "one labels modularity evenness agreement text",
+    "logistic": "one labels classes modularity plain_gain table",
+    "discriminant": "one labels classes evenness modularity ridge_modularity stranded text",
+    "mbo": "one modularity",
 }
+LAYOUT |= {name: "one labels modularity" for name in BASE_LEARNERS if name not in LAYOUT}
 PENALTY = 4e-5
 # By labels a class: how far confidence may lie below and above accuracy before it is penalised.
 GAPS_ALLOWED, GAP_PENALTY = {1: (-1, 0.14), 3: (-0.07, 0.05), 10: (-0.06, 0.05)}, 80.0
 ABSENT = -1e3  # the level of a space that a draw does not have
-TEXT_WEIGHTS = [(witness, "text") for witness in WITNESSES]
-TEXT_CONFIDENCE = [(level, name) for level in ("sharpness", "hedge") for name in ("text", "text_labels")]
-WIDE_HEDGE = 1.0  # a level at which the log loss is nearly linear in the true class's probability
+TEXT_WEIGHTS = [(learner, "text") for learner in BASE_LEARNERS]
+TEXT_CONFIDENCE = [(level, name) for level in ("inverse_temperature", "smoothing") for name in ("text", "text_labels")]
+HEAVY_SMOOTHING = 1.0  # a level at which the log loss is nearly linear in the true class's probability
 
 
 class Problem:
@@ -56,7 +57,7 @@ class Problem:
         return np.zeros(len(self.entries))
 
     def values_in(self, table):
-        return np.array([table[level].get(name, 0.0) for level, name in self.entries])
+        return np.array([table.get(level, {}).get(name, 0.0) for level, name in self.entries])
 
     def table(self, values):
         table = defaultdict(dict)
@@ -73,7 +74,7 @@ class Problem:
         bounds = [(value, value) if is_held else (None, None) for value, is_held in zip(values, held)]
         for n_steps in rounds:
             weights = weights_from(self.levels(values))
-            guesses = [self.believed(number, weights).argmax(axis=0) for number in range(len(self.draws))]
+            guesses = [self.probabilities(number, weights).argmax(axis=0) for number in range(len(self.draws))]
             accuracies = np.array([np.mean(guess == draw.truth) for guess, draw in zip(guesses, self.draws)])
             options = {"maxiter": n_steps, "maxcor": 50, "ftol": 1e-7}
             values = minimize(self.loss, values, (accuracies,), "L-BFGS-B", jac=True, bounds=bounds, options=options).x
@@ -87,8 +88,8 @@ class Problem:
         """The mean over cells of the root of the log loss, so that easy ones count too, and of any miscalibration."""
         levels = self.levels(values)
         weights = weights_from(levels)
-        believed = [self.believed(number, weights) for number in range(len(self.draws))]
-        losses, confidences = np.transpose([measure(*each) for each in zip(believed, self.draws, weights.hedge)])
+        predicted = [self.probabilities(number, weights) for number in range(len(self.draws))]
+        losses, confidences = np.transpose([measure(*each) for each in zip(predicted, self.draws, weights.smoothing)])
         log_loss, overconfidence = (
             np.bincount(self.cell, by_draw) / self.cell_sizes for by_draw in (losses, confidences - accuracies)
         )
@@ -99,18 +100,18 @@ class Problem:
         by_confidence = (self.importance * 2 * self.gap_penalty * excess / self.cell_sizes)[self.cell].tolist()
         by_weight = Weights(*map(np.zeros_like, weights))
         for number, draw in enumerate(self.draws):
-            factors = float(weights.hedge[number]), by_loss[number], by_confidence[number]
-            by_score, by_weight.hedge[number] = slopes(believed[number], draw.truth, *factors)
-            by_weight.witnesses[number].ravel()[: len(draw.scores)] = draw.scores @ by_score.ravel()
+            factors = float(weights.smoothing[number]), by_loss[number], by_confidence[number]
+            by_score, by_weight.smoothing[number] = slopes(predicted[number], draw.truth, *factors)
+            by_weight.learners[number].ravel()[: len(draw.scores)] = draw.scores @ by_score.ravel()
             by_weight.count_power[number] = draw.log_counts @ by_score.sum(axis=1)
         by_level = through_weights(levels, weights, by_weight)
         gradient = np.array([np.sum(by_level[level] * self.terms[name]) for level, name in self.entries])
         return total, gradient + 2 * PENALTY * values
 
-    def believed(self, number, weights):
-        """One draw's probabilities before the hedge, `(n_classes, n_rows)`."""
+    def probabilities(self, number, weights):
+        """One draw's probabilities before smoothing, `(n_classes, n_rows)`."""
         draw = self.draws[number]
-        scores = weights.witnesses[number].ravel()[: len(draw.scores)].astype(draw.scores.dtype) @ draw.scores
+        scores = weights.learners[number].ravel()[: len(draw.scores)].astype(draw.scores.dtype) @ draw.scores
         scores = scores.reshape(len(draw.log_counts), -1)
         scores += float(weights.count_power[number]) * draw.log_counts[:, None]
         powers = np.exp(np.maximum(scores - scores.max(axis=0), -40))
@@ -120,8 +121,8 @@ class Problem:
 def refit_for_texts(table, draws, n_steps):
     """The table with new factors for texts, which no other kind of sample feels.
 
-    On texts, the log loss keeps weak witnesses as insurance against a few bad draws of labels. So the witnesses are
-    weighed under a wide hedge, which forgives those, and the confidence is fitted afterwards.
+    On texts, the log loss keeps weak base learners as insurance against a few bad draws of labels. So they are
+    weighed under heavy smoothing, which forgives those, and the confidence is fitted afterwards.
     """
 
     def refit(table, free, gap_penalty):
@@ -130,41 +131,41 @@ def refit_for_texts(table, draws, n_steps):
         problem = Problem(draws, list(factors), gap_penalty)
         return problem.table(problem.fit(np.array(list(factors.values())), [n_steps, n_steps], free))
 
-    weighed = refit(table | {"hedge": {"one": WIDE_HEDGE}}, TEXT_WEIGHTS, gap_penalty=0)
-    return refit(weighed | {"hedge": table["hedge"]}, TEXT_CONFIDENCE, GAP_PENALTY)
+    weighed = refit(table | {"smoothing": {"one": HEAVY_SMOOTHING}}, TEXT_WEIGHTS, gap_penalty=0)
+    return refit(weighed | {"smoothing": table["smoothing"]}, TEXT_CONFIDENCE, GAP_PENALTY)
 
 
-def measure(believed, draw, hedge):
+def measure(predicted, draw, smoothing):
     """The log loss, and the mean confidence."""
-    of_truth, floor = believed[draw.truth, np.arange(len(draw.truth))], hedge / len(believed)
-    return -np.log((1 - hedge) * of_truth + floor).mean(), (1 - hedge) * believed.max(axis=0).mean() + floor
+    of_truth, floor = predicted[draw.truth, np.arange(len(draw.truth))], smoothing / len(predicted)
+    return -np.log((1 - smoothing) * of_truth + floor).mean(), (1 - smoothing) * predicted.max(axis=0).mean() + floor
 
 
-def slopes(believed, truth, hedge, by_loss, by_confidence):
-    """Of `by_loss * log loss + by_confidence * confidence`, in the scores and in the hedge."""
-    n_classes, n_rows = believed.shape
+def slopes(predicted, truth, smoothing, by_loss, by_confidence):
+    """Of `by_loss * log loss + by_confidence * confidence`, in the scores and in the smoothing weight."""
+    n_classes, n_rows = predicted.shape
     rows = np.arange(n_rows)
-    targets = [(truth, -by_loss / ((1 - hedge) * believed[truth, rows] + hedge / n_classes))]
+    targets = [(truth, -by_loss / ((1 - smoothing) * predicted[truth, rows] + smoothing / n_classes))]
     if by_confidence:
-        targets.append((believed.argmax(axis=0), by_confidence))
-    by_score, by_hedge = np.zeros_like(believed), 0.0
+        targets.append((predicted.argmax(axis=0), by_confidence))
+    by_score, by_smoothing = np.zeros_like(predicted), 0.0
     for classes, by_probability in targets:
-        chosen = believed[classes, rows]
-        pull = by_probability * (1 - hedge) * chosen / n_rows
-        by_score -= pull * believed
+        chosen = predicted[classes, rows]
+        pull = by_probability * (1 - smoothing) * chosen / n_rows
+        by_score -= pull * predicted
         by_score[classes, rows] += pull
-        by_hedge += np.mean(by_probability * (1 / n_classes - chosen))
-    return by_score, by_hedge
+        by_smoothing += np.mean(by_probability * (1 / n_classes - chosen))
+    return by_score, by_smoothing
 
 
 def through_weights(levels, weights, by_weight):
     """The slopes in the levels, from those in the weights."""
-    by_witness, hedges = by_weight.witnesses * weights.witnesses, expit(levels["hedge"])
-    by_level = {witness: by_witness[..., number] for number, witness in enumerate(WITNESSES)}
-    by_level["sharpness"] = by_witness.sum(axis=-1)
+    by_learner, smoothings = by_weight.learners * weights.learners, expit(levels["smoothing"])
+    by_level = {learner: by_learner[..., number] for number, learner in enumerate(BASE_LEARNERS)}
+    by_level["inverse_temperature"] = by_learner.sum(axis=-1)
     by_level["counts"] = by_weight.count_power[:, None] * weights.spaces
-    by_mean_hedge = by_weight.hedge[:, None] * weights.spaces
-    by_level["hedge"] = by_mean_hedge * hedges * (1 - hedges)
-    by_log_share = by_level["sharpness"] + by_level["counts"] * levels["counts"] + by_mean_hedge * hedges
+    by_mean = by_weight.smoothing[:, None] * weights.spaces
+    by_level["smoothing"] = by_mean * smoothings * (1 - smoothings)
+    by_log_share = by_level["inverse_temperature"] + by_level["counts"] * levels["counts"] + by_mean * smoothings
     by_level["space"] = by_log_share - weights.spaces * by_log_share.sum(axis=-1, keepdims=True)
     return by_level

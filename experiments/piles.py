@@ -11,8 +11,8 @@ from experiments.harness import ROOT
 from selftaught import FewLabelClassifier
 from selftaught.base.fingerprint import fingerprint
 from selftaught.classifiers.suggestion import suggest_among
-from selftaught.engine.choice import Wishes
-from selftaught.engine.index import build_indexes
+from selftaught.engine.index import build_index
+from selftaught.engine.selection import SelectionSettings
 from selftaught.io.cache import Cache
 from selftaught.networks.hub import Consent
 from selftaught.views import VIEWS, view_type
@@ -80,9 +80,9 @@ def sharing_work():
         for name, fit_view in fits.items():
             recall = remembering(fit_view, lambda samples, seed, *_, name=name: (name, samples.digests, seed))
             stack.enter_context(patch.object(view_type(name), "fit", recall))
-        for module in "trial", "pool":
-            recall = remembering(build_indexes, lambda *given: given)
-            stack.enter_context(patch(f"selftaught.engine.{module}.build_indexes", recall))
+        for module in "selection", "pool":
+            recall = remembering(build_index, lambda *given: given)
+            stack.enter_context(patch(f"selftaught.engine.{module}.build_index", recall))
         yield
 
 
@@ -98,4 +98,6 @@ def suggested(samples, n, seed, model=None, labeled=None):
     """As `selftaught suggest --download` does."""
     labeled = np.zeros(len(samples), bool) if labeled is None else labeled
     with sharing_work():
-        return suggest_among(samples, n, labeled, model, Wishes("auto", "knn", Consent(download=True), seed, n_jobs=1))
+        return suggest_among(
+            samples, n, labeled, model, SelectionSettings("auto", "knn", Consent(download=True), seed, n_jobs=1)
+        )

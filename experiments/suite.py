@@ -1,4 +1,4 @@
-"""The suite: fits the weighing's constants, and measures each set with constants that were fitted without it."""
+"""The suite: fits the weighting's constants, and measures each set with constants that were fitted without it."""
 
 import functools
 import subprocess
@@ -21,7 +21,7 @@ from experiments.fitting import Problem, refit_for_texts
 from experiments.harness import ROOT, Run
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
-from selftaught.engine import weighing
+from selftaught.engine import weighting
 from selftaught.engine.fitted import FITTED
 from selftaught.engine.linear import quiet_sklearn
 from selftaught.io.samples import ArraySamples
@@ -91,7 +91,7 @@ def constants():
     FITTED.update(table)  # for the parts that follow
     if not run.quick:
         file = ROOT / "src/selftaught/engine/fitted.py"
-        title = '"""The constants of `weighing`, from a fit by `python -m experiments.suite constants`."""'
+        title = '"""The constants of `weighting`, from a fit by `python -m experiments.suite constants`."""'
         file.write_text(f"{title}\n\nFITTED = {table!r}\n")
         subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", file], check=True)
 
@@ -99,7 +99,7 @@ def constants():
 @contextmanager
 def leaving_out(name):
     has_text = name in (*TEXTS, *TABLES)
-    with patch.object(weighing, "FITTED", final_table(name) if has_text else left_out_tables()[name]):
+    with patch.object(weighting, "FITTED", final_table(name) if has_text else left_out_tables()[name]):
         yield
 
 

@@ -1,4 +1,4 @@
-"""The tasks on which the weighing's constants are fitted: each is a pool, seen through every view that suits it."""
+"""The tasks on which the weighting's constants are fitted: each is a pool, seen through every view that suits it."""
 
 from typing import NamedTuple
 
@@ -8,11 +8,12 @@ from sklearn import datasets
 from experiments.datasets import mnist, split, yale
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, pile
 from selftaught.base.rows import unit_rows
-from selftaught.engine.cues import read_cues
-from selftaught.engine.evidence import NodeLabels, gather_evidence
-from selftaught.engine.index import build_indexes
-from selftaught.engine.trial import list_plans
-from selftaught.engine.weighing import describe
+from selftaught.engine.base_learners import fit_base_learners
+from selftaught.engine.index import build_index
+from selftaught.engine.meta_features import measure_meta_features
+from selftaught.engine.propagation import NodeLabels, propagate
+from selftaught.engine.selection import list_spaces
+from selftaught.engine.weighting import space_terms
 from selftaught.io.samples import ArraySamples
 from selftaught.views import VIEWS, view_type
 
@@ -45,7 +46,7 @@ class Draw(NamedTuple):
     task: str
     budget: tuple
     terms: list  # for each space
-    scores: np.ndarray  # (n_spaces * n_witnesses, n_classes * n_rows)
+    scores: np.ndarray  # (n_spaces * n_learners, n_classes * n_rows)
     log_counts: np.ndarray
     truth: np.ndarray
 
@@ -135,13 +136,13 @@ def labeled_rows(y, per_class, is_even, seed):
 
 
 def draws(task):
-    """What the witnesses say under many draws of labels. The suite's come twice: with the network and without."""
+    """The base learners' scores under many draws of labels. The suite's come twice: with the network and without."""
     kinds = {view: view_type(view) for view in task.views}
-    plans = list_plans(kinds, "knn")
-    spaces = {plan: build_indexes(plan.join(task.views), ["knn"], seed=0, n_jobs=None) for plan in plans}
-    versions = {task.name: plans}
+    specs = list_spaces(kinds, "knn")
+    spaces = {spec: build_index(spec.join(task.views), "knn", seed=0, n_jobs=None) for spec in specs}
+    versions = {task.name: specs}
     if task.name in (*IMAGES, *TEXTS, "titanic"):
-        versions[f"{task.name}, no network"] = [plan for plan in plans if "network" not in plan.traits(kinds)]
+        versions[f"{task.name}, no network"] = [spec for spec in specs if "network" not in spec.traits(kinds)]
     n_classes = task.y.max() + 1
     n_scored = SCORED_ROWS * (3 if family(task.name) == "MNIST" else 1)  # its errors and rare classes are few
     for per_class, is_even, n_draws in BUDGETS:
@@ -152,12 +153,12 @@ def draws(task):
             labeled = labeled_rows(task.y, per_class, is_even, 1000 + seed)  # not the draws that are reported
             scored = np.random.default_rng(seed).permutation(np.delete(np.arange(len(task.y)), labeled))[:n_scored]
             terms, scores = {}, {}
-            for plan, ((index,), nodes) in spaces.items():
+            for spec, (index, nodes) in spaces.items():
                 labels = NodeLabels(nodes[labeled], task.y[labeled], n_classes)
-                evidence, placed = gather_evidence(index, labels), index.own(nodes[scored])
-                terms[plan] = describe(plan.traits(kinds), read_cues(index, labels, evidence), labels.counts)
-                scores[plan] = [scorer.scores(placed).T.ravel() for scorer in evidence.scorers]
+                propagation, placed = propagate(index, labels), index.own(nodes[scored])
+                terms[spec] = space_terms(spec.traits(kinds), measure_meta_features(propagation), labels.counts)
+                scores[spec] = [scorer.scores(placed).T.ravel() for scorer in fit_base_learners(propagation)]
             for name, used in versions.items():
-                stacked = np.concatenate([scores[plan] for plan in used], dtype=np.float32)
+                stacked = np.concatenate([scores[spec] for spec in used], dtype=np.float32)
                 outcome = np.log(labels.counts + 1, dtype=np.float32), task.y[scored]
-                yield Draw(name, (per_class, is_even), [terms[plan] for plan in used], stacked, *outcome)
+                yield Draw(name, (per_class, is_even), [terms[spec] for spec in used], stacked, *outcome)

@@ -25,12 +25,12 @@ if TYPE_CHECKING:
     from selftaught.features.sparse_coder import SparseCoder as SparseCoder
     from selftaught.features.stack import Stack as Stack
     from selftaught.io.data import read_data as read_data
-    from selftaught.metrics.accuracy import accuracy_interval as accuracy_interval
     from selftaught.metrics.certificate import certify as certify
     from selftaught.metrics.coding import compatibility as compatibility
     from selftaught.metrics.coding import compatibility_samples as compatibility_samples
     from selftaught.metrics.coding import rate_distortion as rate_distortion
     from selftaught.metrics.counts import estimate_counts as estimate_counts
+    from selftaught.metrics.sampling import accuracy_interval as accuracy_interval
     from selftaught.persist.model_file import load as load
     from selftaught.persist.model_file import save as save
 
@@ -52,7 +52,7 @@ _HOMES = {
     "SESM": "features.sesm",
     "Stack": "features.stack",
     "read_data": "io.data",
-    "accuracy_interval": "metrics.accuracy",
+    "accuracy_interval": "metrics.sampling",
     "certify": "metrics.certificate",
     "estimate_counts": "metrics.counts",
     "compatibility": "metrics.coding",

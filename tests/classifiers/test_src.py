@@ -134,7 +134,7 @@ def test_a_saved_model_keeps_the_constants_that_it_was_fitted_with(tmp_path, mon
     model = SparseRepresentationClassifier(robust=True).fit(X[:15], y[:15])
     expected = model.predict_proba(X[15:])
     save(model, tmp_path / "model.npz")
-    monkeypatch.setattr(src, "SHARPNESS", 3)
+    monkeypatch.setattr(src, "INVERSE_TEMPERATURE", 3)
     monkeypatch.setattr(src, "RESIDUAL_FLOOR", 0.1)
     monkeypatch.setattr(RobustSettings.__new__, "__defaults__", ((5,), 1.0, 1.0, 0.5, 1.0, 1.0))
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(X[15:]), expected)

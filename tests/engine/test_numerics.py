@@ -8,19 +8,20 @@ from sklearn.linear_model import Ridge
 from experiments import tasks
 from experiments.fitting import TEXT_CONFIDENCE, TEXT_WEIGHTS, Problem
 from selftaught.base.rows import unit_rows
-from selftaught.engine.correction import held_out_loss
-from selftaught.engine.cues import held_out_scores
-from selftaught.engine.evidence import NodeLabels, gather_evidence
+from selftaught.engine.base_learners import fit_base_learners
 from selftaught.engine.fitted import FITTED
-from selftaught.engine.index import Spread, build_indexes
-from selftaught.engine.likeness import FALSE_ALARM_RATE, nearest_labels, novelty_threshold
+from selftaught.engine.index import Spread, build_index
 from selftaught.engine.linear import RIDGE, fit_ridge
+from selftaught.engine.meta_features import held_out_scores
+from selftaught.engine.propagation import NodeLabels, propagate
 from selftaught.engine.scorer import add_scorers
+from selftaught.engine.similarity import FALSE_ALARM_RATE, nearest_labels, novelty_threshold
+from selftaught.engine.weighting import held_out_loss
 
 
 @pytest.fixture(scope="module")
 def index(digits):
-    (index,), nodes = build_indexes(unit_rows(digits.X - digits.X.mean(axis=0)), ["knn"], seed=0, n_jobs=1)
+    index, nodes = build_index(unit_rows(digits.X - digits.X.mean(axis=0)), "knn", seed=0, n_jobs=1)
     return index, NodeLabels(nodes[:30], digits.y[:30], 10)
 
 
@@ -54,7 +55,7 @@ def test_a_warm_start_reaches_the_same_potentials(index):
 
 def test_the_sum_of_scorers_scores_as_they_do_together(index, rng):
     index, labels = index
-    scorers, weights = gather_evidence(index, labels).scorers, rng.random(6)
+    scorers, weights = fit_base_learners(propagate(index, labels)), rng.random(6)
     placed = index.attach(unit_rows(rng.standard_normal((5, 64))), n_jobs=1)
     apart = sum(weight * scorer.scores(placed) for weight, scorer in zip(weights, scorers, strict=True))
     np.testing.assert_allclose(add_scorers(scorers, weights).scores(placed), apart, atol=1e-5)

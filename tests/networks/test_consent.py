@@ -14,7 +14,7 @@ from selftaught import FewLabelClassifier, load, read_data, save, suggest
 from selftaught.cli import main
 from selftaught.io.samples import ArraySamples
 from selftaught.networks import dinov2
-from selftaught.views.brightness import PixelRange
+from selftaught.views.dinov2 import PixelRange
 
 FIT = ("fit", "photos", "--labels", "labels.csv")
 

@@ -58,7 +58,6 @@ MODELS = {
     "contrast": st.LocalContrast(),
     "graph": st.GraphClassifier("sparse"),
     "few-label": st.FewLabelClassifier("contrast"),
-    "few-label-combined": st.FewLabelClassifier("combined"),
     "few-label-table": st.FewLabelClassifier("standardized"),
     "few-label-own": st.FewLabelClassifier(patches(), class_prior={"zero": 1, "one": 1, "two": 2}),
     "few-label-patches": st.FewLabelClassifier("patches", graph="sparse"),
@@ -170,6 +169,7 @@ def record_models():
     for model in models.values():
         forget_place(model)
     models["from-format-1"] = st.load("../format-1/few-label.npz")
+    models["pretrained-from-format-1"] = st.load("../format-1/pretrained.npz")
     Path("answers").mkdir()
     for name, model in models.items():
         st.save(model, f"{name}.npz")

@@ -8,9 +8,8 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from selftaught.engine.choice import Wishes
+from selftaught.engine.selection import SelectionSettings
 from selftaught.networks.hub import Consent
-from selftaught.views import extraction
 from selftaught.views.shapes import ShapeView
 from selftaught.workflow.fitting import open_workspace
 from selftaught.workflow.reading import DataOptions
@@ -46,7 +45,7 @@ def test_a_quick_refit_follows_the_labels_as_a_full_one_does(cli, folder):
     workspace = open_workspace(DataOptions(Path("pile"), Path("labels.csv")), Path("run"), Recipe())
     truth, before = np.array(list(folder.values())), workspace.refit(quick=True)
     pool = workspace.model.pool_
-    (row,) = workspace.suggest(1, Wishes("auto", "knn", Consent(), seed=0, n_jobs=None))
+    (row,) = workspace.suggest(1, SelectionSettings("auto", "knn", Consent(), seed=0, n_jobs=None))
     workspace.label(row, truth[row])
     quick, again, full = workspace.refit(quick=True), workspace.refit(quick=True), workspace.refit()
     assert quick.labeled[row] and not before.labeled[row] and workspace.model.pool_ is pool
@@ -100,7 +99,7 @@ def test_a_runs_later_commands_extract_nothing(cli, folder, extracted):
 
 
 def test_a_killed_extraction_resumes(cli, folder, extracted, monkeypatch):
-    monkeypatch.setattr(extraction, "MAX_CHUNK_ROWS", 40)
+    monkeypatch.setattr("selftaught.views.view.MAX_CHUNK_ROWS", 40)
     cli(*FIT, "-o", "unbroken")
     counting = ShapeView.extract
 

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from selftaught.app.snapshot import Snapshot
-from selftaught.engine.atlas import Atlas
 from selftaught.engine.pool import Pool
+from selftaught.engine.similarity import SimilarityIndex
 from selftaught.io.keeping import keep_copy
 from selftaught.io.labels import JUNK
 from selftaught.io.lock import holding
@@ -64,10 +64,10 @@ class Learner:
         if run is None:
             return self.learn(labels)
         found = run.predictions()
-        beliefs = getattr(run.model, "beliefs_", None)
+        ensemble = getattr(run.model, "ensemble_", None)
         self.labels = {row: str(found.label[row]) for row in np.flatnonzero(found.labeled).tolist()}
         self.saved = Saved(Outcome.of(run.notes, found).fingerprint, self.labels)
-        self.snapshot = Snapshot.of(self._atlas, found, np.inf if beliefs is None else beliefs.novelty_threshold)
+        self.snapshot = Snapshot.of(self._atlas, found, np.inf if ensemble is None else ensemble.novelty_threshold)
         self._is_full_fit = True
 
     def learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
@@ -80,8 +80,8 @@ class Learner:
             snapshot = Snapshot.without_model(self._atlas, is_labeled)
         else:
             found = self._refit(len(labels), in_full)
-            beliefs = self.workspace.model.beliefs_
-            snapshot = Snapshot.of(self._atlas._replace(shares=beliefs.shares), found, beliefs.novelty_threshold)
+            ensemble = self.workspace.model.ensemble_
+            snapshot = Snapshot.of(self._atlas._replace(shares=ensemble.shares), found, ensemble.novelty_threshold)
             self._consider_other_features(len(labels))
         self.snapshot, self.labels, self.saved = snapshot, labels, None
 
@@ -94,7 +94,7 @@ class Learner:
         """Write the run, from a full fit, so that it is what `fit` would make of the same labels and features."""
         if self.is_settled or self.labels is None:
             return
-        if not self._is_full_fit or not hasattr(self.workspace.model, "beliefs_"):
+        if not self._is_full_fit or not hasattr(self.workspace.model, "ensemble_"):
             self.learn(self.labels, in_full=True)
         found = self.snapshot.found
         assert found is not None
@@ -114,7 +114,7 @@ class Learner:
 
     def _adopt(self, pool: Pool) -> None:
         self.workspace.adopt(pool)
-        self._atlas = Atlas.without_labels(pool, self.workspace.samples)
+        self._atlas = SimilarityIndex.without_labels(pool, self.workspace.samples)
 
     def _consider_other_features(self, n_labels: int) -> None:
         """In a thread of its own, since it takes as long as many refits."""

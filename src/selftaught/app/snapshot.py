@@ -7,8 +7,8 @@ from typing import Any, Self
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.engine.atlas import Atlas
-from selftaught.engine.suggestion import label_needs
+from selftaught.engine.similarity import SimilarityIndex
+from selftaught.engine.suggestion import label_needs, worth_labelling
 from selftaught.io.predictions import Predictions
 
 N_SUGGESTED = 40
@@ -19,7 +19,7 @@ class Snapshot:
     """Before there are two classes, there are no predictions, and before there are features, no atlas either."""
 
     order: Array  # every row: the least sure first, or else shuffled
-    atlas: Atlas | None = None
+    atlas: SimilarityIndex | None = None
     found: Predictions | None = None
     suggested: list[int] = field(default_factory=list)
     by_class: dict[str, Array] = field(default_factory=dict)  # the guessed rows, the least sure first
@@ -31,15 +31,15 @@ class Snapshot:
         return cls(np.random.default_rng(0).permutation(n_samples))
 
     @classmethod
-    def without_model(cls, atlas: Atlas, is_labeled: Array) -> Self:
+    def without_model(cls, atlas: SimilarityIndex, is_labeled: Array) -> Self:
         rng = np.random.default_rng(0)
-        suggested = atlas.worth_labelling(np.ones(len(is_labeled)), is_labeled, N_SUGGESTED, rng)
+        suggested = worth_labelling(atlas, np.ones(len(is_labeled)), is_labeled, N_SUGGESTED, rng)
         return cls(rng.permutation(len(is_labeled)), atlas, None, suggested.tolist())
 
     @classmethod
-    def of(cls, atlas: Atlas, found: Predictions, novelty_threshold: float) -> Self:
+    def of(cls, atlas: SimilarityIndex, found: Predictions, novelty_threshold: float) -> Self:
         needs = label_needs(found.confidence, found.novelty, novelty_threshold) * ~found.outlier
-        suggested = atlas.worth_labelling(needs, found.labeled, N_SUGGESTED, np.random.default_rng(0))
+        suggested = worth_labelling(atlas, needs, found.labeled, N_SUGGESTED, np.random.default_rng(0))
         order = np.argsort(found.confidence, kind="stable")
         guessed = order[~found.labeled[order]]
         guesses = found.label[guessed].astype(str)

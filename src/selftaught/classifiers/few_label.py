@@ -1,4 +1,4 @@
-"""The front door: a scikit-learn face on views, the pool's index and beliefs."""
+"""The front door: a scikit-learn face on views, the pool's index and an ensemble."""
 
 import math
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ from selftaught.classifiers.semi_supervised import (
     Details,
     SemiSupervisedClassifier,
 )
-from selftaught.engine.beliefs import Assessment, Beliefs
-from selftaught.engine.choice import Wishes, choose
-from selftaught.engine.inference import Question, form_beliefs
+from selftaught.engine.ensemble import Assessment, Ensemble
 from selftaught.engine.pool import Pool, build_pool, draw_graph_rows
+from selftaught.engine.selection import SelectionSettings, choose
+from selftaught.engine.training import Supervision, fit_ensemble
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.io.layout import Layout
 from selftaught.io.samples import Samples
@@ -50,7 +50,7 @@ class FewLabelDetails(Details):
 @saved(
     "FewLabelClassifier",
     *CLASSIFIER_FIELDS,
-    *("sample_kind_", "layout_", "pool_", "beliefs_", "outlier_threshold_", "recipe_", "reused_graph_"),
+    *("sample_kind_", "layout_", "pool_", "ensemble_", "outlier_threshold_", "recipe_", "reused_graph_"),
     unsaved_settings=("pretrained",),  # whoever opens the file has not asked for a download
 )
 class FewLabelClassifier(SemiSupervisedClassifier):
@@ -65,7 +65,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     Args:
         features: "auto" weighs all that suit the samples; "learned", those that are learned from the pool; and
             "pretrained" is the default network alone. Or one by name: for images "patches", "texture",
-            "contrast", "pixels" or "combined"; for vectors "standardized", "raw" or "whitened"; for texts
+            "contrast" or "pixels"; for vectors "standardized", "raw" or "whitened"; for texts
             "words" or "characters". Or any transformer, which is used as it is if already fitted.
         graph: "auto", "knn" or "sparse".
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
@@ -161,7 +161,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     @property
     def suspect_(self) -> Array:
         suspect = np.zeros(len(self.transduction_), bool)
-        suspect[self.beliefs_.labeled_rows] = self.beliefs_.suspect
+        suspect[self.ensemble_.labeled_rows] = self.ensemble_.suspect
         return suspect
 
     def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
@@ -188,17 +188,17 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             return self._build_pool(samples, targets, earlier, consent)
 
     def _revise(self, samples: Samples, y: Array) -> bool:
-        if not hasattr(self, "beliefs_") or self.beliefs_.memory is None:
+        if not hasattr(self, "ensemble_") or self.ensemble_.warm_start is None:
             return False
         classes, targets = encode_labels(y, self.unlabeled_marker, len(samples))
         if not np.array_equal(classes, self.classes_):
             return False
         with serial_blas:
-            self._believe(samples, Question(targets, self._check_prior(), self.method), self.beliefs_)
+            self._fit_ensemble(samples, Supervision(targets, self._check_prior(), self.method), self.ensemble_)
         return True
 
     def _learn(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> None:
-        question = Question(targets, self._check_prior(), self.method)
+        supervision = Supervision(targets, self._check_prior(), self.method)
         with showing_progress(self.verbose), serial_blas:
             self.reused_graph_ = earlier is not None and earlier.holds(samples)
             if earlier is not None and self.reused_graph_:
@@ -207,7 +207,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
                 self.pool_ = self._build_pool(samples, targets, earlier, consent)
             self.recipe_: str | None = self._recipe()
             self.outlier_threshold_ = float(np.quantile(self.pool_.leading.index.isolation, 1 - self.outlier_rate))
-            self._believe(samples, question)
+            self._fit_ensemble(samples, supervision)
 
     def _build_pool(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> Pool:
         seed = draw_seed(self.random_state)
@@ -215,23 +215,23 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         rows = draw_graph_rows(targets, self.max_graph_size, rng)
         if earlier is None:
             features = self.features if self._frame_transformer is None else "auto"
-            wishes = Wishes(features, self.graph, consent, seed, self.n_jobs)
-            choice = choose(samples.take(rows), targets[rows], wishes, rng)
+            settings = SelectionSettings(features, self.graph, consent, seed, self.n_jobs)
+            choice = choose(samples.take(rows), targets[rows], settings, rng)
         else:
             choice = earlier.choice
         return build_pool(samples, rows, choice, seed, self.n_jobs)
 
-    def _believe(self, samples: Samples, question: Question, earlier: Beliefs | None = None) -> None:
-        self.beliefs_ = form_beliefs(self.pool_, samples, question, self.n_jobs, earlier)
-        rows = self.beliefs_.labeled_rows
+    def _fit_ensemble(self, samples: Samples, supervision: Supervision, earlier: Ensemble | None = None) -> None:
+        self.ensemble_ = fit_ensemble(self.pool_, samples, supervision, self.n_jobs, earlier)
+        rows = self.ensemble_.labeled_rows
         if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
-            assessment = self.beliefs_.assess_pool(
+            assessment = self.ensemble_.assess_pool(
                 self.pool_, samples, self.n_jobs, np.setdiff1d(rows, earlier.labeled_rows)
             )
             assessment = assessment.or_nearer(self.pool_details_.nearest_labeled, self.pool_details_.novelty)
         else:
-            assessment = self.beliefs_.assess_pool(self.pool_, samples, self.n_jobs)
-        self._conclude(question.targets, self._details(assessment))
+            assessment = self.ensemble_.assess_pool(self.pool_, samples, self.n_jobs)
+        self._conclude(supervision.targets, self._details(assessment))
 
     def _check_settings(self) -> None:
         check_features(self.features)
@@ -267,12 +267,12 @@ class FewLabelClassifier(SemiSupervisedClassifier):
 
     def _details_of(self, samples: Samples) -> FewLabelDetails:
         with serial_blas:
-            return self._details(self.beliefs_.assess(self.pool_, samples, self.n_jobs))
+            return self._details(self.ensemble_.assess(self.pool_, samples, self.n_jobs))
 
     def _details(self, assessment: Assessment) -> FewLabelDetails:
         isolation = np.where(assessment.blank, FARTHEST, assessment.isolation)
         outlier = (isolation > self.outlier_threshold_) | assessment.blank
-        novel = assessment.novelty > self.beliefs_.novelty_threshold
+        novel = assessment.novelty > self.ensemble_.novelty_threshold
         ranked = self._rank(assessment.probabilities, unreached=(assessment.reach < 0.5) | novel)
         return FewLabelDetails(*ranked, outlier, isolation, assessment.nearest_labeled, novel, assessment.novelty)
 
@@ -280,7 +280,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         return self.pool_.choice.embed(samples, self.n_jobs)[0]
 
     def _labeled_features(self) -> tuple[Array, Array]:
-        return self.beliefs_.labeled_rows, self.pool_.leading.index.points[self.beliefs_.opinions[0].labeled_nodes]
+        return self.ensemble_.labeled_rows, self.pool_.leading.index.points[self.ensemble_.models[0].labeled_nodes]
 
     def _summary(self) -> str:
         return self.choice_

@@ -10,15 +10,15 @@ from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
 from selftaught.base.validation import check_choice, check_count, check_number, draw_seed
 from selftaught.classifiers.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
-from selftaught.engine.evidence import bound_potentials
-from selftaught.engine.index import build_indexes
+from selftaught.engine.index import build_index
 from selftaught.engine.linear import fit_logistic
+from selftaught.engine.propagation import bound_potentials
 from selftaught.graphs.neighbors import nearest_rows
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.io.samples import Samples
 from selftaught.views.axes import lift
 
-SHARPNESS = 6.0  # turns Poisson scores, which have about unit length, into probabilities
+INVERSE_TEMPERATURE = 6.0  # turns Poisson scores, which have about unit length, into probabilities
 
 
 class Propagated(NamedTuple):
@@ -34,7 +34,7 @@ class Propagated(NamedTuple):
     "GraphClassifier",
     *CLASSIFIER_FIELDS,
     *("centre_", "radius_", "index_", "labeled_rows_", "labeled_nodes_"),
-    *("scores_", "reached_", "sharpness_", "outlier_threshold_"),
+    *("scores_", "reached_", "inverse_temperature_", "outlier_threshold_"),
 )
 class GraphClassifier(SemiSupervisedClassifier):
     """Poisson learning (Calder et al. 2020) on a graph of the samples as they are given.
@@ -97,9 +97,9 @@ class GraphClassifier(SemiSupervisedClassifier):
         self._find_scale(X[:: 1 + len(X) // 2000])
         self.labeled_rows_ = np.flatnonzero(targets >= 0)
         with serial_blas:
-            (self.index_,), nodes = build_indexes(
+            self.index_, nodes = build_index(
                 self._embed(X),
-                [self.graph],
+                self.graph,
                 n_neighbors=self.n_neighbors,
                 alpha=self.alpha,
                 seed=draw_seed(self.random_state),
@@ -107,7 +107,7 @@ class GraphClassifier(SemiSupervisedClassifier):
             )
             self.labeled_nodes_ = nodes[self.labeled_rows_]
             self.scores_, self.reached_ = self._propagate(targets[self.labeled_rows_])
-        self.sharpness_ = SHARPNESS
+        self.inverse_temperature_ = INVERSE_TEMPERATURE
         self.outlier_threshold_ = float(np.quantile(self.index_.isolation, 1 - OUTLIER_RATE))
         by_node = Propagated(self.scores_, self.reached_, self.index_.isolation, self._nearest(self.index_.points))
         self._conclude(targets, self._details(Propagated(*(field[nodes] for field in by_node))))
@@ -138,7 +138,7 @@ class GraphClassifier(SemiSupervisedClassifier):
         return Propagated(votes @ self.scores_, votes @ self.reached_, isolation, self._nearest(points))
 
     def _details(self, propagated: Propagated) -> Details:
-        probabilities = softmax(self.sharpness_ * propagated.scores.astype(np.float64), axis=1)
+        probabilities = softmax(self.inverse_temperature_ * propagated.scores.astype(np.float64), axis=1)
         isolation = propagated.isolation.astype(np.float64)
         ranked = self._rank(probabilities, unreached=propagated.reach < 0.5)
         return Details(*ranked, isolation > self.outlier_threshold_, isolation, propagated.nearest_labeled)

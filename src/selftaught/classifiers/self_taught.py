@@ -190,11 +190,9 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         scores = self.classifier_.decision_function(described)
         return softmax(scores if scores.ndim == 2 else np.column_stack([-scores, scores]), axis=1)
 
-    def _details(self, classified: Classified) -> Details:
-        outlier = (classified.unexplained > self.outlier_threshold_) | (classified.unexplained == 1)
-        return Details(
-            *self._rank(classified.probabilities), outlier, classified.unexplained, classified.nearest_labeled
-        )
+    def _details(self, coded: Classified) -> Details:
+        outlier = (coded.unexplained > self.outlier_threshold_) | (coded.unexplained == 1)
+        return Details(*self._rank(coded.probabilities), outlier, coded.unexplained, coded.nearest_labeled)
 
     def _features_of(self, samples: Samples) -> Array:
         return unit_rows(np.asarray(map_rows(self._describe, samples.values(), self.n_jobs, block_rows=1024)))

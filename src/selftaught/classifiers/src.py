@@ -25,12 +25,12 @@ from selftaught.io.samples import Samples
 from selftaught.metrics.concentration import class_residuals, concentration_index, residual_ratio
 
 BLOCK_ROWS = 64
-SHARPNESS = 10  # probabilities go as this negative power of the residuals
+INVERSE_TEMPERATURE = 10  # probabilities go as this negative power of the residuals
 RESIDUAL_FLOOR = 1e-6  # added to each residual first, as a labeled sample's own is zero
 SRC_FIELDS = (
     *CLASSIFIER_FIELDS,
     *("projection_", "components_", "atom_rows_", "atom_classes_", "n_given_"),
-    *("sharpness_", "residual_floor_", "robust_settings_"),
+    *("inverse_temperature_", "residual_floor_", "robust_settings_"),
 )
 
 
@@ -176,7 +176,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         X, targets = self._check_training_data(X, y)
 
         # Kept with the model, so that it answers alike after a release changes them.
-        self.sharpness_ = SHARPNESS
+        self.inverse_temperature_ = INVERSE_TEMPERATURE
         self.residual_floor_ = RESIDUAL_FLOOR
         self.robust_settings_ = RobustSettings()._asdict()
 
@@ -259,7 +259,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
         return CodeEvidence(residuals, sci, nearest_labeled, solution.violation, solution.shortfall)
 
     def _details(self, evidence: CodeEvidence) -> Details:
-        scores = -self.sharpness_ * np.log(evidence.residuals + self.residual_floor_)
+        scores = -self.inverse_temperature_ * np.log(evidence.residuals + self.residual_floor_)
         ranked = self._rank(softmax(scores, axis=1))
         rejected = (evidence.sci < self.reject_below) | (evidence.sci == 0)
         return Details(*ranked, rejected, 1 - evidence.sci, evidence.nearest_labeled)

@@ -12,8 +12,8 @@ from selftaught.base.validation import check_count, draw_seed
 from selftaught.classifiers.few_label import FewLabelClassifier, FewLabelDetails, check_features
 from selftaught.classifiers.frames import fit_on_frame, picks_columns, through
 from selftaught.classifiers.inputs import as_samples, new_samples
-from selftaught.engine.choice import LEARNING_ROWS, TRIAL_ROWS, Wishes
-from selftaught.engine.suggestion import label_needs, most_covering, place_in_pool, places_without_labels
+from selftaught.engine.selection import LEARNING_ROWS, RANKING_ROWS, SelectionSettings
+from selftaught.engine.suggestion import embed_without_labels, label_needs, most_covering, place_in_pool
 from selftaught.io.samples import Samples
 from selftaught.networks.hub import Consent
 
@@ -69,16 +69,16 @@ def suggest(
     labeled = np.zeros(len(samples), bool) if y is None else split_labels(y, unlabeled_marker)[0]
     if len(labeled) != len(samples):
         raise InputError(f"X has {len(samples)} rows but y has {len(labeled)} labels.")
-    wishes = Wishes(features, "knn", Consent(download=pretrained), draw_seed(random_state), n_jobs)
-    return suggest_among(samples, n, labeled, model, wishes)
+    settings = SelectionSettings(features, "knn", Consent(download=pretrained), draw_seed(random_state), n_jobs)
+    return suggest_among(samples, n, labeled, model, settings)
 
 
-def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: Wishes) -> Array:
+def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, settings: SelectionSettings) -> Array:
     rows = np.flatnonzero(~labeled)
     if n > len(rows):
         raise InputError(f"Cannot suggest {n} samples: only {len(rows)} have no label.")
-    rng = np.random.default_rng(wishes.seed)
-    n_candidates = LEARNING_ROWS if isinstance(model, FewLabelClassifier) else TRIAL_ROWS
+    rng = np.random.default_rng(settings.seed)
+    n_candidates = LEARNING_ROWS if isinstance(model, FewLabelClassifier) else RANKING_ROWS
     rows = rows[draw_rows(len(rows), max(n_candidates, 3 * n), rng)]
     if len(rows) == n:
         return rows
@@ -86,22 +86,22 @@ def suggest_among(samples: Samples, n: int, labeled: Array, model: Any, wishes: 
     both = np.union1d(rows, known)
     sample, candidates = samples.take(both).gathered(), np.searchsorted(both, rows)
     with serial_blas, samples.store.remembering():
-        places = _places(sample, model, wishes, rng)
+        embeddings = _embed(sample, model, settings, rng)
         needs = np.ones(len(rows)) if model is None else _needs(sample.take(candidates), model)
-        return rows[most_covering(places[candidates], np.delete(places, candidates, axis=0), needs, n)]
+        return rows[most_covering(embeddings[candidates], np.delete(embeddings, candidates, axis=0), needs, n)]
 
 
-def _places(sample: Samples, model: Any, wishes: Wishes, rng: np.random.Generator) -> Array:
-    """A few-label model has its own spaces, and adds the places of its own labels."""
+def _embed(sample: Samples, model: Any, settings: SelectionSettings, rng: np.random.Generator) -> Array:
+    """A few-label model has its own spaces, and adds the embeddings of its own labels."""
     if not isinstance(model, FewLabelClassifier):
-        return places_without_labels(sample, wishes)
-    taught = model.beliefs_.label_places(model.pool_)
-    places = model.beliefs_.places(place_in_pool(model.pool_, sample, wishes.n_jobs))
-    return np.concatenate([places, taught[draw_rows(len(taught), MAX_LABELS, rng)]])
+        return embed_without_labels(sample, settings)
+    taught = model.ensemble_.label_embeddings(model.pool_)
+    embeddings = model.ensemble_.embed(place_in_pool(model.pool_, sample, settings.n_jobs))
+    return np.concatenate([embeddings, taught[draw_rows(len(taught), MAX_LABELS, rng)]])
 
 
 def _needs(candidates: Samples, model: Any) -> Array:
     details = model._details_of(candidates)
     if not isinstance(details, FewLabelDetails):
         return label_needs(details.confidence, np.zeros(len(candidates)), 1) * ~details.outlier
-    return label_needs(details.confidence, details.novelty, model.beliefs_.novelty_threshold) * ~details.outlier
+    return label_needs(details.confidence, details.novelty, model.ensemble_.novelty_threshold) * ~details.outlier

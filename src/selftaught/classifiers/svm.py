@@ -36,7 +36,7 @@ class SVM(NamedTuple):
     support: Array | None
     linear: Linear  # on the features, or on kernel values with a column for each pair of classes
     n_classes: int
-    sharpness: float = 3.0
+    inverse_temperature: float = 3.0
 
     def kernel(self, A: Array, B: Array) -> Array:
         if self.kind == "rbf":
@@ -55,7 +55,7 @@ class SVM(NamedTuple):
         return contests.min(axis=2)
 
     def predict_proba(self, X: Array) -> Array:
-        return softmax(self.sharpness * self.scores(X), axis=1)
+        return softmax(self.inverse_temperature * self.scores(X), axis=1)
 
 
 def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_jobs: int | None) -> SVM:
@@ -76,11 +76,11 @@ def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_job
     tried = list(thread_map(held_out_scores, settings, n_jobs))
     best = int(np.argmax([(scores.argmax(axis=1) == truth).mean() for scores in tried]))
 
-    def log_loss(sharpness: float) -> float:
-        return -log_softmax(sharpness * tried[best], axis=1)[np.arange(len(truth)), truth].sum() + sharpness / 10
+    def log_loss(scale: float) -> float:
+        return -log_softmax(scale * tried[best], axis=1)[np.arange(len(truth)), truth].sum() + scale / 10
 
-    sharpness = float(minimize_scalar(log_loss, bounds=(0.1, 30), method="bounded").x)
-    return _fit(kind, X, classes, *settings[best], n_codes)._replace(sharpness=sharpness)
+    scale = float(minimize_scalar(log_loss, bounds=(0.1, 30), method="bounded").x)
+    return _fit(kind, X, classes, *settings[best], n_codes)._replace(inverse_temperature=scale)
 
 
 def _fit(kind: str, X: Array, classes: Array, C: float, gamma: float, n_codes: int) -> SVM:

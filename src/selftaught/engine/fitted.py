@@ -1,4 +1,4 @@
-"""The constants of `weighing`, from a fit by `python -m experiments.suite constants`."""
+"""The constants of `weighting`, from a fit by `python -m experiments.suite constants`."""
 
 FITTED = {
     "space": {
@@ -10,11 +10,11 @@ FITTED = {
         "words": -0.48,
         "columns": 1.47,
     },
-    "sharpness": {
+    "inverse_temperature": {
         "classes": 0.08,
         "untested": -0.89,
         "held_out_fit": 2.27,
-        "apartness": 0.64,
+        "separation": 0.64,
         "agreement": 0.55,
         "stranded": 0.32,
         "network": -0.25,
@@ -22,14 +22,14 @@ FITTED = {
         "text_labels": 0.96,
     },
     "counts": {"one": -0.62, "labels": 0.71},
-    "hedge": {
+    "smoothing": {
         "one": -0.89,
         "untested": -1.27,
         "classes": 3.38,
         "agreement": 0.66,
-        "agreed_clarity": -2.68,
+        "agreed_modularity": -2.68,
         "held_out_fit": -2.57,
-        "apartness": -1.4,
+        "separation": -1.4,
         "evenness": 0.33,
         "text": 0.31,
         "text_labels": 0.39,
@@ -38,8 +38,8 @@ FITTED = {
         "one": -5.07,
         "labels": -0.5,
         "classes": -0.65,
-        "graph_clarity": 0.23,
-        "label_clarity": 3.09,
+        "modularity": 0.23,
+        "ridge_modularity": 3.09,
         "stranded": -2.97,
         "text": -0.67,
         "table": -1.99,
@@ -50,31 +50,31 @@ FITTED = {
         "classes": 0.95,
         "evenness": -1.07,
         "agreement": 4.72,
-        "graph_clarity": -1.18,
-        "label_clarity": -1.03,
+        "modularity": -1.18,
+        "ridge_modularity": -1.03,
         "stranded": -0.37,
         "text": 0.39,
         "table": -0.84,
     },
-    "labels": {"one": 0.52, "labels": 0.9, "graph_clarity": 0.17, "evenness": -2.79, "agreement": -0.59, "text": 1.34},
-    "plain": {
+    "ridge": {"one": 0.52, "labels": 0.9, "modularity": 0.17, "evenness": -2.79, "agreement": -0.59, "text": 1.34},
+    "logistic": {
         "one": -0.63,
         "labels": 0.07,
         "classes": 2.88,
-        "graph_clarity": -1.05,
+        "modularity": -1.05,
         "plain_gain": 1.14,
         "table": 3.02,
         "text": 0.43,
     },
-    "pool": {
+    "discriminant": {
         "one": -2.43,
         "labels": -4.26,
         "classes": 2.87,
         "evenness": 4.24,
-        "graph_clarity": -0.89,
-        "label_clarity": 1.41,
+        "modularity": -0.89,
+        "ridge_modularity": 1.41,
         "stranded": -0.7,
         "text": 4.06,
     },
-    "borders": {"one": -2.36, "graph_clarity": -1.43, "text": 0.61},
+    "mbo": {"one": -2.36, "modularity": -1.43, "text": 0.61},
 }

@@ -1,6 +1,5 @@
 """The pool index: all that is known of a set of points before any has a label."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -118,20 +117,14 @@ class PoolIndex:
         return saved_fields(self)  # Faiss's part does not pickle, and the rest need not travel
 
 
-def build_indexes(
-    points: Array,
-    graphs: Sequence[str],
-    *,
-    n_neighbors: int | None = None,
-    alpha: float = 0.05,
-    seed: int,
-    n_jobs: int | None,
-) -> tuple[list[PoolIndex], Array]:
-    """One index for each kind of graph, from a single neighbour search, and each point's node in them."""
+def build_index(
+    points: Array, kind: str, *, n_neighbors: int | None = None, alpha: float = 0.05, seed: int, n_jobs: int | None
+) -> tuple[PoolIndex, Array]:
+    """An index with that kind of graph, and each point's node in it."""
     points, places = _merge_copies(points)
     cells = find_cells(points, seed)
-    counts = [n_neighbors or NEIGHBORS[kind] for kind in graphs]
-    neighbors, squared = NeighborSearch(points, cells).find(points, max(VOTERS, *counts) + 1, n_jobs)
+    count = n_neighbors or NEIGHBORS[kind]
+    neighbors, squared = NeighborSearch(points, cells).find(points, max(VOTERS, count) + 1, n_jobs)
     if len(points) > 1:  # each point's first neighbour is itself
         neighbors, squared = neighbors[:, 1:], squared[:, 1:]
 
@@ -141,16 +134,13 @@ def build_indexes(
     points, neighbors, squared = points[order], numbers[neighbors[order]], squared[order]
     isolation = np.sqrt(squared[:, :VOTERS]).mean(axis=1)
 
-    indexes = []
-    for kind, count in zip(graphs, counts):
-        near = neighbors[:, :count]
-        if kind == "knn":
-            weights = gaussian_weights(squared[:, :count], FALLOFF)
-        else:
-            weights = sparse_weights(points, points, near, alpha, n_jobs)
-        graph = symmetric_graph(weights, near)
-        indexes.append(PoolIndex(points, cells, graph, find_groups(graph), isolation, VOTERS, FALLOFF))
-    return indexes, numbers[places]
+    near = neighbors[:, :count]
+    if kind == "knn":
+        weights = gaussian_weights(squared[:, :count], FALLOFF)
+    else:
+        weights = sparse_weights(points, points, near, alpha, n_jobs)
+    graph = symmetric_graph(weights, near)
+    return PoolIndex(points, cells, graph, find_groups(graph), isolation, VOTERS, FALLOFF), numbers[places]
 
 
 def _merge_copies(points: Array) -> tuple[Array, Array]:

@@ -7,14 +7,14 @@ import numpy as np
 
 from selftaught.base.rows import Array, draw_rows, find_rows, unit_rows
 from selftaught.base.saving import saved
-from selftaught.engine.index import Placement, PoolIndex, build_indexes
+from selftaught.engine.index import Placement, PoolIndex, build_index
 from selftaught.io.samples import Samples
 from selftaught.views.blank import find_blank
 from selftaught.views.view import View
 
 
-@saved("Plan")
-class Plan(NamedTuple):
+@saved("SpaceSpec")
+class SpaceSpec(NamedTuple):
     """A space to look for neighbours in: one view, or several side by side, and a kind of graph."""
 
     views: tuple[str, ...]
@@ -32,7 +32,7 @@ class Plan(NamedTuple):
 
 @saved("Candidate")
 class Candidate(NamedTuple):
-    """A plan that was tried, and how it did."""
+    """A space that was tried, and how it did."""
 
     features: str
     graph: str
@@ -44,20 +44,20 @@ class Candidate(NamedTuple):
 @saved("Choice")
 class Choice(NamedTuple):
     views: dict[str, View]  # fitted
-    plans: tuple[Plan, ...]  # the leading one first
+    specs: tuple[SpaceSpec, ...]  # the leading one first
     candidates: list[Candidate]
     reason: str
     n_samples: int  # in the pool that it was made for
 
     @property
     def shares(self) -> Array:
-        """Of each plan, when the choice was made."""
-        return np.array([candidate.share for candidate in self.candidates[: len(self.plans)]])
+        """Of each space, when the choice was made."""
+        return np.array([candidate.share for candidate in self.candidates[: len(self.specs)]])
 
     def embed(self, samples: Samples, n_jobs: int | None) -> list[Array]:
-        """The samples' points in each plan's space."""
+        """The samples' points in each space."""
         by_view = {name: view.embed(samples, n_jobs) for name, view in self.views.items()}
-        return [plan.join(by_view) for plan in self.plans]
+        return [spec.join(by_view) for spec in self.specs]
 
 
 @saved("Space")
@@ -70,7 +70,7 @@ class Space:
 @saved("Pool")
 class Pool(NamedTuple):
     choice: Choice
-    spaces: tuple[Space, ...]  # one for each of the choice's plans
+    spaces: tuple[Space, ...]  # one for each of the choice's specs
     rows: Array  # the samples that are in the graphs: all, unless there are very many
     digests: Array  # of every sample; 0 where it is not known
     blank: Array
@@ -114,8 +114,6 @@ def draw_graph_rows(targets: Array, at_most: int, rng: np.random.Generator) -> A
 
 
 def build_pool(samples: Samples, rows: Array, choice: Choice, seed: int, n_jobs: int | None) -> Pool:
-    spaces = []
-    for plan, points in zip(choice.plans, choice.embed(samples.take(rows), n_jobs)):
-        (index,), nodes = build_indexes(points, [plan.graph], seed=seed, n_jobs=n_jobs)
-        spaces.append(Space(index, nodes))
+    embedded = zip(choice.specs, choice.embed(samples.take(rows), n_jobs))
+    spaces = [Space(*build_index(points, spec.graph, seed=seed, n_jobs=n_jobs)) for spec, points in embedded]
     return Pool(choice, tuple(spaces), rows, samples.digests, find_blank(samples, n_jobs))

@@ -1,7 +1,7 @@
 """Class scores for any sample, from its place in one index."""
 
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 from scipy import sparse
@@ -11,43 +11,57 @@ from selftaught.base.saving import saved
 from selftaught.engine.index import Placement
 
 
-@saved("VoteTerm")
-class VoteTerm(NamedTuple):
-    """`weight * log(votes @ one_hot(guesses) + floor)`. Only models that were first saved in format 1 have one."""
+class Scorer(Protocol):
+    """A fitted base learner. Model files hold it, so its type is `@saved`."""
 
-    guesses: Array
-    weight: float
-    floor: float
+    def scores(self, placed: Placement) -> Array:
+        """`(n_samples, n_classes)`."""
 
 
-@saved("Scorer")
-class Scorer(NamedTuple):
+@saved("LinearScorer")
+class LinearScorer(NamedTuple):
     """`offsets + votes @ table + point @ plain + smoothed point @ smoothed`. A part that is None is left out."""
 
     offsets: Array  # (n_classes,)
     table: Array | None = None  # (n_nodes, n_classes)
     plain: Array | None = None  # (n_dimensions, n_classes)
     smoothed: Array | None = None
-    vote_term: VoteTerm | None = None
 
     def scores(self, placed: Placement) -> Array:
         scores = np.tile(self.offsets, (len(placed.points), 1))
         for inputs, matrix in (placed.votes, self.table), (placed.points, self.plain), (placed.smoothed, self.smoothed):
             if matrix is not None:
                 scores += inputs @ matrix
-        if self.vote_term is not None:
-            guesses, weight, floor = self.vote_term
-            scores += weight * np.log(vote_shares(placed.votes, guesses, len(self.offsets)) + floor)
         return scores
 
 
-def add_scorers(scorers: Sequence[Scorer], weights: Array) -> Scorer:
-    def total(field: str) -> Any:
-        parts = [(weight, getattr(scorer, field)) for weight, scorer in zip(weights.tolist(), scorers)]
-        weighted = [weight * part for weight, part in parts if weight and part is not None]
-        return sum(weighted[1:], weighted[0]) if weighted else None
+@saved("ScorerSum")
+class ScorerSum(NamedTuple):
+    terms: tuple[tuple[float, Scorer], ...]  # each with its weight
 
-    return Scorer(total("offsets").astype(np.float64), total("table"), total("plain"), total("smoothed"))
+    def scores(self, placed: Placement) -> Array:
+        return np.sum([weight * scorer.scores(placed) for weight, scorer in self.terms], axis=0)
+
+
+def add_scorers(scorers: Sequence[Scorer], weights: Iterable[float]) -> Scorer:
+    """Their weighted sum. The linear ones become one, so that each costs nothing at prediction."""
+    terms = [(float(weight), scorer) for weight, scorer in zip(weights, scorers, strict=True) if weight]
+    linear = [(weight, scorer) for weight, scorer in terms if isinstance(scorer, LinearScorer)]
+    others = [(weight, scorer) for weight, scorer in terms if not isinstance(scorer, LinearScorer)]
+    if not linear:
+        return ScorerSum(tuple(others))
+
+    def total(field: str) -> Any:
+        parts = [weight * part for weight, scorer in linear if (part := getattr(scorer, field)) is not None]
+        return sum(parts[1:], parts[0]) if parts else None
+
+    merged = LinearScorer(total("offsets").astype(np.float64), total("table"), total("plain"), total("smoothed"))
+    return ScorerSum(((1.0, merged), *others)) if others else merged
+
+
+def typical_length(scores: Array) -> float:
+    """The rows' root mean square length."""
+    return float(np.sqrt(np.einsum("ij,ij->", scores, scores) / len(scores))) + 1e-12
 
 
 def vote_shares(votes: Any, guesses: Array, n_classes: int) -> Array:

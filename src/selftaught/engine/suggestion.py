@@ -2,24 +2,36 @@
 
 import numpy as np
 
-from selftaught.base.rows import Array, find_rows
+from selftaught.base.rows import Array, draw_rows, find_rows
 from selftaught.base.threads import blocks
-from selftaught.engine.choice import Wishes, choose
 from selftaught.engine.index import Placement
-from selftaught.engine.likeness import locate
 from selftaught.engine.pool import Pool, build_pool
+from selftaught.engine.selection import SelectionSettings, choose
+from selftaught.engine.similarity import SimilarityIndex, join_spaces
 from selftaught.io.samples import Samples
 
 MIN_TO_SMOOTH = 200  # in a smaller pool, smoothing would blur the clusters
+MAX_CANDIDATES = 2000
 
 
-def places_without_labels(samples: Samples, wishes: Wishes) -> Array:
-    """The samples in the spaces where they cluster best, drawn toward their neighbours."""
+def embed_without_labels(samples: Samples, settings: SelectionSettings) -> Array:
+    """The samples in the spaces where they cluster best."""
     rows = np.arange(len(samples))
-    choice = choose(samples, np.full(len(samples), -1), wishes, np.random.default_rng(wishes.seed))
-    placed = build_pool(samples, rows, choice, wishes.seed, wishes.n_jobs).own(rows)
-    is_large = len(samples) >= MIN_TO_SMOOTH
-    return locate([here.smoothed if is_large else here.points for here in placed], choice.shares)
+    choice = choose(samples, np.full(len(samples), -1), settings, np.random.default_rng(settings.seed))
+    return _embed_own(build_pool(samples, rows, choice, settings.seed, settings.n_jobs), rows, choice.shares)
+
+
+def worth_labelling(index: SimilarityIndex, needs: Array, is_labeled: Array, n: int, rng: np.random.Generator) -> Array:
+    """Up to `n` of the index's rows that have no label. Both arrays have an entry for each sample."""
+    is_known = is_labeled[index.pool.rows]
+    eligible = np.flatnonzero(~is_known), np.flatnonzero(is_known)
+    open_places, known_places = (places[draw_rows(len(places), MAX_CANDIDATES, rng)] for places in eligible)
+    if not len(open_places):
+        return open_places
+    embeddings = _embed_own(index.pool, np.concatenate([open_places, known_places]), index.shares)
+    candidates, labels = np.split(embeddings, [len(open_places)])
+    rows = index.pool.rows[open_places]
+    return rows[most_covering(candidates, labels, needs[rows], min(n, len(rows)))]
 
 
 def place_in_pool(pool: Pool, samples: Samples, n_jobs: int | None) -> list[Placement]:
@@ -34,17 +46,17 @@ def label_needs(confidence: Array, novelty: Array, threshold: float) -> Array:
     return np.maximum(1 - confidence, strangeness) + 1e-6
 
 
-def most_covering(places: Array, label_places: Array, needs: Array, n: int) -> Array:
+def most_covering(embeddings: Array, labels: Array, needs: Array, n: int) -> Array:
     """The `n` rows that, one by one, most lower the sum of `need * (1 - cosine to the nearest label)`.
 
     A row's gain only ever falls, so an old one is a bound, and few need renewing.
     """
-    gaps = 1 - (places @ label_places.T).max(axis=1, initial=-1)
-    gains = np.concatenate([_gains(places, places[rows], gaps, needs) for rows in blocks(len(places), 256)])
+    gaps = 1 - (embeddings @ labels.T).max(axis=1, initial=-1)
+    gains = np.concatenate([_gains(embeddings, embeddings[rows], gaps, needs) for rows in blocks(len(embeddings), 256)])
     chosen: list[int] = []
     while len(chosen) < n:
         best = int(gains.argmax())
-        narrowed = np.minimum(gaps, 1 - places @ places[best])
+        narrowed = np.minimum(gaps, 1 - embeddings @ embeddings[best])
         gains[best] = needs @ (gaps - narrowed)
         if best == gains.argmax():
             chosen.append(best)
@@ -52,5 +64,11 @@ def most_covering(places: Array, label_places: Array, needs: Array, n: int) -> A
     return np.array(chosen)
 
 
-def _gains(places: Array, candidates: Array, gaps: Array, needs: Array) -> Array:
-    return np.maximum(gaps - 1 + candidates @ places.T, 0) @ needs
+def _gains(embeddings: Array, candidates: Array, gaps: Array, needs: Array) -> Array:
+    return np.maximum(gaps - 1 + candidates @ embeddings.T, 0) @ needs
+
+
+def _embed_own(pool: Pool, places: Array, shares: Array) -> Array:
+    """Some of the pool's `rows`, given by their places there, drawn toward their neighbours."""
+    is_large = len(pool.rows) >= MIN_TO_SMOOTH
+    return join_spaces([here.smoothed if is_large else here.points for here in pool.own(places)], shares)

@@ -200,20 +200,17 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         return unit_rows(rows)
 
     def _step(self, batch: Any, rng: np.random.Generator) -> float:
-        statistics = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
-        memory = (1 - 1 / self.n_steps_) ** _forgetfulness(statistics)
-        for kept, new in (
-            (self.code_products_, statistics.code_products),
-            (self.signal_products_, statistics.signal_products),
-        ):
+        stats = self._collect_on_workers(batch) if isinstance(batch, list) else self._collect_on_threads(batch)
+        memory = (1 - 1 / self.n_steps_) ** _forgetfulness(stats)
+        for kept, new in ((self.code_products_, stats.code_products), (self.signal_products_, stats.signal_products)):
             kept *= memory
             kept += new
-        n_sweeps = 3 if statistics.n_rows > 2048 else 1
+        n_sweeps = 3 if stats.n_rows > 2048 else 1
         for _ in range(n_sweeps):
             update_atoms(self.components_, self.code_products_, self.signal_products_, self.positive_dict)
         if self.n_steps_ % 10 == 5 and self.code_products_.any():
-            self._revive(statistics.worst_residuals)
-        return statistics.objective / statistics.n_rows
+            self._revive(stats.worst_residuals)
+        return stats.objective / stats.n_rows
 
     def _revive(self, residuals: Array) -> None:
         """Replace unused atoms, and the lesser of each pair of twins, by what is coded worst."""
@@ -279,16 +276,16 @@ class DictionaryLearner(DictionaryEncoder, OnlineEncoder):
         return add_statistics(list(compute(*(collect(*piece) for piece in pieces))))
 
 
-def _forgetfulness(statistics: Statistics) -> float:
+def _forgetfulness(stats: Statistics) -> float:
     """The sums keep about the last `1 / forgetfulness` of the steps.
 
     Codes made with early atoms mislead, so a tenth is enough, and less for a large batch. But where even a
     large batch uses each atom only a few times, so short a memory would fit the atoms to noise.
     """
-    if statistics.n_rows <= USUAL_BATCH:
+    if stats.n_rows <= USUAL_BATCH:
         return 10
-    uses_of_an_atom = statistics.n_nonzeros / len(statistics.code_products)
-    return min(10 * statistics.n_rows / USUAL_BATCH, max(4, uses_of_an_atom / 2))
+    uses_of_an_atom = stats.n_nonzeros / len(stats.code_products)
+    return min(10 * stats.n_rows / USUAL_BATCH, max(4, uses_of_an_atom / 2))
 
 
 def _read_signals(normalizer: Callable[[Array], Array], X: Rows, mask: Any = None, rows: Any = slice(None)) -> Array:
@@ -300,11 +297,11 @@ def _collect_from_block(
 ) -> Statistics:
     with as_worker():
         X, mask = split_known(normalizer(read_batch(check_rows(block[rows]), None if known is None else known[rows])))
-        statistics = collect_statistics(Lasso(atoms, objective, masked=mask is not None), X, mask)
+        stats = collect_statistics(Lasso(atoms, objective, masked=mask is not None), X, mask)
     # Workers wait while these travel, so they go at half the size unless float32 lacks the range.
-    dtype = np.float32 if 1e-20 < statistics.code_products.max() < 1e20 else np.float64
-    return statistics._replace(
-        code_products=statistics.code_products.astype(dtype),
-        signal_products=statistics.signal_products.astype(dtype),
-        worst_residuals=statistics.worst_residuals.astype(dtype),
+    dtype = np.float32 if 1e-20 < stats.code_products.max() < 1e20 else np.float64
+    return stats._replace(
+        code_products=stats.code_products.astype(dtype),
+        signal_products=stats.signal_products.astype(dtype),
+        worst_residuals=stats.worst_residuals.astype(dtype),
     )

@@ -25,17 +25,11 @@ NEEDED_FILES = ["config.json", "*processor_config.json", WEIGHTS, SHARD_INDEX, "
 
 def require_pytorch() -> None:
     try:
-        import torch  # noqa: F401
+        import torch
         import transformers  # noqa: F401
     except ImportError as error:
         raise missing_extra("pretrained", "Pretrained features need PyTorch and Transformers") from error
-    _avoid_openmp_clash()
-
-
-def _avoid_openmp_clash() -> None:
-    """On macOS, PyTorch, scikit-learn and Faiss each bring an OpenMP, and the threads of one crash in another."""
-    import torch
-
+    # On macOS, PyTorch, scikit-learn and Faiss each bring an OpenMP, and the threads of one crash in another.
     if sys.platform == "darwin":
         torch.set_num_threads(1)
 
@@ -143,7 +137,7 @@ def read_preprocessing(folder: Path) -> Preprocessing:
     with _explained(f"Cannot tell what input the model in {folder} wants"):
         if "pretrained_cfg" in config:
             return _timm_preprocessing(config["pretrained_cfg"])
-        settings = _processor_settings(folder)
+        settings = processor_settings(folder)
         observed = _observe_processor(folder)
         if "size" in settings or "crop_size" in settings or "image_size" not in config:
             return observed
@@ -151,15 +145,7 @@ def read_preprocessing(folder: Path) -> Preprocessing:
         return observed._replace(size=_as_pair(config["image_size"]))
 
 
-def stated_normalization(folder: Path) -> tuple[Array, Array]:
-    """The mean and deviation that the processor's file names, whether or not the processor applies them."""
-    settings = _processor_settings(folder)
-    mean = np.array(settings.get("image_mean", 0.5), np.float32)
-    deviation = np.array(settings.get("image_std", 0.5), np.float32)
-    return mean, deviation
-
-
-def _processor_settings(folder: Path) -> dict[str, Any]:
+def processor_settings(folder: Path) -> dict[str, Any]:
     from transformers import ImageProcessingMixin
 
     if not any(folder.glob("*processor_config.json")):
@@ -247,19 +233,17 @@ class Network:
 
     def choose_pooling(self, pixels: Array) -> str:
         """How this model sums up an image: "class token", "pooler" or "mean"."""
-        output = self._run(pixels)
+        output = self.run(pixels)
         # ViT's pooler is often untrained. A mean-pooled BEiT has a class token, but did not learn to use it.
-        if self._has_class_token(output) and not getattr(self.config, "use_mean_pooling", False):
+        if self.has_class_token(output) and not getattr(self.config, "use_mean_pooling", False):
             return "class token"
         if getattr(output, "pooler_output", None) is not None and self.has_trained_pooler:
             return "pooler"
         return "mean"
 
     def features(self, pixels: Array, pooling: str) -> Array:
-        output = self._run(pixels)
+        output = self.run(pixels)
         states = output.last_hidden_state
-        if pooling == "class token or pooler":  # the rule of models that were saved in format 1
-            pooling = "class token" if self._has_class_token(output) else "pooler"
         if pooling == "class token":
             pooled = states[:, 0]
         elif pooling == "pooler":
@@ -270,11 +254,11 @@ class Network:
             pooled = states.mean(dim=(2, 3))  # over a map's rows and columns
         return flat(pooled.cpu().numpy())
 
-    def _has_class_token(self, output: Any) -> bool:
+    def has_class_token(self, output: Any) -> bool:
         embeddings = getattr(self.module, "embeddings", None)
         return output.last_hidden_state.ndim == 3 and hasattr(embeddings, "cls_token")
 
-    def _run(self, pixels: Array) -> Any:
+    def run(self, pixels: Array) -> Any:
         import torch
 
         n_images, height, width, _ = pixels.shape

@@ -12,13 +12,7 @@ from selftaught.base.rows import Array, Rows, flat, map_rows, read_rows
 from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_count, check_samples
 from selftaught.features.encoder import Transformer
-from selftaught.features.hub_model import (
-    load_network,
-    named_folder,
-    read_preprocessing,
-    require_pytorch,
-    stated_normalization,
-)
+from selftaught.features.hub_model import load_network, named_folder, read_preprocessing, require_pytorch
 
 BYTE_RANGE_ABOVE = 1.5  # an image with a brighter pixel is taken to be in 0-255
 
@@ -99,11 +93,11 @@ class PretrainedFeatures(Transformer):
         self.input_size_ = wanted.size if self.image_size is None else (int(self.image_size), int(self.image_size))
         self.interpolation_ = wanted.interpolation
         self.channel_order_ = wanted.channel_order
-        self.normalization_: tuple[Array, Array] | None = (wanted.mean, wanted.deviation)
+        self.normalization_ = (wanted.mean, wanted.deviation)
         self.byte_range_above_ = BYTE_RANGE_ABOVE
 
         first_image = read_rows(X, slice(1)).reshape(1, *self.sample_shape_)
-        pixels = self._preprocess(first_image, folder)
+        pixels = self._preprocess(first_image)
         self.pooling_ = network.choose_pooling(pixels)
         self.n_components_ = network.features(pixels, self.pooling_).shape[1]
         return self
@@ -115,9 +109,8 @@ class PretrainedFeatures(Transformer):
 
     def _map(self, X: Array) -> Array:
         require_pytorch()
-        folder = self._fitted_folder()
-        network = load_network(folder, self.device)
-        return network.features(self._preprocess(X, folder), self.pooling_)
+        network = load_network(self._fitted_folder(), self.device)
+        return network.features(self._preprocess(X), self.pooling_)
 
     def _fitted_folder(self) -> Path:
         for place in Path(self.source_), Path(self.model):  # the second serves if the folder has moved
@@ -127,7 +120,7 @@ class PretrainedFeatures(Transformer):
             raise MissingFile(f"The pretrained model's folder, {self.source_}, is gone. Put it back, or fit again.")
         return named_folder(self.source_, self.revision_, self.download)
 
-    def _preprocess(self, X: Array, folder: Path) -> Array:
+    def _preprocess(self, X: Array) -> Array:
         """Images as the network takes them, `(n, height, width, 3)`."""
         if X.min() < 0 or X.max() > 255:
             raise InputError(f"Pixels must lie in 0-1 or 0-255, but they run from {X.min():g} to {X.max():g}.")
@@ -135,7 +128,7 @@ class PretrainedFeatures(Transformer):
         white = np.where(in_bytes, 255, 1).astype(np.float32)
         images = match_channels(X.astype(np.float32), (*self.input_size_, 3)) / white[:, None, None, None]
         images = _resize(images, self.input_size_, self.interpolation_)
-        mean, deviation = self.normalization_ or stated_normalization(folder)  # format 1 did not save them
+        mean, deviation = self.normalization_
         return (images[..., list(self.channel_order_)] - mean) / deviation
 
     @property

@@ -69,3 +69,9 @@ def modularity(graph: Any, classes: Array) -> tuple[float, float]:
     total = max(volumes.sum(), 1e-12)
     within, shares = (graph.data * inside).sum() / total, volumes / total
     return float(within - shares @ shares), float(1 - shares @ shares)
+
+
+def normalized_modularity(graph: Any, classes: Array) -> float:
+    """On a scale where 1 means that no edge joins two classes, and 0 is chance."""
+    actual, highest = modularity(graph, classes)
+    return float(np.clip(actual / max(highest, 1e-3), 0, 1))

@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Callable
 from importlib import import_module
+from pkgutil import resolve_name
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,6 +16,7 @@ import selftaught
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.saving import BY_KEY, BY_TYPE, SavedType, saved_fields, saved_settings
+from selftaught.engine.base_learners import BASE_LEARNERS
 from selftaught.views import VIEWS, view_type
 
 
@@ -135,8 +137,10 @@ def build(entry: Entry) -> Any:
 
 def all_saved_types() -> dict[str, SavedType]:
     """Types make themselves known as they are imported."""
-    for module in set(selftaught._HOMES.values()):
+    for module in {*selftaught._HOMES.values(), "persist.format_1_types"}:
         import_module(f"selftaught.{module}")
     for name in VIEWS:
         view_type(name)
+    for learner in BASE_LEARNERS.values():
+        resolve_name(learner.fit)
     return BY_KEY

@@ -12,10 +12,10 @@ from selftaught import __version__
 from selftaught.base.errors import InputError, MissingFile
 from selftaught.io.arrays import read_archive
 from selftaught.io.atomic import replacing
-from selftaught.persist import format_1
+from selftaught.persist import format_1, format_2
 from selftaught.persist.entries import Packer, build, map_entries, unpack
 
-FORMAT, VERSION = "selftaught model", 2
+FORMAT, VERSION = "selftaught model", 3
 IN_RUN = "model.npz"
 MODEL_MARK = FORMAT.encode()  # the header comes first in the file, uncompressed
 
@@ -74,6 +74,8 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
         model, notes = unpack(header["model"], arrays), unpack(header["notes"], arrays)
         if version == 1:
             model, notes = format_1.migrate(model, notes)
+        if version <= 2:
+            model = format_2.migrate(model)
         model = map_entries(build, model)
         check_is_fitted(model)
     except (LookupError, ValueError, TypeError, AttributeError, RecursionError) as error:

@@ -26,7 +26,7 @@ VIEWS = {
 
 def feature_names() -> tuple[str, ...]:
     """What `features` may be, beside a transformer."""
-    return ("auto", "learned", "pretrained", *VIEWS, "combined")
+    return ("auto", "learned", "pretrained", *VIEWS)
 
 
 def view_type(name: str) -> "type[View]":

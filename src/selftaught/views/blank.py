@@ -6,7 +6,7 @@ from selftaught.base.progress import hiding_progress
 from selftaught.base.rows import Array
 from selftaught.io.records import texts_of
 from selftaught.io.samples import Samples
-from selftaught.views.extraction import Extraction
+from selftaught.views.view import Extraction
 
 
 def find_blank(samples: Samples, n_jobs: int | None) -> Array:

@@ -4,8 +4,7 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.features.contrast import LocalContrast
 from selftaught.features.encoder import Transformer
-from selftaught.views.axes import Axes, find_spectrum
-from selftaught.views.shapes import ShapeView, describe
+from selftaught.views.shapes import ShapeView
 
 
 @saved("ContrastView")
@@ -14,11 +13,8 @@ class Contrast(ShapeView):
 
     name = "contrast"
     cost = 0.3
+    whitening = 0.5
 
     @classmethod
     def _fit_extractor(cls, images: Array, seed: int, n_jobs: int | None) -> Transformer:
         return LocalContrast().fit(images)
-
-    @classmethod
-    def _find_axes(cls, images: Array, extractor: Transformer | None, seed: int, n_jobs: int | None) -> Axes:
-        return find_spectrum(describe(extractor, images, n_jobs), seed).axes(whitening=0.5)

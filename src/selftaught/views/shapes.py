@@ -10,7 +10,7 @@ from selftaught.base.images import resize, size_within, standardize
 from selftaught.base.rows import Array, flat, map_rows, unit_rows
 from selftaught.features.encoder import Transformer, transform_any
 from selftaught.io.samples import Samples, Size
-from selftaught.views.axes import Axes
+from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.view import View
 
 LEARNING_SIDE = 64  # no view that learns from the pool sees more of an image than this
@@ -19,10 +19,11 @@ N_AXES_SHOWN = 32
 
 @dataclass(frozen=True, eq=False)
 class ShapeView(View):
-    """A subclass gives `_find_axes`, and may give `_fit_extractor`."""
+    """A subclass may give `_fit_extractor`, and `_find_axes` in place of the principal components."""
 
     takes = "image"
     sides: ClassVar[tuple[int, int]] = (1, LEARNING_SIDE)  # the limits of `size`'s longer side
+    whitening: ClassVar[float] = 0.0
 
     decoded_size: Size
     size: Size
@@ -43,7 +44,7 @@ class ShapeView(View):
 
     @classmethod
     def _find_axes(cls, images: Array, extractor: Transformer | None, seed: int, n_jobs: int | None) -> Axes:
-        raise NotImplementedError
+        return find_spectrum(describe(extractor, images, n_jobs), seed).axes(cls.whitening)
 
     def image_size(self) -> Size:
         return self.decoded_size

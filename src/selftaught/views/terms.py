@@ -27,7 +27,7 @@ class TermView(View):
 
     text_columns: tuple[str, ...]
     counting: dict[str, Any]
-    most_characters: int = 20_000
+    max_characters: int = 20_000
     vocabulary: list[str] | None = None
     rarity: Array | None = None  # each term's inverse document frequency
     axes: LatentAxes | None = None
@@ -57,7 +57,7 @@ class TermView(View):
 
     def _plain_texts(self, records: Array) -> list[str]:
         """In one case and one Unicode form, and with all digits alike: a number's look says more than its value."""
-        texts = (text[: self.most_characters] for text in texts_of(records, self.text_columns))
+        texts = (text[: self.max_characters] for text in texts_of(records, self.text_columns))
         return [f"{START} " + re.sub(r"\d", "0", unicodedata.normalize("NFKC", text).casefold()) for text in texts]
 
 

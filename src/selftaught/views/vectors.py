@@ -22,12 +22,15 @@ class DistanceView(View):
 
     takes = "vector"
     cost = 0.01
+    standardizes = False
 
     axes: Axes
     radius: float  # the samples' typical distance from their mean
 
     @classmethod
-    def along(cls, axes: Axes, features: Array) -> Self:
+    def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
+        features = _as_matrix(samples)
+        axes = find_spectrum(features, seed, scales=1 / _spreads(features) if cls.standardizes else None).axes()
         return cls(axes, axes.radius(features))
 
     def extract(self, block: Array) -> Array:
@@ -39,11 +42,7 @@ class Standardized(DistanceView):
     """Distances with every column at the same spread, which suits columns in any units."""
 
     name = "standardized"
-
-    @classmethod
-    def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
-        features = _as_matrix(samples)
-        return cls.along(find_spectrum(features, seed, scales=1 / _spreads(features)).axes(), features)
+    standardizes = True
 
 
 @saved("RawView")
@@ -55,11 +54,6 @@ class Raw(DistanceView):
     @classmethod
     def suits(cls, samples: Samples) -> bool:
         return super().suits(samples) and _share_units(_as_matrix(samples))
-
-    @classmethod
-    def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
-        features = _as_matrix(samples)
-        return cls.along(find_spectrum(features, seed).axes(), features)
 
 
 @saved("WhitenedView")

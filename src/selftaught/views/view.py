@@ -1,12 +1,71 @@
-"""What every view is."""
+"""What every view is, and how it is run."""
 
-from typing import ClassVar, Self
+import math
+from collections.abc import Callable, Iterator
+from typing import ClassVar, NamedTuple, Self
+
+import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
+from selftaught.base.progress import track
 from selftaught.base.rows import Array
+from selftaught.base.threads import blocks
 from selftaught.io.samples import Samples, Size
+from selftaught.io.store import Shelf
 from selftaught.networks.hub import NetworkSpec
-from selftaught.views.extraction import Extraction
+
+CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
+BLOCK_MILLISECONDS = 500  # one thread's turn
+MAX_CHUNK_ROWS, MAX_BLOCK_ROWS = 8192, 256
+
+
+class Extraction(NamedTuple):
+    """A slow function of samples, run by way of the feature store so that none is computed twice."""
+
+    name: str
+    fingerprint: Callable[[], str]  # called only if there is a store to look in
+    function: Callable[[Array], Array]
+    size: Size | None
+    cost: float
+
+    def run(self, samples: Samples, n_jobs: int | None, finish: Callable[[Array], Array] = np.asarray) -> Array:
+        """The function's result for each sample. `finish` is applied a chunk at a time, after the store."""
+        if samples.store.is_idle:
+            return self._compute(lambda block: finish(self.function(block)), samples, n_jobs, self._description)
+        result = None
+        for rows, extracted in self._chunks(samples, n_jobs):
+            vectors = finish(extracted)
+            if result is None:
+                result = np.empty((len(samples), *vectors.shape[1:]), vectors.dtype)
+            result[rows] = vectors
+        assert result is not None
+        return result
+
+    @property
+    def _description(self) -> str:
+        return f"Computing features ({self.name})"
+
+    def _chunks(self, samples: Samples, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
+        """Rows and their vectors: first those that are stored, and then the rest, each stored as it is done."""
+        how_read = [samples.read(self.size).shape[1:], *(samples.scale or ())]
+        shelf = Shelf(self.name, fingerprint(self.fingerprint(), *how_read))
+        is_missing = np.ones(len(samples), bool)
+        for rows, vectors in samples.store.find(shelf, samples.digests):
+            is_missing[rows] = False
+            yield rows, vectors
+        missing = np.flatnonzero(is_missing)
+        parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MAX_CHUNK_ROWS)))
+        for part in track(parts, self._description, len(parts)):
+            chunk = samples.take(missing[part])
+            vectors = self._compute(self.function, chunk, n_jobs, self._description if len(parts) == 1 else None)
+            samples.store.add(shelf, chunk.digests, vectors)
+            yield missing[part], vectors
+
+    def _compute(
+        self, function: Callable[[Array], Array], samples: Samples, n_jobs: int | None, description: str | None
+    ) -> Array:
+        block_rows = min(MAX_BLOCK_ROWS, math.ceil(BLOCK_MILLISECONDS / self.cost))
+        return samples.map(function, self.size, n_jobs, block_rows, description)
 
 
 class View:
@@ -15,7 +74,7 @@ class View:
     name: ClassVar[str]
     takes: ClassVar[str]  # the kind of samples: "image", "vector", "sparse", "table" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
-    role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighing may favour a role
+    role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
 
     @classmethod
     def network(cls) -> NetworkSpec | None:

@@ -14,8 +14,8 @@ from selftaught.io.audit_record import Result, read_record, write_record
 from selftaught.io.contents import Contents
 from selftaught.io.lock import holding
 from selftaught.io.samples import Samples
-from selftaught.metrics.accuracy import accuracy_interval
 from selftaught.metrics.certificate import check_precision
+from selftaught.metrics.sampling import accuracy_interval
 from selftaught.report.result import Standing, update_report
 from selftaught.workflow.changes import check_labeled_samples
 from selftaught.workflow.near_copies import find_near_copies

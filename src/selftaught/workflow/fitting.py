@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from selftaught.base.errors import InputError
 from selftaught.classifiers.few_label import FewLabelClassifier
-from selftaught.engine.choice import is_outgrown
+from selftaught.engine.selection import is_outgrown
 from selftaught.io.atomic import check_replaceable
 from selftaught.io.audit_record import read_record
 from selftaught.io.cache import CACHE, Cache

@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from selftaught.base.validation import draw_seed
-from selftaught.engine.choice import Wishes
+from selftaught.engine.selection import SelectionSettings
 from selftaught.io.cache import CACHE, Cache
 from selftaught.views import network_views
 from selftaught.workflow.changes import check_labeled_samples
@@ -30,7 +30,9 @@ def suggest_labels(options: DataOptions, n: int, output: Path, run: Run | None, 
     listed = listed_rows(output, workspace.contents)
     if run is not None:
         _forget_deleted(workspace, run, listed)
-    wishes = Wishes(features or "auto", "knn", AskedConsent(recipe.download), draw_seed(recipe.seed), n_jobs=None)
+    wishes = SelectionSettings(
+        features or "auto", "knn", AskedConsent(recipe.download), draw_seed(recipe.seed), n_jobs=None
+    )
     asked = workspace.suggest(n, wishes, taken=listed).tolist()
 
     known = np.flatnonzero(has_label(workspace.labels)).tolist()

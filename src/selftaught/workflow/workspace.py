@@ -13,8 +13,8 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.threads import side_by_side
 from selftaught.classifiers.suggestion import suggest_among
-from selftaught.engine.choice import Wishes
 from selftaught.engine.pool import Pool
+from selftaught.engine.selection import SelectionSettings
 from selftaught.io.arrays import is_array_file
 from selftaught.io.atomic import replacing
 from selftaught.io.contents import Contents
@@ -92,7 +92,7 @@ class Workspace:
         found = to_predictions(self.model.pool_details_, self.model.classes_, taught, self.model._suspects())
         return found.with_junk(self._junk_rows())
 
-    def suggest(self, n: int, wishes: Wishes, taken: Collection[int] = ()) -> Array:
+    def suggest(self, n: int, wishes: SelectionSettings, taken: Collection[int] = ()) -> Array:
         """The rows most worth labelling, other than those `taken`, which are about to get a label."""
         is_known = has_label(self.labels)
         is_known[list(taken)] = True

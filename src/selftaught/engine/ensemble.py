@@ -1,4 +1,4 @@
-"""Beliefs: all that is needed to judge a sample, once a pool has some labels."""
+"""The ensemble: all that is needed to classify a sample, once a pool has some labels."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,9 +12,9 @@ from selftaught.base.rows import Array, join_records
 from selftaught.base.saving import saved, unsaved
 from selftaught.base.threads import blocks, thread_map
 from selftaught.engine.index import Placement
-from selftaught.engine.likeness import locate, nearest_labels
 from selftaught.engine.pool import Pool
 from selftaught.engine.scorer import Scorer
+from selftaught.engine.similarity import join_spaces, nearest_labels
 from selftaught.io.samples import Samples
 from selftaught.views.blank import find_blank
 
@@ -40,50 +40,42 @@ class Assessment(NamedTuple):
         return self._replace(nearest_labeled=nearest, novelty=np.minimum(novelty, self.novelty))
 
 
-class Landmarks(NamedTuple):
-    """Labeled rows, and their places."""
+@saved("SpaceModel")
+class SpaceModel(NamedTuple):
+    """The model of one of the pool's spaces."""
 
-    rows: Array
-    places: Array
-
-
-@saved("Opinion")
-class Opinion(NamedTuple):
-    """What one of the pool's spaces holds."""
-
-    scorer: Scorer  # with its weight multiplied in
+    scorer: Scorer  # the weighted sum of its base learners
     share: float
     labeled_nodes: Array
     reached: Array
 
 
-@saved("Beliefs")
+@saved("Ensemble")
 @dataclass(frozen=True, eq=False)
-class Beliefs:
-    """Probabilities are `(1 - hedge) * softmax(offsets + the opinions' scores) + hedge * base_rates`."""
+class Ensemble:
+    """Probabilities are `softmax(offsets + the models' scores)`, mixed with `base_rates` by the smoothing weight."""
 
-    opinions: tuple[Opinion, ...]
+    models: tuple[SpaceModel, ...]
     offsets: Array
-    hedge: float
+    smoothing: float
     base_rates: Array
     labeled_rows: Array
     suspect: Array  # for each label, whether the others contradict it
     novelty_threshold: float
-    compares_smoothed: bool = True  # likeness is between smoothed points
-    memory: Any = unsaved()  # for a quick revision
+    warm_start: Any = unsaved()  # for a quick refit
 
     @property
     def shares(self) -> Array:
-        return np.array([opinion.share for opinion in self.opinions])
+        return np.array([model.share for model in self.models])
 
     def assess_pool(self, pool: Pool, samples: Samples, n_jobs: int | None, among: Array | None = None) -> Assessment:
         """The samples that the pool was built from. Nearest labels are sought `among` these rows, or else among all."""
         labels = np.arange(len(self.labeled_rows)) if among is None else np.searchsorted(self.labeled_rows, among)
-        landmarks = Landmarks(self.labeled_rows[labels], self.label_places(pool)[labels])
+        references = self.labeled_rows[labels], self.label_embeddings(pool)[labels]
         order = np.argsort(pool.leading.nodes, kind="stable")  # so that neighbours are read together
 
         def assess_block(part: slice) -> Assessment:
-            return self._assess(pool.own(order[part]), landmarks)
+            return self._assess(pool.own(order[part]), *references)
 
         rows, parts = pool.rows[order], list(thread_map(assess_block, blocks(len(order), BLOCK_ROWS), n_jobs))
         if len(rows) < len(samples):
@@ -96,29 +88,29 @@ class Beliefs:
 
     def assess(self, pool: Pool, samples: Samples, n_jobs: int | None) -> Assessment:
         """Any samples, a chunk at a time."""
-        landmarks = Landmarks(self.labeled_rows, self.label_places(pool))
+        references = self.labeled_rows, self.label_embeddings(pool)
 
         def assess_chunk(chunk: Samples) -> Assessment:
-            return self._assess(pool.place(chunk, n_jobs), landmarks)._replace(blank=find_blank(chunk, n_jobs))
+            return self._assess(pool.place(chunk, n_jobs), *references)._replace(blank=find_blank(chunk, n_jobs))
 
         chunks = samples.chunks(CHUNK_ROWS)
         return join_records(map(assess_chunk, track(chunks, "Predicting", len(chunks))))
 
     def scores(self, placed: Sequence[Placement]) -> Array:
-        return self.offsets + sum(opinion.scorer.scores(here) for opinion, here in zip(self.opinions, placed))
+        return self.offsets + sum(model.scorer.scores(here) for model, here in zip(self.models, placed))
 
-    def places(self, placed: Sequence[Placement]) -> Array:
-        return locate(self._compared(placed), self.shares)
+    def embed(self, placed: Sequence[Placement]) -> Array:
+        return join_spaces(self._compared(placed), self.shares)
 
-    def label_places(self, pool: Pool) -> Array:
-        return self.places([space.index.own(one.labeled_nodes) for space, one in zip(pool.spaces, self.opinions)])
+    def label_embeddings(self, pool: Pool) -> Array:
+        return self.embed([space.index.own(one.labeled_nodes) for space, one in zip(pool.spaces, self.models)])
 
     def _compared(self, placed: Sequence[Placement]) -> list[Array]:
-        return [here.smoothed if self.compares_smoothed else here.points for here in placed]
+        return [here.smoothed for here in placed]
 
-    def _assess(self, placed: Sequence[Placement], landmarks: Landmarks) -> Assessment:
-        probabilities = (1 - self.hedge) * softmax(self.scores(placed), axis=1) + self.hedge * self.base_rates
-        reach = self.shares @ [here.votes @ opinion.reached for opinion, here in zip(self.opinions, placed)]
-        nearest, novelty = nearest_labels(self._compared(placed), self.shares, landmarks.places)
+    def _assess(self, placed: Sequence[Placement], labeled_rows: Array, label_embeddings: Array) -> Assessment:
+        probabilities = (1 - self.smoothing) * softmax(self.scores(placed), axis=1) + self.smoothing * self.base_rates
+        reach = self.shares @ [here.votes @ model.reached for model, here in zip(self.models, placed)]
+        nearest, novelty = nearest_labels(self._compared(placed), self.shares, label_embeddings)
         blank = np.zeros(len(reach), bool)
-        return Assessment(probabilities, reach, placed[0].isolation, landmarks.rows[nearest], novelty, blank)
+        return Assessment(probabilities, reach, placed[0].isolation, labeled_rows[nearest], novelty, blank)

@@ -1,42 +1,44 @@
-"""Signs of how far to believe one index's evidence. None needs a label to be spent on it."""
+"""Meta-features: signs of how far to trust one space's base learners. None needs a label to be spent on it."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.engine.evidence import Evidence, NodeLabels, measure_clarity, typical_length
 from selftaught.engine.index import PoolIndex, Spread
 from selftaught.engine.linear import RIDGE
-from selftaught.engine.scorer import vote_shares
+from selftaught.engine.propagation import NodeLabels, Propagation
+from selftaught.engine.scorer import typical_length, vote_shares
+from selftaught.graphs.weights import normalized_modularity
 
 MAX_LANDMARKS, MAX_RANKED_LABELS = 1000, 300
 
 
-class Cues(NamedTuple):
-    graph_clarity: float  # of the classes that the graph finds
-    label_clarity: float  # of those that the labels' linear model finds
+class MetaFeatures(NamedTuple):
+    graph_modularity: float  # of the classes that the graph finds
+    ridge_modularity: float  # of those that ridge regression on the labels finds
     agreement: float  # between the two, above chance
     stranded: float  # the share of labels whose surroundings the graph gives to another class
     evenness: float  # of the classes' sizes: 1 if all are equal
-    apartness: float  # of labels of different classes, beyond that of random pairs
+    separation: float  # of labels of different classes, beyond that of random pairs
     smoothed_fit: float  # the cosine between `held_out_scores` and the truth, on smoothed points
     plain_fit: float  # and on the points as they are
     held_out_accuracy: float  # NaN with one label a class
 
 
-def read_cues(index: PoolIndex, labels: NodeLabels, evidence: Evidence) -> Cues:
-    shares = np.bincount(evidence.label_guesses) / len(evidence.label_guesses)
-    agreement = np.mean(evidence.graph_guesses == evidence.label_guesses)
+def measure_meta_features(propagation: Propagation) -> MetaFeatures:
+    index, labels, ridge_guesses = propagation.index, propagation.labels, propagation.ridge_scores.argmax(axis=1)
+    shares = np.bincount(ridge_guesses) / len(ridge_guesses)
+    agreement = np.mean(propagation.graph_guesses == ridge_guesses)
     smoothed_fit, smoothed_accuracy = _held_out_figures(index.smoothed, index.smoothed_spread, labels)
     plain_fit, plain_accuracy = _held_out_figures(index.points, index.spread, labels)
-    return Cues(
-        evidence.clarity,
-        measure_clarity(index, evidence.label_guesses),
+    return MetaFeatures(
+        propagation.modularity,
+        normalized_modularity(index.graph, ridge_guesses),
         float(agreement * labels.n_classes - 1) / (labels.n_classes - 1),
-        _stranded(index, labels, evidence.graph_guesses),
+        _stranded(index, labels, propagation.graph_guesses),
         float(1 / (shares @ shares) / labels.n_classes),
-        _apartness(index, labels),
+        _separation(index, labels),
         smoothed_fit,
         plain_fit,
         max(smoothed_accuracy, plain_accuracy),
@@ -82,7 +84,7 @@ def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:
     return float(1 - shares[np.arange(len(shares)), labels.classes[some]].mean())
 
 
-def _apartness(index: PoolIndex, labels: NodeLabels) -> float:
+def _separation(index: PoolIndex, labels: NodeLabels) -> float:
     """The mean log neighbour rank between labels of different classes, less what random pairs would have."""
     some = np.argsort(labels.classes, kind="stable")[:: 1 + len(labels.nodes) // MAX_RANKED_LABELS]
     differs = labels.classes[some, None] != labels.classes[some]
