@@ -23,7 +23,7 @@ LAYOUT = {
     "discriminant": "one labels classes evenness modularity ridge_modularity stranded text",
     "mbo": "one modularity",
 }
-LAYOUT |= {name: "one labels modularity" for name in BASE_LEARNERS if name not in LAYOUT}
+DEFAULT_TERMS = "one labels modularity"  # for a base learner that is not listed
 PENALTY = 4e-5
 # By labels a class: how far confidence may lie below and above accuracy before it is penalised.
 GAPS_ALLOWED, GAP_PENALTY = {1: (-1, 0.14), 3: (-0.07, 0.05), 10: (-0.06, 0.05)}, 80.0
@@ -38,7 +38,8 @@ class Problem:
 
     def __init__(self, draws, entries=None, gap_penalty=GAP_PENALTY):
         self.draws, self.gap_penalty = draws, gap_penalty
-        self.entries = entries or [(level, name) for level, names in LAYOUT.items() for name in names.split()]
+        layout = LAYOUT | {name: LAYOUT.get(name, DEFAULT_TERMS) for name in BASE_LEARNERS}
+        self.entries = entries or [(level, name) for level, names in layout.items() for name in names.split()]
         n_spaces = np.array([len(draw.terms) for draw in draws])
         self.present = np.arange(n_spaces.max()) < n_spaces[:, None]
         self.terms = {name: np.zeros(self.present.shape) for name in term_names(self.table(self.start()))}

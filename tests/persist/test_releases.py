@@ -13,7 +13,7 @@ import pytest
 from selftaught import load, save
 from selftaught.persist.entries import all_saved_types
 from selftaught.persist.model_file import VERSION
-from tests.persist.models import ON_NETWORKS, RUNS, answers, output
+from tests.persist.models import IMAGES, LABELS, ON_NETWORKS, RUNS, answers, output
 from tests.persist.rounding import TOLERANCE, assert_alike_but_for_rounding, rounding_spreads
 
 RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
@@ -127,3 +127,10 @@ def test_rounding_does_not_excuse_a_tenth_more_of_a_robust_setting(setting):
     with pytest.raises(AssertionError):
         for field in spreads.keys() - {"output"}:
             assert_alike_but_for_rounding(found[field], recorded[field], spreads, field)
+
+
+@pytest.mark.parametrize("folder", RECORDED[:2], ids=lambda folder: folder.name)
+def test_a_model_of_the_withdrawn_combined_features_keeps_them_and_can_be_fitted_again(folder):
+    model = load(folder / "few-label-combined.npz")
+    assert list(model.pool_.choice.views) == ["patches", "pixels"]
+    assert len(model.fit(IMAGES, LABELS).pool_.choice.candidates) > 1
