@@ -13,7 +13,7 @@ from selftaught.coding.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
 FALLOFF = 4.0
-MOST_GROUPS = 300
+MAX_GROUPS = 300
 
 
 def gaussian_weights(squared_distances: Array, falloff: float) -> Array:
@@ -49,7 +49,7 @@ def find_groups(graph: Any) -> Array:
     Group 0 holds the small components, which were joined into one whole each.
     """
     groups, volumes = np.arange(graph.shape[0]), graph.sum(axis=1)
-    while (linked := np.flatnonzero(np.diff(graph.indptr))).size > MOST_GROUPS:
+    while (linked := np.flatnonzero(np.diff(graph.indptr))).size > MAX_GROUPS:
         ties, starts = graph.data / volumes[graph.indices], graph.indptr[linked]
         is_strongest = ties == np.repeat(np.maximum.reduceat(ties, starts), np.diff(graph.indptr)[linked])
         strongest = np.maximum.reduceat(np.where(is_strongest, graph.indices, 0), starts)
@@ -69,3 +69,9 @@ def modularity(graph: Any, classes: Array) -> tuple[float, float]:
     total = max(volumes.sum(), 1e-12)
     within, shares = (graph.data * inside).sum() / total, volumes / total
     return float(within - shares @ shares), float(1 - shares @ shares)
+
+
+def normalized_modularity(graph: Any, classes: Array) -> float:
+    """On a scale where 1 means that no edge joins two classes, and 0 is chance."""
+    actual, highest = modularity(graph, classes)
+    return float(np.clip(actual / max(highest, 1e-3), 0, 1))

@@ -13,10 +13,10 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.io.records import texts_of
 from selftaught.io.samples import Samples
-from selftaught.views.latent import MOST_COLUMNS, LatentAxes
+from selftaught.views.latent import MAX_COLUMNS, LatentAxes
 from selftaught.views.view import View
 
-FEWEST_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
+MIN_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
 START = "\x02"  # a term of its own, since a text's first words often tell its kind
 
 
@@ -27,7 +27,7 @@ class TermView(View):
 
     text_columns: tuple[str, ...]
     counting: dict[str, Any]
-    most_characters: int = 20_000
+    max_characters: int = 20_000
     vocabulary: list[str] | None = None
     rarity: Array | None = None  # each term's inverse document frequency
     axes: LatentAxes | None = None
@@ -35,8 +35,8 @@ class TermView(View):
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
         view = cls(samples.text_columns, dict(cls.settings))
-        least_texts = 2 if len(samples) >= FEWEST_TEXTS_TO_PRUNE else 1
-        counter = TfidfVectorizer(min_df=least_texts, max_features=MOST_COLUMNS, lowercase=False, **view.counting)
+        min_texts = 2 if len(samples) >= MIN_TEXTS_TO_PRUNE else 1
+        counter = TfidfVectorizer(min_df=min_texts, max_features=MAX_COLUMNS, lowercase=False, **view.counting)
         counter.fit(view._plain_texts(samples.read()))
         view = replace(view, vocabulary=counter.get_feature_names_out().tolist(), rarity=counter.idf_)
         return replace(view, axes=LatentAxes.find(view._weigh(samples.read()), seed))
@@ -57,7 +57,7 @@ class TermView(View):
 
     def _plain_texts(self, records: Array) -> list[str]:
         """In one case and one Unicode form, and with all digits alike: a number's look says more than its value."""
-        texts = (text[: self.most_characters] for text in texts_of(records, self.text_columns))
+        texts = (text[: self.max_characters] for text in texts_of(records, self.text_columns))
         return [f"{START} " + re.sub(r"\d", "0", unicodedata.normalize("NFKC", text).casefold()) for text in texts]
 
 
