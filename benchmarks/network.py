@@ -13,7 +13,7 @@ from benchmarks.pipeline import command
 from experiments.datasets import folder, unpacked
 from experiments.harness import Run
 from selftaught.base.rows import dots, unit_rows
-from selftaught.io.contents import open_contents
+from selftaught.io.opening import Source, open_dataset
 from selftaught.networks.dinov2 import IMAGE_SIDE, WEIGHTS
 from selftaught.views.dinov2 import Dinov2
 
@@ -40,7 +40,7 @@ def beside_transformers():
             return torch.cat(outputs).numpy()
 
         def ours(n_threads):
-            samples = open_contents(Path(temporary), None, (), shape=(64, 64, 3), max_side=64).samples
+            samples = open_dataset(Source(Path(temporary), shape=(64, 64, 3))).samples
             return Dinov2.unfitted(samples).extraction().run(samples, n_threads)[:, 0]
 
         rows = []

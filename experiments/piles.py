@@ -10,13 +10,16 @@ from experiments.datasets import folder
 from experiments.harness import ROOT
 from selftaught import FewLabelClassifier
 from selftaught.base.fingerprint import fingerprint
+from selftaught.base.labels import encode_labels
+from selftaught.base.validation import draw_seed
+from selftaught.classifiers.inputs import for_views
 from selftaught.classifiers.suggestion import suggest_among
 from selftaught.engine.index import build_index
-from selftaught.engine.selection import SelectionSettings
+from selftaught.engine.selection import SelectionSettings, index_pool
 from selftaught.io.cache import Cache
+from selftaught.io.opening import Source, open_dataset
 from selftaught.networks.hub import Consent
 from selftaught.views import VIEWS, view_type
-from selftaught.workflow.reading import DataOptions
 
 IMAGES = ("imagenette", "flowers", "trashnet", "CIFAR", "eurosat", "steel", "malaria", "solar-cells")
 IMAGES += ("signs", "kuzushiji", "alphabets")
@@ -37,8 +40,8 @@ def path_of(name):
 def pile(name):
     """The samples, and their class numbers."""
     cache = Cache(ROOT / ".cache" / "features" / name, writable=True)
-    contents = DataOptions(path_of(name), cache=cache).for_views().open()
-    samples, y = contents.samples, np.unique(contents.labels, return_inverse=True)[1]
+    dataset = open_dataset(for_views(Source(path_of(name), cache=cache)))
+    samples, y = dataset.samples, np.unique(dataset.own_labels(), return_inverse=True)[1]
     if name == "CIFAR":
         rows = np.sort(np.concatenate([np.flatnonzero(y == label)[:CIFAR_PER_CLASS] for label in range(10)]))
         samples, y = samples.take(rows), y[rows]
@@ -89,8 +92,10 @@ def sharing_work():
 def fit(samples, labels, features, **settings):
     """As `selftaught fit --download` does."""
     model = FewLabelClassifier(features, random_state=0, n_jobs=1, **settings)
+    selection = SelectionSettings(features, model.graph, Consent(download=True), draw_seed(0), n_jobs=1)
     with sharing_work():
-        model._fit_samples(samples, labels, consent=Consent(download=True))
+        targets = encode_labels(labels, model.unlabeled_marker, len(samples))[1]
+        model._fit_pool(index_pool(samples, targets, selection, model.max_graph_size), samples, labels)
     return model
 
 

@@ -17,7 +17,7 @@ from sklearn.preprocessing import normalize
 
 import selftaught as st
 from selftaught.networks import dinov2
-from selftaught.workflow import cluster as handing_over
+from selftaught.sorter import cluster as handing_over
 
 
 @pytest.fixture(scope="module")

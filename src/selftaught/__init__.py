@@ -37,9 +37,11 @@ if TYPE_CHECKING:
     from selftaught.metrics.sampling import accuracy_interval as accuracy_interval
     from selftaught.persist.model_file import load as load
     from selftaught.persist.model_file import save as save
+    from selftaught.sorter.sorter import Sorter as Sorter
 
 # Names load on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
+    "Sorter": "sorter.sorter",
     "BootstrappedSRC": "classifiers.bootstrap",
     "FewLabelClassifier": "classifiers.few_label",
     "GraphClassifier": "classifiers.graph",

@@ -14,7 +14,7 @@ from PIL import Image
 
 from selftaught import GraphClassifier, save
 from selftaught.cli import main
-from selftaught.workflow import workspace
+from selftaught.sorter import workspace
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
 

@@ -14,7 +14,7 @@ from PIL import Image
 
 from selftaught import read_data
 from selftaught.cli import main, options
-from selftaught.workflow import evaluation, labelling
+from selftaught.sorter import evaluation, labelling
 from tests.cli.test_loop import rows
 
 FIT = "fit", "pile", "--labels", "labels.csv", "--features", "pixels"

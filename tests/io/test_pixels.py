@@ -12,7 +12,7 @@ from PIL import Image, ImageOps, PngImagePlugin
 
 from selftaught import read_data
 from selftaught.io.samples import CubicSize
-from selftaught.workflow.reading import DataOptions
+from selftaught.sorter.reading import DataOptions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -230,7 +230,7 @@ def test_a_colour_profile_is_applied(tmp_path, name):
 
 def test_a_long_comment_does_no_harm(tmp_path):
     comments, limit = PngImagePlugin.PngInfo(), PngImagePlugin.MAX_TEXT_CHUNK
-    comments.add_itxt("workflow", "x" * 2 * limit, zip=True)
+    comments.add_itxt("sorter", "x" * 2 * limit, zip=True)
     Image.new("L", (4, 4), 51).save(tmp_path / "a.png", pnginfo=comments)
     assert read_data(tmp_path).samples.mean() == pytest.approx(0.2) and limit == PngImagePlugin.MAX_TEXT_CHUNK
 

@@ -38,7 +38,7 @@ def passes(monkeypatch):
 
 def terminal(monkeypatch, answer):
     monkeypatch.setattr(sys, "stdin", io.StringIO(answer))
-    monkeypatch.setattr("selftaught.workflow.consent._is_terminal", lambda: True)
+    monkeypatch.setattr("selftaught.sorter.consent._is_terminal", lambda: True)
 
 
 def test_without_consent_one_line_says_what_would_help(cli, photos, hub, capsys):

@@ -7,24 +7,26 @@ from pathlib import Path
 from typing import Any
 
 from selftaught.app.arguments import Arguments
-from selftaught.app.desk import Desk
 from selftaught.app.lists import QUEUES
-from selftaught.app.proof import MOST_AUDITED
+from selftaught.app.state import AppState
 from selftaught.app.tiles import LONG
 from selftaught.app.worker import Worker
 from selftaught.base.errors import InputError
+from selftaught.sorter import auditing, evaluation
+from selftaught.sorter.auditing import MAX_AUDITED
+from selftaught.sorter.judgements import LABELS
 
-MOST_IN_A_PAGE = 500
+MAX_IN_A_PAGE = 500
 Answer = dict[str, Any]
 Action = Callable[[Worker, Arguments], Answer]
 ACTIONS: dict[str, Action] = {}
 CHANGES: set[Action] = set()  # those after which the worker must be woken
 
 
-def desk_of(worker: Worker) -> Desk:
-    if worker.desk is None:
+def app_of(worker: Worker) -> AppState:
+    if worker.app is None:
         raise InputError("The data is still being opened.")
-    return worker.desk
+    return worker.app
 
 
 def action(function: Action) -> Action:
@@ -32,14 +34,14 @@ def action(function: Action) -> Action:
     return function
 
 
-def change(function: Callable[[Desk, Arguments], Answer | None]) -> Action:
-    """An action that is done under the desk's lock, and answers with the new state too."""
+def change(function: Callable[[AppState, Arguments], Answer | None]) -> Action:
+    """An action that is done under the state's lock, and answers with the new state too."""
 
     def act(worker: Worker, asked: Arguments) -> Answer:
-        desk = desk_of(worker)
-        with desk.lock:
-            desk.catch_up()
-            return (function(desk, asked) or {}) | state(worker, asked)
+        app = app_of(worker)
+        with app.lock:
+            app.judgements.catch_up()
+            return (function(app, asked) or {}) | state(worker, asked)
 
     ACTIONS[function.__name__] = act
     CHANGES.add(act)
@@ -48,11 +50,11 @@ def change(function: Callable[[Desk, Arguments], Answer | None]) -> Action:
 
 @action
 def state(worker: Worker, asked: Arguments) -> Answer:
-    if (desk := worker.desk) is None:
+    if (app := worker.app) is None:
         return {"state": worker.describe()}
-    with desk.lock:
-        desk.catch_up()
-        return {"state": worker.describe() | desk.describe()}
+    with app.lock:
+        app.judgements.catch_up()
+        return {"state": worker.describe() | app.describe()}
 
 
 @action
@@ -62,45 +64,45 @@ def consent(worker: Worker, asked: Arguments) -> Answer:
 
 
 @change
-def label(desk: Desk, asked: Arguments) -> None:
-    desk.label([asked.number("row", len(desk.book.ids))], asked.text_or_none("label"), asked.flag("may_void"))
+def label(app: AppState, asked: Arguments) -> None:
+    app.label([asked.number("row", len(app.sorter.dataset))], asked.text_or_none("label"), asked.flag("may_void"))
 
 
 @change
-def label_places(desk: Desk, asked: Arguments) -> None:
-    rows = desk.lists.find(asked.number("list")).rows
-    desk.label(rows[asked.numbers("places", len(rows))].tolist(), asked.text_or_none("label"), asked.flag("may_void"))
+def label_places(app: AppState, asked: Arguments) -> None:
+    rows = app.lists.find(asked.number("list")).rows
+    app.label(rows[asked.numbers("places", len(rows))].tolist(), asked.text_or_none("label"), asked.flag("may_void"))
 
 
 @change
-def confirm_places(desk: Desk, asked: Arguments) -> None:
+def confirm_places(app: AppState, asked: Arguments) -> None:
     number = asked.number("list")
-    desk.confirm(number, asked.numbers("places", len(desk.lists.find(number).rows)))
+    app.confirm(number, asked.numbers("places", len(app.lists.find(number).rows)))
 
 
 @change
-def skip(desk: Desk, asked: Arguments) -> None:
-    desk.skip(asked.number("row", len(desk.book.ids)))
+def skip(app: AppState, asked: Arguments) -> None:
+    app.skip(asked.number("row", len(app.sorter.dataset)))
 
 
 @change
-def undo(desk: Desk, asked: Arguments) -> Answer:
-    rows = desk.undo(asked.flag("redo"), asked.flag("may_void"))
-    tile = desk.tiles.judged(rows[0], desk.learner.snapshot, LONG) if len(rows) == 1 else None
-    return {"n_changed": len(rows), "tile": tile}
+def undo(app: AppState, asked: Arguments) -> Answer:
+    rows, is_of_audit = app.reverse(LABELS, asked.flag("redo"), asked.flag("may_void"))
+    tile = app.tiles.judged(rows[0], app.learner.snapshot, LONG) if len(rows) == 1 and not is_of_audit else None
+    return {"n_changed": len(rows), "tile": tile, "is_of_audit": is_of_audit}
 
 
 @change
-def rename_class(desk: Desk, asked: Arguments) -> Answer:
-    return {"name": desk.rename(asked.text("old"), asked.text_or_none("new"), asked.flag("may_void"))}
+def rename_class(app: AppState, asked: Arguments) -> Answer:
+    return {"name": app.rename(asked.text("old"), asked.text_or_none("new"), asked.flag("may_void"))}
 
 
 @action
 def open_list(worker: Worker, asked: Arguments) -> Answer:
-    desk, kind = desk_of(worker), asked.text("kind")
-    lists, snapshot = desk.lists, desk.learner.snapshot
-    alike = lists.alike(asked.number("row", len(desk.book.ids)), snapshot) if kind == "alike" else None
-    with desk.lock:
+    app, kind = app_of(worker), asked.text("kind")
+    lists, snapshot = app.lists, app.learner.snapshot
+    alike = lists.alike(asked.number("row", len(app.sorter.dataset)), snapshot) if kind == "alike" else None
+    with app.lock:
         if alike is not None:
             rows = alike
         elif kind in QUEUES:
@@ -117,49 +119,50 @@ def open_list(worker: Worker, asked: Arguments) -> Answer:
 
 @action
 def list_page(worker: Worker, asked: Arguments) -> Answer:
-    desk, start, size = desk_of(worker), asked.number("start"), asked.number("size", MOST_IN_A_PAGE + 1)
-    with desk.lock:
-        rows, snapshot = desk.lists.find(asked.number("list"))
-        return {"tiles": [desk.tiles.judged(row, snapshot) for row in rows[start : start + size].tolist()]}
+    app, start, size = app_of(worker), asked.number("start"), asked.number("size", MAX_IN_A_PAGE + 1)
+    with app.lock:
+        rows, snapshot = app.lists.find(asked.number("list"))
+        return {"tiles": [app.tiles.judged(row, snapshot) for row in rows[start : start + size].tolist()]}
 
 
 @action
 def explain(worker: Worker, asked: Arguments) -> Answer:
-    desk = desk_of(worker)
-    return desk.tiles.explained(asked.number("row", len(desk.book.ids)), desk.learner.snapshot)
+    app = app_of(worker)
+    with app.lock:
+        return app.tiles.explained(asked.number("row", len(app.sorter.dataset)), app.learner.snapshot)
 
 
 @action
 def audit_sizes(worker: Worker, asked: Arguments) -> Answer:
-    return dict(desk_of(worker).proof.sizes())
+    return dict(app_of(worker).audit_sizes())
 
 
 @action
 def start_audit(worker: Worker, asked: Arguments) -> Answer:
-    worker.run(partial(desk_of(worker).proof.start, max(1, asked.number("size", MOST_AUDITED + 1))))
+    worker.run(partial(auditing.start_audit, app_of(worker).sorter, max(1, asked.number("size", MAX_AUDITED + 1))))
     return state(worker, asked)
 
 
 @change
-def answer_audit(desk: Desk, asked: Arguments) -> None:
-    desk.answer_audit(asked.number("row", len(desk.book.ids)), asked.text("label"))
+def answer_audit(app: AppState, asked: Arguments) -> None:
+    app.answer_audit(asked.number("row", len(app.sorter.dataset)), asked.text("label"))
 
 
 @change
-def undo_answer(desk: Desk, asked: Arguments) -> Answer:
-    rows = desk.undo_answer(asked.flag("redo"))
-    return {"n_changed": len(rows), "tile": desk.tiles.blind(rows[0], LONG) if rows else None}
+def undo_answer(app: AppState, asked: Arguments) -> Answer:
+    rows = app.undo_answer(asked.flag("redo"))
+    return {"n_changed": len(rows), "tile": app.tiles.blind(rows[0], LONG) if rows else None}
 
 
 @action
 def finish_audit(worker: Worker, asked: Arguments) -> Answer:
-    worker.run(desk_of(worker).proof.finish)
+    worker.run(partial(evaluation.finish_audit, app_of(worker).sorter))
     return state(worker, asked)
 
 
 @change
-def give_up_audit(desk: Desk, asked: Arguments) -> None:
-    desk.give_up_audit()
+def give_up_audit(app: AppState, asked: Arguments) -> None:
+    app.give_up_audit()
 
 
 @action
@@ -169,7 +172,7 @@ def export(worker: Worker, asked: Arguments) -> Answer:
         raise InputError("Give the export a folder.")
     folder, n_notes = Path(expanduser(name)).absolute(), len(worker.notes)  # noqa: PTH111 (that one raises)
     options = {"certified": asked.flag("certified"), "link": asked.flag("link")}
-    job = partial(desk_of(worker).proof.export, folder, min_confidence=asked.share_or_none("min_confidence"), **options)
+    job = partial(app_of(worker).sorter.export, folder, min_confidence=asked.share_or_none("min_confidence"), **options)
     done = worker.run(job)
     folders = {"folder": str(folder), "review_folder": str(done.review_folder)}
     return {"exported": done._asdict() | folders | {"remarks": worker.notes[n_notes:]}}

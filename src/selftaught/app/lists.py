@@ -5,14 +5,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from selftaught.app.book import LabelBook
-from selftaught.app.proof import Proof
-from selftaught.app.snapshot import Snapshot
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
+from selftaught.sorter.judgements import Judgements
+from selftaught.sorter.snapshot import Snapshot
 
 QUEUES = ("unsure", "novel", "outlier", "suspect")
-MOST_OPEN, MOST_ALIKE = 16, 500  # each open list holds a snapshot in memory
+MAX_OPEN, MAX_ALIKE = 16, 500  # each open list holds a snapshot in memory
 NO_ROWS = np.empty(0, int)
 
 
@@ -22,8 +21,8 @@ class Listing(NamedTuple):
 
 
 class Lists:
-    def __init__(self, book: LabelBook, proof: Proof) -> None:
-        self.book, self.proof = book, proof
+    def __init__(self, judgements: Judgements) -> None:
+        self.judgements = judgements
         self.checked: set[int] = set()  # labels that the user has given twice, which are no longer suspect
         self._open: dict[int, Listing] = {}
         self._numbers = count(1)
@@ -31,7 +30,7 @@ class Lists:
     def open(self, rows: Array, snapshot: Snapshot) -> int:
         number = next(self._numbers)
         self._open[number] = Listing(rows, snapshot)
-        if len(self._open) > MOST_OPEN:
+        if len(self._open) > MAX_OPEN:
             del self._open[next(iter(self._open))]
         return number
 
@@ -46,30 +45,31 @@ class Lists:
         return self._unlabeled(snapshot.order if name is None else snapshot.by_class.get(name, NO_ROWS))
 
     def uncertified(self, snapshot: Snapshot) -> Array:
-        rows, result = self.guessed(None, snapshot), self.proof.record.result
-        if snapshot.found is None or result is None or result.certified is None:
+        rows, result = self.guessed(None, snapshot), self.judgements.result
+        if snapshot.predictions is None or result is None or result.certified is None:
             return rows
-        return rows[snapshot.found.confidence[rows].round(4) < result.certified["min_confidence"]]
+        return rows[snapshot.predictions.confidence[rows].round(4) < result.certified["min_confidence"]]
 
     def given(self, name: str | None) -> Array:
         """The user's labels, the latest first."""
-        return np.array(list(self.book.labels) if name is None else self.book.rows_of(name), int)[::-1]
+        return np.array(list(self.judgements.labels) if name is None else self.judgements.rows_of(name), int)[::-1]
 
     def queue(self, name: str, snapshot: Snapshot) -> Array:
         rows = snapshot.queues.get(name, NO_ROWS)
-        if name != "suspect" or snapshot.found is None:
+        if name != "suspect":
             return self._unlabeled(rows)
-        doubted = zip(rows.tolist(), snapshot.found.label[rows].tolist())
-        return np.array([row for row, label in doubted if self._is_unchecked(row, label)], int)
+        doubted = zip(rows.tolist(), snapshot.predictions.label[rows].tolist()) if snapshot.predictions else []
+        unchecked = (row for row, label in doubted if self._is_unchecked(row, label))
+        return np.array(list(dict.fromkeys([*self.judgements.second_looks, *unchecked])), int)
 
     def alike(self, row: int, snapshot: Snapshot) -> Array:
-        if snapshot.atlas is None:
+        if snapshot.index is None:
             raise InputError("The features are not ready yet.")
-        return np.append(row, snapshot.atlas.most_alike(row, MOST_ALIKE))
+        return np.append(row, snapshot.index.most_alike(row, MAX_ALIKE))
 
     def _unlabeled(self, rows: Array) -> Array:
-        rows = rows[~self.book.is_labeled[rows]]
-        return rows[~np.isin(rows, list(self.proof.audited))] if self.proof.audited else rows
+        rows, blind = rows[~self.judgements.is_labeled[rows]], self.judgements.blind_rows
+        return rows[~np.isin(rows, list(blind))] if blind else rows
 
     def _is_unchecked(self, row: int, label: str) -> bool:
-        return self.book.labels.get(row) == label and row not in self.checked
+        return self.judgements.labels.get(row) == label and row not in self.checked

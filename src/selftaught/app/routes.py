@@ -11,10 +11,10 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from selftaught.app.actions import ACTIONS, CHANGES, Answer, desk_of
+from selftaught.app.actions import ACTIONS, CHANGES, Answer, app_of
 from selftaught.app.arguments import Arguments
-from selftaught.app.desk import VoidsAudit
 from selftaught.app.guard import Guard
+from selftaught.app.state import VoidsAudit
 from selftaught.app.worker import Worker
 from selftaught.base.errors import InputError
 
@@ -24,7 +24,7 @@ MEDIA_TYPES = {".html": "text/html", ".css": "text/css", ".js": "text/javascript
 PICTURE_SIDES = {"small": 320, "large": 1600, "full": 4096}
 
 
-def make_app(worker: Worker, token: str) -> ASGIApp:
+def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
     files = {path.name: path for path in PAGE.iterdir() if path.suffix in MEDIA_TYPES}
 
     def page_file(request: Request) -> Response:
@@ -34,9 +34,9 @@ def make_app(worker: Worker, token: str) -> ASGIApp:
         return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
 
     def picture(request: Request) -> Response:
-        tiles, row = desk_of(worker).tiles, request.path_params["row"]
+        tiles, row = app_of(worker).tiles, request.path_params["row"]
         side = PICTURE_SIDES.get(request.path_params["size"])
-        if side is None or row >= len(tiles.contents.ids) or tiles.contents.samples.kind != "image":
+        if side is None or row >= len(tiles.dataset) or not tiles.has_pictures:
             return Response(status_code=404)
         content, media_type = tiles.picture(row, side)
         return Response(content, media_type=media_type, headers={"cache-control": "private, max-age=86400"})
@@ -57,7 +57,7 @@ def make_app(worker: Worker, token: str) -> ASGIApp:
         Route("/actions/{name}", act, methods=["POST"]),
     ]
     handlers = dict.fromkeys([InputError, OSError, VoidsAudit], _refuse)
-    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers), token)
+    return Guard(Starlette(routes=[Mount(f"/{token}", routes=routes)], exception_handlers=handlers), token, ticket)
 
 
 def _arguments(body: bytes) -> Arguments:

@@ -2,17 +2,19 @@
 
 import os
 import secrets
+import signal
 import socket
 import sys
 import time
 import warnings
 import webbrowser
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from threading import Thread
 from typing import TYPE_CHECKING, Any
 
-from selftaught.app.settings import Settings
 from selftaught.base.errors import InputError, MissingFile
+from selftaught.sorter.settings import Settings
 
 if TYPE_CHECKING:
     from selftaught.app.worker import Worker
@@ -21,38 +23,51 @@ LOOPBACK = "127.0.0.1"
 SECONDS_TO_SHOW_FAILURE = 2.0
 
 
-def serve(settings: Settings, port: int, open_browser: bool) -> None:
+def serve(settings: Settings, port: int, open_browser: bool, say: Callable[[str], None]) -> None:
     """Port 0 stands for any that is free."""
-    if not settings.data.exists():
-        raise MissingFile(f"{settings.data} does not exist.")
-    if settings.labels.suffix.lower() not in (".csv", ".tsv"):
-        raise InputError(f"The app cannot write labels to {settings.labels}. Give a name that ends in .csv.")
-    if settings.labels.resolve() == settings.data.resolve():
-        raise InputError("The app never changes DATA, so give the labels a file of their own.")
-    token = secrets.token_urlsafe(16)
-    with _listen(port) as listener:
-        address = f"http://{LOOPBACK}:{listener.getsockname()[1]}/{token}/"
-        print(address, flush=True)
-        print(f"Open that address. Labels are saved in {settings.labels} as you go. Ctrl+C stops.", file=sys.stderr)
+    if not settings.source.data.exists():
+        raise MissingFile(f"{settings.source.data} does not exist.")
+    token, ticket = secrets.token_urlsafe(16), secrets.token_urlsafe(16)
+    with _listen(port) as listener, _stopping_as_at_ctrl_c():
+        origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
+        print(f"{origin}/{token}/", flush=True)
+        say("Open that address. Labels are saved as you go. Ctrl+C stops.")
         if open_browser:  # it starts while the heavy modules are imported, and its request waits at the socket
-            Thread(target=webbrowser.open, args=[address], daemon=True).start()
-        worker = _answer_until_stopped(settings, listener, token)
+            Thread(target=webbrowser.open, args=[f"{origin}/{ticket}"], daemon=True).start()
+        worker = _answer_until_stopped(settings, listener, token, ticket if open_browser else None)
     if worker.failure is not None:
         raise worker.failure
-    print("Stopping, once the run is written...", file=sys.stderr)
+    with suppress(OSError):  # the terminal may have been closed
+        say("Stopping, once the run is written...")
     worker.finish()
-    _say_what_is_saved(worker, settings)
+    for line in _what_is_saved(worker):
+        say(line)
     if worker.is_busy:  # Python's own exit aborts if a thread is in native code, and all that matters is on disk
         sys.stderr.flush()
         os._exit(0)
 
 
-def _say_what_is_saved(worker: "Worker", settings: Settings) -> None:
-    if worker.desk is not None and worker.desk.book.labels:
-        run = f", and the model's in {settings.run}" if worker.desk.learner.saved else ""
-        print(f"Your {len(worker.desk.book.labels):,} labels are in {settings.labels}{run}.", file=sys.stderr)
-    if worker.desk is not None and (answers := worker.desk.proof.labels()):
-        print(f"The audit's {len(answers):,} answers are in {settings.run} too.", file=sys.stderr)
+def _what_is_saved(worker: "Worker") -> Iterator[str]:
+    if worker.app is not None and (labels := worker.app.judgements.labels):
+        run = f", and the model's in {worker.settings.run}" if worker.app.learner.run else ""
+        place = worker.settings.run if worker.app.judgements.files.trouble else worker.labels_file
+        yield f"Your {len(labels):,} labels are in {place}{run}."
+    if worker.app is not None and (answers := worker.app.judgements.answers):
+        yield f"The audit's {len(answers):,} answers are in {worker.settings.run} too."
+
+
+@contextmanager
+def _stopping_as_at_ctrl_c() -> Iterator[None]:
+    """uvicorn raises SIGTERM again once it has shut down, which would end the process before the run is written."""
+    numbers = [getattr(signal, name) for name in ("SIGTERM", "SIGHUP") if hasattr(signal, name)]
+    before = {number: signal.getsignal(number) for number in numbers}
+    for number in (number for number in numbers if before[number] != signal.SIG_IGN):  # as nohup leaves it
+        signal.signal(number, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        for number, handler in before.items():
+            signal.signal(number, handler)
 
 
 def _listen(port: int) -> socket.socket:
@@ -64,7 +79,7 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _answer_until_stopped(settings: Settings, listener: socket.socket, token: str) -> "Worker":
+def _answer_until_stopped(settings: Settings, listener: socket.socket, token: str, ticket: str | None) -> "Worker":
     import uvicorn
 
     from selftaught.app.routes import make_app
@@ -72,7 +87,7 @@ def _answer_until_stopped(settings: Settings, listener: socket.socket, token: st
 
     worker = Worker(settings)
     config = uvicorn.Config(
-        make_app(worker, token), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
+        make_app(worker, token, ticket), log_level="error", lifespan="off", ws="none", timeout_graceful_shutdown=2
     )
     server = uvicorn.Server(config)
 

@@ -3,6 +3,7 @@
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -13,12 +14,11 @@ from typing import Any
 from rich.progress import Progress
 
 from selftaught.app.consent import PageConsent
-from selftaught.app.desk import Desk
-from selftaught.app.learner import Learner
-from selftaught.app.opening import open_for_labelling
-from selftaught.app.settings import Settings
+from selftaught.app.state import AppState
 from selftaught.base.errors import InputError
 from selftaught.base.progress import noting_progress
+from selftaught.sorter.settings import Settings
+from selftaught.sorter.sorter import Sorter
 
 IDLE_SECONDS = 4.0  # without a change, after which the run is written
 Job = tuple[Callable[[], Any], Future[Any]]
@@ -26,9 +26,9 @@ Job = tuple[Callable[[], Any], Future[Any]]
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
-        self.settings = settings
-        self.consent = PageConsent(settings.download)
-        self.desk: Desk | None = None  # once DATA is open
+        self.consent = PageConsent(settings.consent.download)
+        self.settings = replace(settings, consent=self.consent)
+        self.app: AppState | None = None  # once DATA is open
         self.has_started = Event()  # once there are features, or a failure
         self.failure: Exception | None = None  # that it cannot go on from
         self.trouble: str | None = None  # with the last refit
@@ -44,9 +44,14 @@ class Worker:
         return self.has_started.is_set() and self.failure is None
 
     @property
+    def labels_file(self) -> Path | None:
+        file = self.app and self.app.judgements.files.main
+        return file.path if file else self.settings.labels
+
+    @property
     def is_busy(self) -> bool:
         """After `finish`, this is work that no one needs: features that were not ready, or other ones on trial."""
-        return self._thread.is_alive() or (self.desk is not None and self.desk.learner.is_choosing)
+        return self._thread.is_alive() or (self.app is not None and self.app.learner.is_choosing)
 
     def start(self) -> None:
         self._thread.start()
@@ -65,9 +70,10 @@ class Worker:
     def finish(self) -> None:
         """Write the run, and end the thread."""
         try:
-            if self.desk is not None and self.is_ready:
-                self.desk.book.restore()
-                self.run(self.desk.learner.save_news)
+            if self.app is not None and self.is_ready:
+                self.run(self.app.sorter.close)
+            elif self.app is not None:
+                self.app.judgements.catch_up(at_once=True)
         finally:
             self._is_finished = True
             self.wake()
@@ -78,11 +84,11 @@ class Worker:
         tasks = [] if self._progress is None else self._progress.tasks
         return {
             "number": next(self._numbers),  # by which the page knows an answer that comes late
-            "title": self.settings.data.resolve().name,
-            "labels_file": str(self.settings.labels),
+            "title": self.settings.source.data.resolve().name,
+            "labels_file": str(self.labels_file),
             "run_folder": str(self.settings.run),
             "export_folder": self._export_folder(),
-            "is_open": self.desk is not None,
+            "is_open": self.app is not None,
             "progress": [{"title": task.description, "done": task.completed, "total": task.total} for task in tasks],
             "question": self.consent.question,
             "failure": self.failure and str(self.failure),
@@ -92,57 +98,50 @@ class Worker:
 
     def _export_folder(self) -> str:
         """The usual one, which may not lie inside DATA."""
-        data = self.settings.data.resolve()
+        data = self.settings.source.data.resolve()
         return str(data.with_name("sorted")) if Path.cwd().is_relative_to(data) and data.name else "sorted"
 
     def _work(self) -> None:
         self._progress = noting_progress()
         try:
-            desk = self._open()
+            app = self._open()
         except Exception as error:
             self.failure = error
             return
         finally:
             self.has_started.set()
         while not self._is_finished:
-            self._step(desk)
+            self._step(app)
 
-    def _open(self) -> Desk:
-        workspace, book, run = open_for_labelling(self.settings)
-        workspace.fit_options["consent"] = self.consent
-        labels, learner = dict(book.labels), Learner(workspace, self.settings.run)
-        self.desk = desk = Desk(learner, book)
-        learner.start(labels, run)
+    def _open(self) -> AppState:
+        sorter = Sorter.from_settings(self.settings)
+        sorter.learner.chooses_aside = True
+        self.app = app = AppState(sorter)
+        sorter.learner.start()
         self.wake()
-        return desk
+        return app
 
-    def _step(self, desk: Desk) -> None:
+    def _step(self, app: AppState) -> None:
         try:
-            job = self._jobs.get(timeout=IDLE_SECONDS / 4)
+            job, is_idle = self._jobs.get(timeout=IDLE_SECONDS / 4), False
         except Empty:
-            job = None
-        if self._is_finished:
+            job, is_idle = None, True
+        if self._is_finished or app.sorter.is_closed:
             return
         try:
-            self._keep_up(desk)
+            self._keep_up(app, is_idle)
         except Exception as error:
             self._report(error)
         if job is not None:
             _do(*job)
 
-    def _keep_up(self, desk: Desk) -> None:
-        with desk.lock:
-            desk.proof.refresh()
-            desk.catch_up()
-            desk.adopt_orphaned_answers()
-            labels, is_behind = dict(desk.book.labels), desk.is_behind
-        desk.proof.record_later_labels()
-        if is_behind:
-            desk.learner.learn(labels)
+    def _keep_up(self, app: AppState, is_idle: bool) -> None:
+        app.judgements.catch_up(at_once=is_idle)
+        if app.learner.update():
             self._last_change = monotonic()
-        elif desk.learner.saved is None and monotonic() - self._last_change > IDLE_SECONDS:
+        elif app.learner.has_unwritten and monotonic() - self._last_change > IDLE_SECONDS:
             self._last_change = monotonic()
-            desk.learner.save_news()
+            app.learner.settle(only_news=True)
         else:
             return
         self.trouble = None

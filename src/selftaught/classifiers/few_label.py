@@ -10,7 +10,6 @@ from sklearn.utils import Tags
 
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
-from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
@@ -25,8 +24,8 @@ from selftaught.classifiers.semi_supervised import (
     SemiSupervisedClassifier,
 )
 from selftaught.engine.ensemble import Assessment, Ensemble
-from selftaught.engine.pool import Pool, build_pool, draw_graph_rows
-from selftaught.engine.selection import SelectionSettings, choose
+from selftaught.engine.pool import Pool
+from selftaught.engine.selection import SelectionSettings, index_pool
 from selftaught.engine.training import Supervision, fit_ensemble
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.io.layout import Layout
@@ -36,6 +35,7 @@ from selftaught.views import feature_names
 from selftaught.views.shapes import LEARNING_SIDE
 
 FARTHEST = 2.0  # between unit vectors
+MAX_GRAPH_SIZE = 100_000
 
 
 @saved("FewLabelDetails")
@@ -110,7 +110,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         method: str = "auto",
         class_prior: Any = None,
         outlier_rate: float = OUTLIER_RATE,
-        max_graph_size: int = 100_000,
+        max_graph_size: int = MAX_GRAPH_SIZE,
         image_shape: tuple[int, ...] | None = None,
         unlabeled_marker: Any = -1,
         warm_start: bool = False,
@@ -136,7 +136,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from `X`, and labels `(n,)` of which most may be missing.
 
-        `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; strings; or a DataFrame's mixed columns.
+        `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; PIL images, or the paths of image or
+        `.txt` files; strings; or a DataFrame's mixed columns.
         """
         self._check_settings()
         self._frame_transformer = None
@@ -144,10 +145,12 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self._frame_transformer = fit_on_frame(self.features, X, self.random_state)
             X = through(self._frame_transformer, X)
         samples = training_samples(self, X)
-        targets = self._check_labels(y, len(samples))
+        supervision = Supervision(self._check_labels(y, len(samples)), self._check_prior(), self.method)
         has_same_recipe = self.warm_start and getattr(self, "recipe_", None) == self._recipe()
-        can_keep_pool = has_same_recipe and self.pool_.holds(samples)
-        self._learn(samples, targets, self.pool_ if can_keep_pool else None, Consent(download=self.pretrained))
+        self.reused_graph_ = has_same_recipe and self.pool_.holds(samples)
+        with showing_progress(self.verbose), serial_blas:
+            pool = self.pool_ if self.reused_graph_ else self._new_pool(samples, supervision)
+            self._learn(pool, samples, supervision)
         return self
 
     def predict_details(self, X: Any) -> FewLabelDetails:
@@ -164,71 +167,35 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         suspect[self.ensemble_.labeled_rows] = self.ensemble_.suspect
         return suspect
 
-    def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
-        """It keeps its own pool, or else the option `earlier`, or that pool's views if its samples were others."""
-        self._check_settings()
+    def _new_pool(self, samples: Samples, supervision: Supervision) -> Pool:
+        features, consent = self.features if self._frame_transformer is None else "auto", Consent(self.pretrained)
+        settings = SelectionSettings(features, self.graph, consent, draw_seed(self.random_state), self.n_jobs)
+        return index_pool(samples, supervision.targets, settings, self.max_graph_size)
+
+    def _fit_pool(self, pool: Pool, samples: Samples, y: Array, last: Any = None) -> None:
+        """Learn on a pool of these samples. If the `last` model has the same classes, its weights are kept."""
         note_samples(self, samples)
-        targets = self._check_labels(y, len(samples))
-        self._learn(samples, targets, getattr(self, "pool_", options.get("earlier")), options["consent"])
-        views = self.pool_.choice.views.values()
-        if samples.handy_size and all(view.image_size() == samples.handy_size for view in views):
+        supervision = Supervision(self._check_labels(y, len(samples)), self._check_prior(), self.method)
+        can_revise = getattr(last, "pool_", None) is pool and last.ensemble_.warm_start is not None
+        can_revise = can_revise and np.array_equal(last.classes_, self.classes_)
+        with serial_blas:
+            self._learn(pool, samples, supervision, last if can_revise else None)
+
+    def _learn(self, pool: Pool, samples: Samples, supervision: Supervision, last: Any = None) -> None:
+        self.pool_ = pool
+        self.recipe_: str | None = self._recipe()
+        self.outlier_threshold_ = float(np.quantile(pool.leading.index.isolation, 1 - self.outlier_rate))
+        if samples.handy_size and all(view.image_size() == samples.handy_size for view in pool.choice.views.values()):
             self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
             self.n_features_in_ = math.prod(self.sample_shape_)
-
-    def _index(self, samples: Samples, y: Array, earlier: Pool | None, consent: Consent) -> Pool:
-        """The pool that a fit would work on, even if `y` does not have two classes yet. It changes nothing."""
-        if earlier is not None and earlier.holds(samples):
-            return earlier
-        is_labeled, labels = split_labels(y, self.unlabeled_marker)
-        classes, numbers = np.unique(labels, return_inverse=True)
-        targets = np.full(len(samples), -1)
-        if len(classes) >= 2:
-            targets[is_labeled] = numbers
-        with serial_blas:
-            return self._build_pool(samples, targets, earlier, consent)
-
-    def _revise(self, samples: Samples, y: Array) -> bool:
-        if not hasattr(self, "ensemble_") or self.ensemble_.warm_start is None:
-            return False
-        classes, targets = encode_labels(y, self.unlabeled_marker, len(samples))
-        if not np.array_equal(classes, self.classes_):
-            return False
-        with serial_blas:
-            self._fit_ensemble(samples, Supervision(targets, self._check_prior(), self.method), self.ensemble_)
-        return True
-
-    def _learn(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> None:
-        supervision = Supervision(targets, self._check_prior(), self.method)
-        with showing_progress(self.verbose), serial_blas:
-            self.reused_graph_ = earlier is not None and earlier.holds(samples)
-            if earlier is not None and self.reused_graph_:
-                self.pool_ = earlier
-            else:
-                self.pool_ = self._build_pool(samples, targets, earlier, consent)
-            self.recipe_: str | None = self._recipe()
-            self.outlier_threshold_ = float(np.quantile(self.pool_.leading.index.isolation, 1 - self.outlier_rate))
-            self._fit_ensemble(samples, supervision)
-
-    def _build_pool(self, samples: Samples, targets: Array, earlier: Pool | None, consent: Consent) -> Pool:
-        seed = draw_seed(self.random_state)
-        rng = np.random.default_rng(seed)
-        rows = draw_graph_rows(targets, self.max_graph_size, rng)
-        if earlier is None:
-            features = self.features if self._frame_transformer is None else "auto"
-            settings = SelectionSettings(features, self.graph, consent, seed, self.n_jobs)
-            choice = choose(samples.take(rows), targets[rows], settings, rng)
-        else:
-            choice = earlier.choice
-        return build_pool(samples, rows, choice, seed, self.n_jobs)
-
-    def _fit_ensemble(self, samples: Samples, supervision: Supervision, earlier: Ensemble | None = None) -> None:
+        earlier: Ensemble | None = last and last.ensemble_
         self.ensemble_ = fit_ensemble(self.pool_, samples, supervision, self.n_jobs, earlier)
         rows = self.ensemble_.labeled_rows
         if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
             assessment = self.ensemble_.assess_pool(
                 self.pool_, samples, self.n_jobs, np.setdiff1d(rows, earlier.labeled_rows)
             )
-            assessment = assessment.or_nearer(self.pool_details_.nearest_labeled, self.pool_details_.novelty)
+            assessment = assessment.or_nearer(last.pool_details_.nearest_labeled, last.pool_details_.novelty)
         else:
             assessment = self.ensemble_.assess_pool(self.pool_, samples, self.n_jobs)
         self._conclude(supervision.targets, self._details(assessment))

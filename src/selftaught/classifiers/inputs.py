@@ -1,5 +1,7 @@
 """Whatever a caller passes as `X`, as samples."""
 
+import os
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,12 +12,21 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import reshape_rows
 from selftaught.base.validation import check_rows, check_samples
 from selftaught.classifiers.frames import through
+from selftaught.io.dataset import Dataset
+from selftaught.io.in_memory import files_among
+from selftaught.io.opening import NETWORK_SIDE, Source, open_files
 from selftaught.io.records import read_records
 from selftaught.io.samples import ArraySamples, Samples
 from selftaught.io.sheet import sheet_of
 from selftaught.io.sparse_rows import SparseSamples, check_sparse, dense_on_demand
+from selftaught.views.shapes import LEARNING_SIDE
 
 MAX_DENSE_COLUMNS = 2048  # a sparse matrix that is no wider is treated as a dense one, a block at a time
+
+
+def for_views(source: Source) -> Source:
+    """Image files at a network's size, of which only what the learned views need is kept in memory."""
+    return replace(source, default_side=NETWORK_SIDE, handy_side=LEARNING_SIDE)
 
 
 def as_samples(X: Any, image_shape: tuple[int, ...] | None, n_jobs: int | None) -> Samples:
@@ -56,7 +67,14 @@ def new_samples(model: Any, X: Any) -> Samples:
     check_is_fitted(model)
     if getattr(model, "_frame_transformer", None) is not None:
         X = through(model._frame_transformer, X)
-    if getattr(model, "layout_", None) is not None:
+    layout, scale = getattr(model, "layout_", None), getattr(model, "pixel_scale_", None)
+    if (layout is None or _holds_paths(X)) and (files := files_among(X)):
+        source = Source(X, handy_side=model._handy_side(), shape=model.sample_shape_, scale=scale, layout=layout)
+        samples = _readable(open_files(source, files))
+        if (samples.shape, samples.layout) != (model.sample_shape_, layout):
+            raise InputError(f"X holds files of {samples.kind}s, and this model was fitted on another kind of samples.")
+        return samples
+    if layout is not None:
         sheet = sheet_of(X)
         if sheet is None or not len(X):
             wanted = "a sequence of strings" if model.sample_kind_ == "text" else "a DataFrame with rows"
@@ -72,7 +90,9 @@ def new_samples(model: Any, X: Any) -> Samples:
 
 
 def _unless_dense(X: Any) -> Any:
-    """`Samples` for texts, mixed tables and wide sparse matrices; otherwise what is to be checked as an array."""
+    """`Samples` for files, texts, mixed tables and wide sparse matrices; otherwise what is to be an array."""
+    if files := files_among(X):
+        return _readable(open_files(for_views(Source(X)), files))
     if sparse.issparse(X):
         rows = check_sparse(X)
         return SparseSamples(rows) if rows.shape[1] > MAX_DENSE_COLUMNS else dense_on_demand(rows)
@@ -80,6 +100,19 @@ def _unless_dense(X: Any) -> Any:
         return X
     sheet = sheet_of(X)
     return X if sheet is None else read_records(sheet)
+
+
+def _holds_paths(X: Any) -> bool:
+    """For a model of texts, a string that merely looks like an image's name is a text."""
+    first = next(iter(X), None) if hasattr(X, "__len__") else None
+    return isinstance(first, os.PathLike) or (isinstance(first, str) and os.path.isfile(first))  # noqa: PTH113
+
+
+def _readable(dataset: Dataset) -> Samples:
+    """Each row of `X` needs its answer, so none may be left out."""
+    for name, reason in dataset.unreadable.items():
+        raise InputError(f"{name} cannot be read: {reason}.")
+    return dataset.samples
 
 
 def _is_matrix(frame: Any) -> bool:

@@ -13,7 +13,6 @@ from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array, Rows
 from selftaught.base.saving import INPUT_FIELDS, saved
 from selftaught.base.validation import check_samples
-from selftaught.classifiers.inputs import note_scale
 from selftaught.io.samples import Samples
 
 OUTLIER_RATE = 0.02  # the share of the training data that is flagged
@@ -77,14 +76,6 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _details(self, assessment: Any) -> Details:
         raise NotImplementedError
-
-    def _fit_samples(self, samples: Samples, y: Array, **options: Any) -> None:
-        self.fit(samples.values(), y, **options)
-        note_scale(self, samples)
-
-    def _revise(self, samples: Samples, y: Array) -> bool:
-        """Follow a small change of labels more quickly than a fit would, or return False."""
-        return False
 
     def _handy_side(self) -> int | None:
         """If it reads images mostly at a smaller size than their own, that size's longer side."""

@@ -14,6 +14,7 @@ import typer
 from selftaught import __version__
 from selftaught.base.errors import InputError
 from selftaught.cli import audit, compare, demo, encode, evaluate, export, fit, label, learn, predict, suggest
+from selftaught.cli.terminal import say, say_aside
 
 app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
 for module in label, demo, suggest, fit, predict, audit, evaluate, export, learn, encode, compare:
@@ -31,7 +32,7 @@ def overview(
     look at the report, audit, evaluate, export or predict.
     """
     if version or context.invoked_subcommand is None:
-        print(f"selftaught {__version__}" if version else context.get_help())
+        say(f"selftaught {__version__}" if version else context.get_help())
         raise typer.Exit
 
 
@@ -40,7 +41,7 @@ def main(arguments: list[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # a class's name must not fail a finished fit
     with _fewer_collections(), warnings.catch_warnings():
-        warnings.showwarning = lambda message, *_, **__: print(f"note: {message}", file=sys.stderr)
+        warnings.showwarning = lambda message, *_, **__: say_aside(f"note: {message}")
         try:
             return app(arguments, prog_name="selftaught", standalone_mode=False, windows_expand_args=False) or 0
         except (KeyboardInterrupt, typer.Abort):
@@ -49,7 +50,7 @@ def main(arguments: list[str] | None = None) -> int:
             message = _explain(error)
             if message is None or os.environ.get("SELFTAUGHT_DEBUG"):
                 raise
-    print("error:", " ".join(message.splitlines()), file=sys.stderr)
+    say_aside(f"error: {' '.join(message.splitlines())}")
     return 2
 
 

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.cli.options import RunPath, Seed, quoted
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -20,12 +21,12 @@ def command(
     The draw is recorded in the run, so that evaluate can certify labels and correct the class counts.
     """
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.auditing import draw_audit
-    from selftaught.workflow.run import Run
+    from selftaught.sorter.auditing import draw_audit
+    from selftaught.sorter.run import Run
 
     with showing_progress():
         n_waiting, data, remarks = draw_audit(Run.open(run), n, output, data, seed)
-    print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}.")
-    print(*remarks, sep="\n")
-    print("Label the hard ones too, or the figure will flatter. Then:")
-    print(f"  selftaught evaluate {quoted(run)} {quoted(data)} --labels {quoted(output)}")
+    say(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}.")
+    say(*remarks)
+    say("Label the hard ones too, or the figure will flatter. Then:")
+    say(f"  selftaught evaluate {quoted(run)} {quoted(data)} --labels {quoted(output)}")

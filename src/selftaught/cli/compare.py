@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from selftaught.cli.options import DATA_HELP, Exclude, MaxSide
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -16,20 +17,20 @@ def command(
 ) -> None:
     """Measure how well encoders rebuild some data, and at what cost in bits."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.comparing import compare_files
-    from selftaught.workflow.reading import DataOptions
+    from selftaught.io.opening import Source
+    from selftaught.sorter.comparing import compare_files
 
     with showing_progress():
-        results = compare_files(models, DataOptions(on, None, exclude or (), max_side), bins, output)
+        results = compare_files(models, Source(on, exclude or (), max_side), bins, output)
     rankable = len({result.method for result in results}) == 1
     if rankable:
         results.sort(key=lambda result: -result.compatibility)
     width = max(5, *(len(result.name) for result in results))
-    print(f"{'Model':{width}}  Compatibility   RMSE  Bits/pixel  Method")
+    say(f"{'Model':{width}}  Compatibility   RMSE  Bits/pixel  Method")
     for name, method, compatibility, rmse, bits in results:
-        print(f"{name:{width}}  {compatibility:13.3f}  {rmse:5.3f}  {bits:10.2f}  {method}")
+        say(f"{name:{width}}  {compatibility:13.3f}  {rmse:5.3f}  {bits:10.2f}  {method}")
     if not rankable:
-        print("Not ranked: compatibility compares sources under one method, size and penalty, and these differ.")
+        say("Not ranked: compatibility compares sources under one method, size and penalty, and these differ.")
     elif len(results) > 1:
-        print(f"Ranked by compatibility: {results[0].name} suits {on} best.")
-    print(f"Drew RMSE against entropy in {output}.")
+        say(f"Ranked by compatibility: {results[0].name} suits {on} best.")
+    say(f"Drew RMSE against entropy in {output}.")

@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.cli.evaluate import result_lines
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -11,23 +12,20 @@ def command(
 ) -> None:
     """Do the main job on scikit-learn's digits; no download."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.demo import write_demo_data
-    from selftaught.workflow.evaluation import evaluate_run
-    from selftaught.workflow.fitting import fit_run
-    from selftaught.workflow.reading import DataOptions
-    from selftaught.workflow.recipe import Recipe
-    from selftaught.workflow.run import Run
+    from selftaught.io.opening import Source
+    from selftaught.sorter.demo import write_demo_data
+    from selftaught.sorter.evaluation import evaluate_run
+    from selftaught.sorter.fitting import fit_run
+    from selftaught.sorter.recipe import Recipe
+    from selftaught.sorter.run import Run
+    from selftaught.sorter.settings import Settings
 
-    print("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.", flush=True)
+    say("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.")
     with showing_progress():
         write_demo_data(output)
-        fitted = fit_run(
-            DataOptions(output / "images", output / "thirty.csv"),
-            output / "run",
-            Recipe(features="learned"),
-            fresh=True,
-        )
-        result, _ = evaluate_run(Run.open(output / "run"), DataOptions(output / "images", output / "truth.csv"))
-    print(fitted.summary)
-    print(*result_lines(result), sep="\n")
-    print(f"\nOpen {output / 'run' / 'report.html'} to see the results.")
+        source, recipe = Source(output / "images"), Recipe(features="learned")
+        fitted = fit_run(Settings(source, output / "run", output / "thirty.csv", recipe=recipe, fresh=True))
+        result, _ = evaluate_run(Run.open(output / "run"), source, output / "truth.csv")
+    say(fitted.summary)
+    say(*result_lines(result))
+    say(f"\nOpen {output / 'run' / 'report.html'} to see the results.")

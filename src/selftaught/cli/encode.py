@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Argument, Option
 
 from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, Scheduler, TextColumn
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -18,15 +19,15 @@ def command(
 ) -> None:
     """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.encoding import encode_file
-    from selftaught.workflow.reading import DataOptions
+    from selftaught.io.opening import Source
+    from selftaught.sorter.encoding import encode_file
 
     with showing_progress():
         n_rows, width = encode_file(
             model,
-            DataOptions(data, None, exclude or (), max_side, text_column=text_column),
+            Source(data, exclude or (), max_side, text_column=text_column),
             output,
             scheduler,
             download,
         )
-    print(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")
+    say(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

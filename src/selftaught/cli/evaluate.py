@@ -1,10 +1,10 @@
 import json
-import sys
 from typing import Annotated, Any
 
 from typer import Option
 
 from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, TextColumn, quoted
+from selftaught.cli.terminal import say, say_aside
 
 
 def command(
@@ -22,23 +22,23 @@ def command(
     The labels of an audit also give each class's true count, and certify the labels that are safe to use.
     """
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.evaluation import evaluate_run
-    from selftaught.workflow.reading import DataOptions
-    from selftaught.workflow.run import Run
+    from selftaught.io.opening import Source
+    from selftaught.sorter.evaluation import evaluate_run
+    from selftaught.sorter.run import Run
 
     with showing_progress():
-        options = DataOptions(data, labels, exclude or (), text_column=text_column)
-        result, verdict = evaluate_run(Run.open(run, download=download), options, precision)
+        source = Source(data, exclude or (), text_column=text_column)
+        result, verdict = evaluate_run(Run.open(run, download=download), source, labels, precision)
     if as_json:
-        print(json.dumps(result, indent=2))
+        say(json.dumps(result, indent=2))
         for sentence in verdict:
-            print(f"note: {sentence}", file=sys.stderr)
+            say_aside(f"note: {sentence}")
         return
-    print(*result_lines(result), sep="\n")
+    say(*result_lines(result))
     if verdict:
-        print("", *verdict, sep="\n")
+        say("", *verdict)
     if result["certified"]:
-        print(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified")
+        say(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified")
 
 
 def result_lines(result: dict[str, Any]) -> list[str]:

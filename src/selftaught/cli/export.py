@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.cli.options import RunPath
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -22,15 +23,18 @@ def command(
     The originals are never moved or changed.
     """
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.exporting import export_run
-    from selftaught.workflow.run import Run
+    from selftaught.sorter.run import Run
+    from selftaught.sorter.settings import Settings
+    from selftaught.sorter.sorter import Sorter
 
-    with showing_progress():
-        done = export_run(Run.open(run), output, data, certified=certified, min_confidence=min_confidence, link=link)
+    fitted = Run.open(run)
+    settings = Settings(fitted.locate_data(data, "export"), fitted.folder, fitted=fitted, only_looks=True)
+    with showing_progress(), Sorter.from_settings(settings) as sorter:
+        done = sorter.export(output, certified=certified, min_confidence=min_confidence, link=link)
     n_written = done.n_by_people + done.n_by_model
-    print(f"Wrote {n_written:,} samples and metadata.csv in {output}.")
-    print(f"Given or audited: {done.n_by_people:,}. Model-labelled: {done.n_by_model:,}.")
+    say(f"Wrote {n_written:,} samples and metadata.csv in {output}.")
+    say(f"Given or audited: {done.n_by_people:,}. Model-labelled: {done.n_by_model:,}.")
     if done.n_for_review:
-        print(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, as guessed or as junk.")
+        say(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, as guessed or as junk.")
     if done.remarks:
-        print("From the audit, whose own labels now replace the model's:", *done.remarks, sep="\n  ")
+        say("From the audit, whose own labels now replace the model's:", *(f"  {line}" for line in done.remarks))

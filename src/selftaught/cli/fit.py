@@ -5,7 +5,19 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Scheduler, Seed, TextColumn, quoted
+from selftaught.cli.options import (
+    DataPath,
+    Download,
+    Exclude,
+    Ids,
+    Labels,
+    MaxSide,
+    Scheduler,
+    Seed,
+    TextColumn,
+    quoted,
+)
+from selftaught.cli.terminal import say
 from selftaught.views import feature_names
 
 FEATURES_HELP = (
@@ -50,35 +62,38 @@ def command(
     download: Download = False,
     scheduler: Scheduler = None,
     text_column: TextColumn = None,
+    ids: Ids = None,
 ) -> None:
     """Learn from a few labels, and label the rest."""
     from selftaught.base.progress import showing_progress
     from selftaught.io.labels import JUNK
-    from selftaught.workflow.fitting import fit_run
-    from selftaught.workflow.reading import DataOptions
-    from selftaught.workflow.recipe import Recipe
+    from selftaught.io.opening import Source
+    from selftaught.sorter.consent import AskedConsent
+    from selftaught.sorter.fitting import fit_run
+    from selftaught.sorter.recipe import Recipe
+    from selftaught.sorter.settings import Settings
 
-    recipe = Recipe(
-        method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), download, seed
-    )
-    options = DataOptions(data, labels, exclude or (), max_side, text_column=text_column)
+    recipe = Recipe(method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), seed)
+    source = Source(data, exclude or (), max_side, text_column)
     with showing_progress():
-        fitted = fit_run(options, output, recipe, more=unlabeled, fresh=fresh, scheduler=scheduler)
+        fitted = fit_run(
+            Settings(source, output, labels, ids, AskedConsent(download), recipe, unlabeled, fresh), scheduler
+        )
     found, classes = fitted.predictions, fitted.classes
-    print(fitted.summary)
+    say(fitted.summary)
     names = ", ".join(classes if len(classes) <= 10 else [*classes[:10], "..."])
     n_given = (found.labeled & (found.label != JUNK)).sum()
     n_guessed, n_unsure = (~found.labeled).sum(), found.unsure.sum()
-    print(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
-    print(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
+    say(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
+    say(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
     if found.novel.any():
-        print(f"Unlike every label: {found.novel.sum():,}. The report shows them, in case a class has no label yet.")
-    print(f"Wrote model.npz, predictions.csv and report.html in {output}.")
+        say(f"Unlike every label: {found.novel.sum():,}. The report shows them, in case a class has no label yet.")
+    say(f"Wrote model.npz, predictions.csv and report.html in {output}.")
     if fitted.is_measured:
-        print("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
+        say("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
         return
     how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {quoted(output)}"
-    print(f"Accuracy is not known yet. To measure it: {how}")
+    say(f"Accuracy is not known yet. To measure it: {how}")
 
 
 def _shares(pairs: list[str]) -> dict[str, float]:

@@ -3,12 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, TextColumn
+from selftaught.cli.options import DataPath, Download, Exclude, Ids, MaxSide, TextColumn
+from selftaught.cli.terminal import say_aside
 
 
 def command(
     data: DataPath,
-    labels: Annotated[Path, Option(help="The CSV that holds your labels. It is made if need be.")] = Path("labels.csv"),
+    labels: Annotated[
+        Path | None, Option(help="The CSV of your labels: the one last given here, or labels.csv.")
+    ] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run to resume or write.")] = Path("run"),
     port: Annotated[int, Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
@@ -17,13 +20,21 @@ def command(
     max_side: MaxSide = None,
     download: Download = False,
     text_column: TextColumn = None,
+    ids: Ids = None,
 ) -> None:
     """Label, review, audit and export in your browser, while the model learns.
 
     It prints the app's address, which works on this computer only, and runs until you press Ctrl+C.
     """
     from selftaught.app.server import serve
-    from selftaught.app.settings import Settings
+    from selftaught.io.opening import Source
+    from selftaught.networks.hub import Consent
+    from selftaught.sorter.opening import check_settings
+    from selftaught.sorter.settings import Settings
 
-    settings = Settings(data, labels, output, features, exclude or (), max_side, text_column, download)
-    serve(settings, port, open_browser=not no_browser)
+    source = Source(data, exclude or (), max_side, text_column)
+    settings = Settings(
+        source, output, labels, ids, Consent(download), usual_labels=Path("labels.csv"), features=features
+    )
+    check_settings(settings)
+    serve(settings, port, not no_browser, say_aside)

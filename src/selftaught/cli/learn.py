@@ -6,6 +6,7 @@ from typer import Option
 
 from selftaught.base.errors import InputError
 from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler, Seed
+from selftaught.cli.terminal import say
 
 
 class Method(StrEnum):
@@ -33,17 +34,15 @@ def command(
 ) -> None:
     """Learn an encoder without labels, and draw its atoms."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.learning import EncoderRecipe, learn_file
-    from selftaught.workflow.reading import DataOptions
+    from selftaught.io.opening import Source
+    from selftaught.sorter.learning import EncoderRecipe, learn_file
 
     parts = [] if components is None else components.split(",")
     if not all(part.strip().isdecimal() and int(part) for part in parts):
         raise InputError("--components takes whole numbers above 0, such as 128 or 200,10.")
     recipe = EncoderRecipe(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
-        model = learn_file(
-            DataOptions(data, None, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, print
-        )
+        model = learn_file(Source(data, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, say)
     if hasattr(model, "dead_units_"):
-        print(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
-    print(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")
+        say(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
+    say(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")

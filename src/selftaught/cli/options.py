@@ -23,6 +23,10 @@ MaxSide = Annotated[
     ),
 ]
 TextColumn = Annotated[str | None, Option(metavar="NAME", help="The one column of a table to read, as texts.")]
+Ids = Annotated[
+    str | None,
+    Option(metavar="now|before|same", help="The answer, if the command stops because the labels' ids are in doubt."),
+]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Download = Annotated[bool, Option("--download", help="Allow a pretrained network to be downloaded, if it is needed.")]

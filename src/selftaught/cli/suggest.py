@@ -4,6 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn, quoted, quoted_text
+from selftaught.cli.terminal import say
 
 
 def command(
@@ -25,21 +26,21 @@ def command(
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
-    from selftaught.workflow.reading import DataOptions
-    from selftaught.workflow.recipe import Recipe
-    from selftaught.workflow.run import Run
-    from selftaught.workflow.suggesting import suggest_labels
+    from selftaught.io.opening import Source
+    from selftaught.sorter.consent import AskedConsent
+    from selftaught.sorter.recipe import Recipe
+    from selftaught.sorter.run import Run
+    from selftaught.sorter.suggesting import suggest_labels
 
     run = None if model is None else Run.open(model, download=download)
-    options = DataOptions(
-        data, labels, exclude or (run.notes.exclude if run else ()), max_side, text_column=text_column
-    )
+    source = Source(data, exclude or (run.notes.exclude if run else ()), max_side, text_column)
+    recipe = Recipe(features=features, seed=seed)
     with showing_progress():
-        n_waiting = suggest_labels(options, n, output, run, Recipe(features=features, download=download, seed=seed))
-    print(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
-    flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in options.exclude)
+        n_waiting = suggest_labels(source, labels, n, output, run, recipe, AskedConsent(download))
+    say(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
+    flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in source.exclude)
     flags += f" --max-side {max_side}" if max_side else ""
     flags += f" --features {quoted(Path(features))}" if features != "auto" else ""
     flags += f" --text-column {quoted_text(text_column)}" if text_column else ""
     first_fit = f"selftaught fit {quoted(data)} --labels {quoted(output)}{flags} -o run"
-    print(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")
+    say(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")

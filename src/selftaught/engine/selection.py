@@ -11,11 +11,11 @@ from scipy.special import softmax
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, draw_rows
-from selftaught.base.threads import thread_map
+from selftaught.base.threads import serial_blas, thread_map
 from selftaught.engine.folds import spread_sample
 from selftaught.engine.index import PoolIndex, build_index
 from selftaught.engine.meta_features import MetaFeatures, measure_meta_features
-from selftaught.engine.pool import Candidate, Choice, SpaceSpec
+from selftaught.engine.pool import Candidate, Choice, Pool, SpaceSpec, build_pool, draw_graph_rows
 from selftaught.engine.propagation import NodeLabels, propagate
 from selftaught.engine.weighting import Terms, space_terms, stretch, weigh
 from selftaught.features.encoder import use_or_fit
@@ -103,6 +103,19 @@ class Ranker:
             return unknown._replace(graph_modularity=_seeded_modularity(index, seed))
         labels = NodeLabels(nodes[labeled], self.targets[labeled], self.targets.max() + 1)
         return measure_meta_features(propagate(index, labels))
+
+
+def index_pool(
+    samples: Samples, targets: Array, settings: SelectionSettings, max_graph_size: int, earlier: Pool | None = None
+) -> Pool:
+    """Features and graphs. An `earlier` pool is kept if it has these samples, and otherwise its views are."""
+    if earlier is not None and earlier.holds(samples):
+        return earlier
+    rng = np.random.default_rng(settings.seed)
+    rows = draw_graph_rows(targets, max_graph_size, rng)
+    with serial_blas:
+        choice = choose(samples.take(rows), targets[rows], settings, rng) if earlier is None else earlier.choice
+        return build_pool(samples, rows, choice, settings.seed, settings.n_jobs)
 
 
 def choose(samples: Samples, targets: Array, settings: SelectionSettings, rng: np.random.Generator) -> Choice:

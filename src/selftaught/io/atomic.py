@@ -10,13 +10,15 @@ from pathlib import Path
 from selftaught.base.errors import InputError
 from selftaught.io.drafts import Drafts, drafting_in
 
+OWNER_ONLY = 0o077  # the permissions that a private file lacks
+
 
 @contextmanager
-def replacing(*targets: Path, own_folder: Path | None = None) -> Iterator[list[Path]]:
+def replacing(*targets: Path, own_folder: Path | None = None, hidden: int = 0) -> Iterator[list[Path]]:
     """Yield a draft path for each target. When all are written, all take their targets' places, or else none.
 
     A target keeps its permissions and its links. In `own_folder`, whose files and links are all this program's,
-    a target is simply a new file.
+    a target is simply a new file. None ever has the permissions that are `hidden`.
     """
     for target in targets:
         _check_is_file(target)
@@ -26,9 +28,18 @@ def replacing(*targets: Path, own_folder: Path | None = None) -> Iterator[list[P
         drafts = {folder: stack.enter_context(drafting_in(folder)) for folder in set(folders)}
         swaps = [_Swap(target, place, drafts[folder]) for target, place, folder in zip(targets, places, folders)]
         for swap in swaps:
-            swap.start(keep_access=own_folder is None)
+            swap.start(own_folder is None, hidden)
         yield [swap.draft for swap in swaps]
         _commit(swaps)
+
+
+def hidden_by(facts: os.stat_result) -> int:
+    """The permissions that a copy must lack, if no one is to read it who cannot read this file or folder."""
+    needed = 0o5 if stat.S_ISDIR(facts.st_mode) else 0o4
+    if facts.st_mode & needed == needed:
+        return 0
+    is_own_group = hasattr(os, "getegid") and facts.st_gid == os.getegid()  # which is the group that a copy gets
+    return 0o007 if is_own_group and facts.st_mode >> 3 & needed == needed else OWNER_ONLY
 
 
 def check_replaceable(path: Path, mark: bytes, what: str) -> None:
@@ -55,11 +66,12 @@ class _Swap:
         self.draft, self.backup = drafts.name_for(target), drafts.name_for(target)
         self.old: os.stat_result | None = None
 
-    def start(self, keep_access: bool) -> None:
+    def start(self, keep_access: bool, hidden: int) -> None:
+        self.hidden = hidden
         with self._named_failure():
             if keep_access and self.place.exists():
                 self.old = self.place.stat()
-            self.draft.touch(0o600 if self.old else 0o666)  # what is private is never open to others
+            self.draft.touch(0o600 if self.old else 0o666 & ~hidden)  # what is private is never open to others
 
     def prepare(self) -> None:
         with self._named_failure():
@@ -67,7 +79,7 @@ class _Swap:
                 os.fsync(file.fileno())
             self.place.parent.mkdir(parents=True, exist_ok=True)
             if self.old is not None:
-                _give_access(self.draft, self.old)
+                _give_access(self.draft, self.old, self.hidden)
             if self.place.exists():
                 self._back_up()
 
@@ -123,12 +135,24 @@ def _commit(swaps: list[_Swap]) -> None:
         for swap in reversed(begun):
             swap.undo()
         raise
+    for folder in {swap.place.parent for swap in swaps}:
+        _sync(folder)
 
 
-def _give_access(path: Path, like: os.stat_result) -> None:
+def _sync(folder: Path) -> None:
+    """Or a power cut could take a renaming back."""
+    with suppress(OSError):  # Windows opens no folder, and some disks sync none
+        handle = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(handle)
+        finally:
+            os.close(handle)
+
+
+def _give_access(path: Path, like: os.stat_result, hidden: int) -> None:
     if hasattr(os, "chown"):
         for owner in -1, like.st_uid:  # anyone may keep the group, and only root the owner
             with suppress(OSError):
                 os.chown(path, owner, like.st_gid)
     with suppress(OSError):  # some disks have no modes
-        path.chmod(stat.S_IMODE(like.st_mode))
+        path.chmod(stat.S_IMODE(like.st_mode) & ~hidden)

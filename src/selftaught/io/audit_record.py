@@ -1,15 +1,8 @@
-"""The file in which a run keeps its audits, and what they showed."""
+"""The audits of one set of predictions, and what they showed, as the ledger keeps them."""
 
-import json
-import warnings
-from dataclasses import asdict, dataclass, field
-from pathlib import Path
-from typing import Any
-
-from selftaught.io.atomic import check_replaceable, replacing
-
-AUDIT_RECORD = "audit-record.json"
-FORMAT, VERSION = "selftaught audit record", 1
+from copy import deepcopy
+from dataclasses import dataclass, field
+from typing import Any, Self
 
 
 @dataclass
@@ -40,42 +33,20 @@ class AuditRecord:
     fingerprint: str  # of the predictions that all this is about
     waiting: list[Draw] = field(default_factory=list)  # the draws that `evaluate` has not seen
     seen: list[Draw] = field(default_factory=list)  # the others, in the order that it saw them
-    answers: dict[str, str] = field(default_factory=dict)  # the audit's labels, by id
+    answers: dict[str, str] = field(default_factory=dict)  # by id, as `evaluate` last saw them
     changed: list[str] = field(default_factory=list)  # the ids whose answer changed after it was seen
     tests: dict[str, int | None] = field(default_factory=dict)  # for each precision tried, the seen draw that decides
-    voided: list[str] = field(default_factory=list)  # the ids that were drawn for earlier predictions
     result: Result | None = None
-    later_labels: dict[str, str] = field(default_factory=dict)  # given in the app while the model was held, by id
+    samples: dict[str, int] = field(default_factory=dict)  # the ledger's number for each id that was drawn or settled
 
-    def drawn_ids(self) -> list[str]:
-        return [name for draw in (*self.seen, *self.waiting) for name in draw.ids]
-
-    def about(self, fingerprint: str) -> "AuditRecord":
-        """This record, or an empty one if the predictions are others."""
-        if fingerprint == self.fingerprint:
-            return self
-        return AuditRecord(fingerprint, voided=self.drawn_ids() or self.voided)
-
-
-def read_record(folder: Path) -> AuditRecord:
-    """A record that is missing or cannot be used is about no predictions."""
-    path = folder / AUDIT_RECORD
-    if not path.exists():
-        return AuditRecord("")
-    try:
-        fields = json.loads(path.read_bytes())
-        if (fields.pop("format"), fields.pop("version")) != (FORMAT, VERSION):
-            raise ValueError("it is of another format")
+    @classmethod
+    def of(cls, fields: dict[str, Any]) -> Self:
+        """From what `asdict` gives. It shares nothing with that."""
+        fields = deepcopy(fields)
         for name in "waiting", "seen":
             fields[name] = [Draw(**draw) for draw in fields[name]]
         fields["result"] = fields["result"] and Result(**fields["result"])
-        return AuditRecord(**fields)
-    except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
-        warnings.warn(f"{path} cannot be read ({error}), so its audit cannot be used.", stacklevel=2)
-        return AuditRecord("")
+        return cls(**fields)
 
-
-def write_record(folder: Path, record: AuditRecord) -> None:
-    check_replaceable(folder / AUDIT_RECORD, FORMAT.encode(), "a record of audits")
-    with replacing(folder / AUDIT_RECORD) as (draft,):
-        draft.write_text(json.dumps({"format": FORMAT, "version": VERSION, **asdict(record)}, indent=1), "ascii")
+    def drawn_ids(self) -> list[str]:
+        return [name for draw in (*self.seen, *self.waiting) for name in draw.ids]

@@ -9,7 +9,7 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.io.arrays import read_archive
-from selftaught.io.atomic import replacing
+from selftaught.io.atomic import OWNER_ONLY, replacing
 
 CACHE = ".selftaught-cache"
 
@@ -28,11 +28,12 @@ class Cache(NamedTuple):
         return arrays if is_whole else None
 
     def write(self, name: str, **arrays: Array) -> None:
+        """For its owner alone, since some entries are written before it is known who may read DATA."""
         if not self.writable:
             return
         with (
             suppress(OSError, InputError),
-            replacing(self.folder / name, own_folder=self.folder) as (draft,),
+            replacing(self.folder / name, own_folder=self.folder, hidden=OWNER_ONLY) as (draft,),
             draft.open("wb") as file,
         ):
             np.savez(file, name=name, allow_pickle=False, **arrays)

@@ -6,7 +6,6 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
@@ -15,7 +14,7 @@ from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.cache import Cache
 from selftaught.io.decoding import RAW_ENDINGS, decode, lenient_decoders
-from selftaught.io.folders import Folder, ending_of
+from selftaught.io.folders import Files, ending_of
 from selftaught.io.levels import WHITE, Span
 from selftaught.io.raster import Unreadable
 from selftaught.io.stack import DecodedStack
@@ -41,7 +40,7 @@ class Facts(NamedTuple):
 
 
 class Catalogue:
-    def __init__(self, folder: Folder, cache: Cache | None) -> None:
+    def __init__(self, folder: Files, cache: Cache | None) -> None:
         self.folder, self.cache = folder, cache
         self.facts = self._recall()
         self.has_news = False
@@ -104,7 +103,7 @@ class Catalogue:
     def _check_any_readable(self) -> None:
         if not self._readable_among(self.folder.ids):
             name = self.folder.ids[0]
-            raise InputError(f"No image in {self.folder.path} can be read: {name}: {self.facts[name].problem}.")
+            raise InputError(f"No image in {self.folder.title} can be read: {name}: {self.facts[name].problem}.")
 
     def _previews(self) -> list[Facts]:
         """Of evenly spread files. If none of those can be read, of their neighbours."""
@@ -136,7 +135,7 @@ class Catalogue:
         except Unreadable as reason:
             self.facts[name] = Facts(problem=str(reason))
             return None
-        self.facts[name] = Facts(xxh3_64_intdigest(content), *decoded.size, decoded.n_planes, decoded.span)
+        self.facts[name] = Facts(self.folder.digest(name, content), *decoded.size, decoded.n_planes, decoded.span)
         self.has_news = True
         return decoded.pixels
 
@@ -145,12 +144,15 @@ class Catalogue:
         if not entry:
             return {}
         files = json.loads(entry[LISTING].tobytes())
-        return {name: Facts(*facts) for name, stamp, *facts in files if self.folder.stamps.get(name) == tuple(stamp)}
+        stamps = {name: list(file.stamp) for name, file in self.folder.listed.items()}
+        return {name: Facts(*facts) for name, stamp, *facts in files if stamp and stamps.get(name) == stamp}
 
     def _remember(self) -> None:
         """Unreadable files are left out, and so tried again: the cause may pass, as a lock or a lost link does."""
         if self.cache and self.cache.writable and self.has_news:
             files = [
-                (name, self.folder.stamps[name], *facts) for name, facts in self.facts.items() if not facts.problem
+                (name, self.folder.listed[name].stamp, *facts)
+                for name, facts in self.facts.items()
+                if not facts.problem
             ]
             self.cache.write(IN_CACHE, **{LISTING: np.frombuffer(json.dumps(files).encode(), np.uint8)})

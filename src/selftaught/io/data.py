@@ -11,10 +11,10 @@ import numpy as np
 
 from selftaught.base.rows import Array, Rows
 from selftaught.base.validation import check_count
-from selftaught.io.contents import ColumnChoice, open_contents
 from selftaught.io.images import FileSamples
-from selftaught.io.labels import without_junk
+from selftaught.io.labels import read_labels, without_junk
 from selftaught.io.limits import MOST_ARRAY_BYTES, check_size
+from selftaught.io.opening import Source, open_dataset
 from selftaught.io.records import texts_of
 
 
@@ -76,16 +76,14 @@ def read_data(
     """
     check_count("max_side", max_side)
     patterns = [exclude] if isinstance(exclude, str) else exclude
-    labels_path = None if labels is None else Path(labels)
-    found = open_contents(
-        Path(path), labels_path, patterns, shape=image_shape, max_side=max_side, columns=ColumnChoice(text_column)
-    )
-    rows = found.samples.read_now() if isinstance(found.samples, FileSamples) else found.samples.read()
-    if found.samples.kind == "text":
-        rows = np.array(texts_of(found.samples.read(), found.samples.text_columns), object)
+    dataset = open_dataset(Source(Path(path), patterns, None, text_column, max_side, shape=image_shape))
+    given = without_junk(dataset.own_labels() if labels is None else read_labels(Path(labels), dataset).labels)
+    samples = dataset.samples
+    rows = samples.read_now() if isinstance(samples, FileSamples) else samples.read()
+    if samples.kind == "text":
+        rows = np.array(texts_of(samples.read(), samples.text_columns), object)
     if not lazy:
         n_bytes = math.prod(rows.shape) * rows.dtype.itemsize
         check_size(path, n_bytes, MOST_ARRAY_BYTES, "Pass lazy=True, or a smaller max_side.")
         rows = np.array(rows)
-    given = without_junk(found.labels)
-    return Data(rows, given, found.ids, found.columns, found.unreadable, found.ignored, found.odd_sized)
+    return Data(rows, given, dataset.ids, dataset.columns, dataset.unreadable, dataset.ignored, dataset.odd_sized)

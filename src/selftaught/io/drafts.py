@@ -11,7 +11,7 @@ from filelock import FileLock
 
 from selftaught.io.lock import CANNOT_LOCK
 
-DRAFT = re.compile(r"(\.draft-[0-9a-f]{8})-.+")  # the group names its writer's lock
+DRAFT = re.compile(r"(\.draft-[0-9a-f]{8})(-.+)?")  # the group names its writer's lock
 MOST_NAME_LETTERS = 40
 
 

@@ -5,7 +5,7 @@ import os
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 
@@ -14,8 +14,10 @@ from xxhash import xxh3_128
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.io.atomic import replacing
+from selftaught.io.keeping import kept_name
+from selftaught.io.safe_names import as_compared
 
-MANIFEST = ".selftaught-export.json"
+MANIFEST, METADATA = ".selftaught-export.json", "metadata.csv"
 FORMAT, VERSION = "selftaught export", 1
 
 
@@ -33,35 +35,45 @@ class Manifest:
     files: dict[str, list[str]] = field(default_factory=dict)  # each file's mark; two while it is being replaced
     classes: dict[str, str] = field(default_factory=dict)  # the class that each folder stands for
     n_guesses: int = 0  # how many of the labels are the model's
+    run: list[str] = field(default_factory=list)  # its ledger's id and its path from here, either of which tells it
+    keys: dict[str, list[int]] = field(default_factory=dict)  # of the samples that each file holds or goes with
 
 
 class ExportFolder:
-    """Making one checks that `files` can be written there, and writes nothing."""
+    """Making one checks that `files` can be written there, and writes nothing. `new` says all else about them."""
 
-    def __init__(self, path: Path, files: dict[str, Maker], classes: dict[str, str], n_guesses: int) -> None:
-        self.path, self.files = path, files
-        self.new = Manifest({}, classes, n_guesses)
+    def __init__(self, path: Path, files: dict[str, Maker], new: Manifest, hidden: int) -> None:
+        self.path, self.files, self.new, self.hidden = path, files, new, hidden
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{path} is a file; give the export a folder.")
         self.old = read_manifest(path) or Manifest()
         self.own = [name for name in self.old.files if os.path.lexists(path / name)]
+        self.kept: list[str] = []  # the files of the last export that were spared
         self._check()
 
+    def check_is_of_this_run(self) -> None:
+        if self.own and self.old.run and set(self.old.run).isdisjoint(self.new.run):
+            raise InputError(f"{self.path} holds the export of another run. Give this one a folder of its own.")
+
+    def held_keys(self) -> set[int]:
+        return {key for name in self.own for key in self.old.keys.get(name, ())}
+
     @contextmanager
-    def filling(self) -> Iterator[None]:
-        """The last export stays whole until every file of this one is ready, and the block has run."""
+    def drafting(self) -> Iterator[None]:
+        """The last export stays whole until every file of this one is ready, and the block has run `clear_out`."""
         links = {name: maker for name, maker in self.files.items() if isinstance(maker, Link)}
         writers = {name: maker for name, maker in self.files.items() if not isinstance(maker, Link)}
         try:
+            if self.files:
+                self.path.mkdir(0o777 & ~self.hidden, parents=True, exist_ok=True)
             if links:
                 self._check_links()
-            with replacing(*(self.path / name for name in writers), own_folder=self.path) as drafts:
+            with replacing(*(self.path / name for name in writers), own_folder=self.path, hidden=self.hidden) as drafts:
                 for (name, write), draft in track(zip(writers.items(), drafts), "Exporting", len(drafts)):
                     write(draft)
                     self.new.files[name] = [_mark(draft)]
                 self.new.files |= {name: [f"link to {link.original}"] for name, link in links.items()}
                 yield
-                self._clear_out()
             for name, link in links.items():
                 (self.path / name).parent.mkdir(exist_ok=True)
                 (self.path / name).symlink_to(link.original)
@@ -69,10 +81,38 @@ class ExportFolder:
         finally:
             self._remove_empty_folders()
 
+    def clear_out(self, keys: set[int], marks: set[str]) -> None:
+        """Remove the last export's files, but for those that may be the last copy of something.
+
+        A file may go if `marks` says that it is being written again, or if it holds rows that are all among `keys`.
+        Both exports' files are claimed first, so that a run that is killed here can be repeated.
+        """
+        old, new = self.old.files, self.new.files
+        either = {name: [*old.get(name, []), *new.get(name, [])] for name in (*self.own, *new)}
+        if either:
+            classes = self.old.classes | self.new.classes
+            self._write_manifest(replace(self.new, files=either, classes=classes, keys=self.new.keys | self.old.keys))
+        taken = {as_compared(name) for name in new}
+        for name in self.own:
+            path, held = self.path / name, self.old.keys.get(name)
+            is_table = "/" not in name and (name == METADATA or (held is not None and keys.issuperset(held)))
+            if is_table or path.is_symlink() or not marks.isdisjoint(old[name]):
+                path.unlink()
+                continue
+            kept = path.rename(kept_name(path)) if as_compared(name) in taken else path
+            self.kept.append(kept.relative_to(self.path).as_posix())
+            self.new.files[self.kept[-1]] = old[name]  # still ours, to remove if its original comes back
+            self.new.keys |= {} if held is None else {self.kept[-1]: held}
+
+    def marks(self) -> Iterator[str]:
+        """Of the content of each new file, even if it is only linked to."""
+        for name, maker in self.files.items():
+            yield _mark(maker.original) if isinstance(maker, Link) else self.new.files[name][0]
+
     def strangers(self) -> list[str]:
         """The files in sub-folders that the export did not write, and that a loader would take for part of it."""
         found = (file.relative_to(self.path).as_posix() for file in self.path.glob("[!.]*/[!.]*"))
-        return sorted(name for name in found if name not in self.files)
+        return sorted(name for name in found if name not in self.new.files)
 
     def _check(self) -> None:
         mend = "Move it away, or give another folder."
@@ -88,7 +128,6 @@ class ExportFolder:
                 raise InputError(f"{self.path / name} exists, and no export wrote it. {mend}")
 
     def _check_links(self) -> None:
-        self.path.mkdir(parents=True, exist_ok=True)
         trial = self.path / f".draft-link-{os.getpid()}"
         try:
             trial.symlink_to(self.path)
@@ -99,20 +138,11 @@ class ExportFolder:
             ) from None
         trial.unlink()
 
-    def _clear_out(self) -> None:
-        """Both exports' files are claimed first, so that a run that is killed here can be repeated."""
-        old, new = self.old.files, self.new.files
-        either = {name: [*old.get(name, []), *new.get(name, [])] for name in (*self.own, *new)}
-        if either:
-            self._write_manifest(Manifest(either, self.old.classes | self.new.classes, self.new.n_guesses))
-        for name in self.own:
-            (self.path / name).unlink()
-
     def _write_manifest(self, manifest: Manifest) -> None:
         if not manifest.files:
             (self.path / MANIFEST).unlink(missing_ok=True)
             return
-        with replacing(self.path / MANIFEST) as (draft,):
+        with replacing(self.path / MANIFEST, hidden=self.hidden) as (draft,):
             draft.write_text(json.dumps({"format": FORMAT, "version": VERSION, **asdict(manifest)}), "ascii")
 
     def _remove_empty_folders(self) -> None:

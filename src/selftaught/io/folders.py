@@ -1,20 +1,26 @@
 """Folders and zips of images or texts: which files there are."""
 
 import os
+import time
 import zipfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import NamedTuple
 
+from xxhash import xxh3_64_intdigest
+
 from selftaught.base.errors import InputError
+from selftaught.io.atomic import hidden_by
 from selftaught.io.cells import decode_text
 from selftaught.io.decoding import IMAGE_ENDINGS
 from selftaught.io.limits import MOST_FILE_BYTES, MOST_ZIP_BYTES, check_size
 from selftaught.io.raster import Unreadable
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
-RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json"}
+RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json", "ledger.sqlite"}
 HAS_UTF8_NAME = 0x800  # among a zip member's flags
 Stamp = tuple[int, ...]  # changes whenever its file does
 
@@ -23,38 +29,83 @@ class Listed(NamedTuple):
     name: str  # as people read it
     stored_name: str  # by which it is opened
     stamp: Stamp
+    hidden: int = 0  # the permissions that a copy must lack
 
 
-class Folder:
-    """Lists a folder or a zip. `ids` are the paths of its images, or if there are none of its texts, sorted."""
+class Files:
+    """Files by id. `ids` are those of the images, or if there are none of the texts."""
 
-    def __init__(self, path: Path, exclude: Sequence[str]) -> None:
-        self.path, self.archive = path, None if path.is_dir() else _open_zip(path)
-        stored_names, stamps = {}, {}
-        for file in _walk(str(path), "", frozenset()) if self.archive is None else _members(self.archive):
-            if not _is_excluded(file.name, exclude):
-                stored_names[file.name], stamps[file.name] = file.stored_name, file.stamp
-        self.stored_names: dict[str, str] = stored_names
-        self.stamps: dict[str, Stamp] = stamps
-        self.holds_texts = not any(ending_of(name) in IMAGE_ENDINGS for name in stamps)
+    def __init__(self, title: str, listing: Iterable[Listed], hidden: int = 0) -> None:
+        self.title, self.listed = title, {file.name: file for file in listing}
+        self.holds_texts = not any(ending_of(name) in IMAGE_ENDINGS for name in self.listed)
         endings = {".txt"} if self.holds_texts else IMAGE_ENDINGS
-        self.ids = sorted(name for name in stamps if ending_of(name) in endings)
-        self.ignored = [name for name in stamps if ending_of(name) not in endings]
-        if not self.ids:
-            but = " that are not excluded" if exclude else ""
-            raise InputError(f"{path} holds no images (such as .png or .jpg files) or .txt files{but}.")
+        self.ids = [name for name in self.listed if ending_of(name) in endings]
+        self.ignored = [name for name in self.listed if ending_of(name) not in endings]
+        self.hidden = reduce(or_, (self.listed[name].hidden for name in self.ids), hidden)
+
+    def place_of(self, name: str) -> Path | None:
+        """None for one that is no file of its own."""
+        return Path(self.listed[name].stored_name)
+
+    def modified(self, name: str) -> int | None:
+        """In nanoseconds."""
+        place = self.place_of(name)
+        return None if place is None else place.stat().st_mtime_ns
+
+    def digest(self, name: str, content: bytes) -> int:
+        return xxh3_64_intdigest(content)
 
     def read(self, name: str) -> bytes:
-        stored = self.stored_names[name]
-        if self.archive is not None and self.archive.getinfo(stored).file_size > MOST_FILE_BYTES:
-            raise Unreadable("it unzips to more than 1 GiB")
         try:
-            if self.archive is None:
-                return (self.path / stored).read_bytes()
-            with self.archive.open(stored) as member:
-                return member.read(self.archive.getinfo(stored).file_size + 1)  # never more than it declares
+            return self._read(self.listed[name].stored_name)
+        except Unreadable:
+            raise
         except Exception as error:  # each of a zip's decompressors has errors of its own
             raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
+
+    def _read(self, stored_name: str) -> bytes:
+        return Path(stored_name).read_bytes()
+
+
+class Zipped(Files):
+    def __init__(self, path: Path, exclude: Sequence[str]) -> None:
+        self.archive = _open_zip(path)
+        super().__init__(str(path), _chosen(_members(self.archive), exclude), hidden_by(path.stat()))
+
+    def place_of(self, name: str) -> None:
+        return None
+
+    def modified(self, name: str) -> int:
+        return 10**9 * int(time.mktime((*self.archive.getinfo(self.listed[name].stored_name).date_time, 0, 0, -1)))
+
+    def _read(self, stored_name: str) -> bytes:
+        size = self.archive.getinfo(stored_name).file_size
+        if size > MOST_FILE_BYTES:
+            raise Unreadable("it unzips to more than 1 GiB")
+        with self.archive.open(stored_name) as member:
+            return member.read(size + 1)  # never more than it declares
+
+
+def open_folder(path: Path, exclude: Sequence[str]) -> Files:
+    """The files of a folder or a zip, sorted by their paths inside it."""
+    if path.is_dir():
+        files = Files(str(path), _chosen(_walk(str(path.absolute()), "", frozenset(), 0), exclude))
+    else:
+        files = Zipped(path, exclude)
+    if not files.ids:
+        but = " that are not excluded" if exclude else ""
+        raise InputError(f"{path} holds no images (such as .png or .jpg files) or .txt files{but}.")
+    return files
+
+
+def list_file(name: str, path: str, facts: os.stat_result, hidden: int = 0) -> Listed:
+    return Listed(
+        printable(name), path, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns), hidden | hidden_by(facts)
+    )
+
+
+def _chosen(listing: Iterable[Listed], exclude: Sequence[str]) -> list[Listed]:
+    return sorted(file for file in listing if not _is_excluded(file.name, exclude))
 
 
 def ending_of(name: str) -> str:
@@ -71,10 +122,11 @@ def _is_excluded(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(f"/{name}/", f"*/{glob}/*") for glob in globs)
 
 
-def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[Listed]:
+def _walk(folder: str, prefix: str, above: frozenset[str], hidden: int) -> Iterator[Listed]:
     real = os.path.realpath(folder)
     if real in above:  # a loop of links
         return
+    hidden |= hidden_by(Path(folder).stat())
     skipped = RUN_FILES if Path(folder, "model.npz").exists() else set()
     with os.scandir(folder) as entries:
         for entry in entries:
@@ -82,10 +134,9 @@ def _walk(folder: str, prefix: str, above: frozenset[str]) -> Iterator[Listed]:
                 continue
             is_broken = entry.is_symlink() and not Path(entry.path).exists()
             if not is_broken and entry.is_dir():
-                yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real})
+                yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real}, hidden)
             elif is_broken or entry.is_file():  # a broken link is reported, a pipe never opened
-                facts, name = entry.stat(follow_symlinks=not is_broken), prefix + entry.name
-                yield Listed(printable(name), name, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns))
+                yield list_file(prefix + entry.name, entry.path, entry.stat(follow_symlinks=not is_broken), hidden)
 
 
 def printable(name: str) -> str:

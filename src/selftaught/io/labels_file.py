@@ -3,7 +3,7 @@
 import csv
 import io
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -11,9 +11,13 @@ from selftaught.base.errors import InputError
 from selftaught.io.atomic import replacing
 from selftaught.io.cells import FORMULA, LEGACY, decode_text, encode_text, guarded, read_cells
 from selftaught.io.keeping import keep_copy
-from selftaught.io.labels import find_header, read_label_rows
+from selftaught.io.labels import KEY_COLUMN, Entry, Header, entries_among
 
 EDITABLE_ENDINGS = (".csv", ".tsv")
+
+
+class SavedMeanwhile(OSError):
+    pass
 
 
 class LabelsFile:
@@ -21,42 +25,50 @@ class LabelsFile:
 
     def __init__(self, path: Path, ids: Sequence[str] = ()) -> None:
         check_editable(path)
-        self.path, self._ids = path, ids
-        self.stamp = _stamp(path)
-        self.labels: dict[str, str] = {}  # by id, in the file's order; blank where a row awaits its label
+        self.path, self.state = path, file_state(path)
+        self.entries: list[Entry] = []  # as it was read
+        self.stamp = ""
         self._lines_of: dict[str, list[int]] = defaultdict(list)
         self._is_legacy = False
-        if self.stamp is not None and path.stat().st_size:
-            self._read()
+        if self.state is not None and path.stat().st_size:
+            self._read(ids)
         else:
             self._delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
-            self._id_column, self._label_column, self._width, self._line_end = 0, 1, 2, "\n"
+            self._header, self._header_line, self._line_end = Header(0, 0, 1, 2), 1, "\n"
             self._records = {1: self._join(["id", "label"])}
 
-    def is_stale(self) -> bool:
-        """Whether something else has written the file since it was read or saved."""
-        return _stamp(self.path) not in (self.stamp, None)
+    def __contains__(self, name: str) -> bool:
+        return name in self._lines_of
 
-    def set(self, name: str, label: str) -> None:
-        if name not in self.labels:
-            cells = [""] * self._width
-            cells[self._id_column] = guarded(name)
+    def set_stamp(self, stamp: str) -> None:
+        """In the title of the column of keys, which is added if need be. Editors and spreadsheets keep it."""
+        if self._header.key_column is None:
+            self._header = self._header._replace(key_column=self._header.width, width=self._header.width + 1)
+        self._edit(self._header_line, {self._header.key_column: f"{KEY_COLUMN} {stamp}".strip()})
+        self.stamp = stamp
+
+    def set(self, name: str, label: str, key: str = "") -> None:
+        if name not in self:
             line = next(reversed(self._records)) + 1
-            self._records[line] = self._join(cells)
+            self._records[line] = self._line_end
+            self._edit(line, {self._header.id_column: name})
             self._lines_of[name].append(line)
         for line in self._lines_of[name]:
-            cells = self._split(self._records[line])
-            cells[self._label_column] = guarded(label)
-            self._records[line] = self._join(cells)
-        self.labels[name] = label
+            self._edit(line, {self._header.label_column: label, self._header.key_column: key})
 
-    def remove(self, name: str) -> None:
+    def rename(self, names: Mapping[str, str]) -> None:
+        """All at once, since one row may take the id that another gives up."""
+        for new, lines in [(new, self._lines_of.pop(old)) for old, new in names.items()]:
+            self._lines_of[new] += lines
+            for line in lines:
+                self._edit(line, {self._header.id_column: new})
+
+    def remove(self, name: str, key: str = "") -> None:
         """Take a row out, or only its label if the row says anything else."""
-        self.set(name, "")
-        if all(sum(map(bool, self._split(self._records[line]))) == 1 for line in self._lines_of[name]):
+        self.set(name, "", key)
+        if all(sum(map(bool, self._split(self._records[line]))) == 1 + bool(key) for line in self._lines_of[name]):
             for line in self._lines_of.pop(name):
                 del self._records[line]
-            del self.labels[name]
 
     def write(self, draft: Path) -> None:
         """The bytes of a file that is not Unicode are never lost: they may be right in a code page that we misread."""
@@ -68,22 +80,35 @@ class LabelsFile:
 
     def describe(self) -> dict[str, Any]:
         """All that a page needs to fill it in."""
-        columns = {"id_column": self._id_column, "label_column": self._label_column, "width": self._width}
-        return {"text": self._text(), "delimiter": self._delimiter, "formula": FORMULA.pattern, **columns}
+        return {
+            "text": self._text(),
+            "delimiter": self._delimiter,
+            "formula": FORMULA.pattern,
+            **self._header._asdict(),
+        }
 
-    def save(self) -> None:
-        with replacing(self.path) as (draft,):
+    def save(self, hidden: int = 0) -> None:
+        """A new file lacks the permissions that are `hidden`. One that was saved elsewhere meanwhile is left alone."""
+        with replacing(self.path, hidden=0 if self.path.exists() else hidden) as (draft,):
             self.write(draft)
-            stamp = _stamp(draft)  # taken now, so that an edit just after the renaming is noticed
-        self.stamp = stamp
+            state = file_state(draft)  # taken now, so that an edit just after the renaming is noticed
+            if file_state(self.path) not in (self.state, None):
+                raise SavedMeanwhile(f"{self.path} is being saved by another program.")
+        self.state = state
 
-    def _read(self) -> None:
+    def _edit(self, line: int, changes: Mapping[int | None, str]) -> None:
+        cells = self._split(self._records[line])
+        for column, text in changes.items():
+            if column is not None:
+                cells[column] = guarded(text)
+        self._records[line] = self._join(cells)
+
+    def _read(self, ids: Sequence[str]) -> None:
         rows, self._delimiter = read_cells(self.path)
-        header = find_header(self.path, rows, self._ids)
-        self._id_column, self._label_column, self._width = header.id_column, header.label_column, header.width
-        for line, name, label in read_label_rows(self.path, self._ids):
-            self.labels[name] = label or self.labels.get(name, "")
-            self._lines_of[name].append(line)
+        self.entries, self._header = entries_among(self.path, rows, ids)
+        self.stamp, self._header_line = self._header.stamp, rows[self._header.place].line
+        for entry in self.entries:
+            self._lines_of[entry.name].append(entry.line)
 
         content = self.path.read_bytes()
         text = decode_text(content)
@@ -106,11 +131,14 @@ class LabelsFile:
 
     def _split(self, record: str) -> list[str]:
         cells = next(self._reader([record]))
-        return cells + [""] * (self._width - len(cells))
+        return cells + [""] * (self._header.width - len(cells))
 
     def _join(self, cells: list[str]) -> str:
         buffer = io.StringIO()
-        csv.writer(buffer, delimiter=self._delimiter).writerow(cells)  # its own line end has it quote both kinds
+        style = (
+            {"delimiter": " ", "quoting": csv.QUOTE_ALL} if self._delimiter == " " else {"delimiter": self._delimiter}
+        )
+        csv.writer(buffer, **style).writerow(cells)  # type: ignore[arg-type]  # its line end has it quote both kinds
         return buffer.getvalue().removesuffix("\r\n") + self._line_end
 
 
@@ -119,8 +147,10 @@ def check_editable(path: Path) -> None:
         raise InputError(f"Labels cannot be written to {path}. Give a name that ends in .csv.")
 
 
-def _stamp(path: Path) -> tuple[int, int] | None:
-    if not path.exists():
+def file_state(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file is written."""
+    try:
+        facts = path.stat()
+    except FileNotFoundError:
         return None
-    facts = path.stat()
-    return facts.st_mtime_ns, facts.st_size
+    return facts.st_mtime_ns, facts.st_size, facts.st_ino

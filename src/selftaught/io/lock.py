@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -23,6 +23,18 @@ def holding(folder: Path) -> Iterator[None]:
         if lock is not None:
             lock.release()
         _remove_if_unused(path, made)
+
+
+@contextmanager
+def holding_file(path: Path) -> Iterator[None]:
+    """Wait in silence until no other process is writing this file."""
+    with ExitStack() as stack:
+        with suppress(*CANNOT_LOCK):
+            place = path.resolve()
+            stack.enter_context(
+                FileLock(place.parent / LOCK.with_name(f"{place.name}.lock")).acquire(poll_interval=0.005)
+            )
+        yield
 
 
 def _take(path: Path, folder: Path) -> FileLock | None:

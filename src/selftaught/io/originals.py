@@ -1,9 +1,10 @@
 """DATA's samples in their original form, as the files of an export."""
 
 import csv
+import os
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -12,14 +13,15 @@ from PIL import Image
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.io.arrays import read_array
-from selftaught.io.cells import FORMULA, TABLE_ENDINGS, read_cells
+from selftaught.io.cells import FORMULA
 from selftaught.io.export_folder import Link, Maker
-from selftaught.io.folders import Folder
+from selftaught.io.folders import Files, ending_of
 from selftaught.io.numbers import NUMBER_LIKE
 from selftaught.io.raster import Unreadable
 from selftaught.io.safe_names import file_names
-from selftaught.io.sheet import TEXT, column_name
+from selftaught.io.sheet import column_name
+
+SIDECAR_ENDINGS = (".xmp", ".aae")
 
 
 class SeparateFiles(ABC):
@@ -28,7 +30,8 @@ class SeparateFiles(ABC):
     names: list[str]  # of each sample's file
 
     @abstractmethod
-    def maker(self, row: int) -> Maker: ...
+    def makers(self, row: int) -> dict[str, Maker]:
+        """Of a sample's file and any that go with it, by name."""
 
 
 class SharedFile(ABC):
@@ -40,36 +43,44 @@ class SharedFile(ABC):
     def write(self, rows: Array, labels: list[str], path: Path) -> None: ...
 
 
-def open_originals(path: Path, exclude: Sequence[str], ids: list[str], link: bool) -> SeparateFiles | SharedFile:
-    """The one place that knows each kind of DATA. A sample's row is its place among `ids`."""
-    if link and not path.is_dir():
-        warnings.warn(f"Only the files of a folder can be linked, so the samples of {path} are copied.", stacklevel=2)
-    if path.is_dir() or path.suffix.lower() == ".zip":
-        return FolderFiles(Folder(path, exclude), ids, link and path.is_dir())
-    if path.suffix.lower() in TABLE_ENDINGS:
-        return TableRows(*_header_and_rows(path, len(ids)), ids)
-    stored = read_array(path)[0]
+Originals = SeparateFiles | SharedFile
+
+
+def array_originals(stored: Array) -> Originals:
     has_pictures = stored.ndim > 2 and stored.shape[3:] in [(), (1,), (3,), (4,)]
     return ArrayPictures(stored) if has_pictures else ArrayRows(stored)
 
 
 class FolderFiles(SeparateFiles):
-    """The files of a folder or a zip, byte for byte."""
+    """Files byte for byte, with their times, and with the sidecars in which photo editors keep their work."""
 
-    def __init__(self, folder: Folder, ids: list[str], link: bool) -> None:
-        self.folder, self.ids, self.link = folder, ids, link
-        self.names = file_names(ids)
+    def __init__(self, files: Files, ids: list[str], link: bool) -> None:
+        self.files, self.ids, self.link = files, ids, link
+        self.names = file_names([name.replace("\\", "/") for name in ids])
+        self._sidecars = {name.casefold(): name for name in files.ignored if ending_of(name) in SIDECAR_ENDINGS}
 
-    def maker(self, row: int) -> Maker:
-        if self.link:
-            return Link((self.folder.path / self.folder.stored_names[self.ids[row]]).resolve())
-        return partial(self._copy, self.ids[row])
+    def makers(self, row: int) -> dict[str, Maker]:
+        own, name = self.ids[row], self.names[row]
+        makers = {name: self._maker(own)}
+        for ending in SIDECAR_ENDINGS if self._sidecars else ():
+            for old, new in (own, name), (own.rpartition(".")[0], name.rpartition(".")[0]):
+                if sidecar := self._sidecars.get(old.casefold() + ending):
+                    makers[new + sidecar[-len(ending) :]] = self._maker(sidecar)
+        return makers
+
+    def _maker(self, name: str) -> Maker:
+        place = self.files.place_of(name)
+        return Link(place.resolve()) if self.link and place else partial(self._copy, name)
 
     def _copy(self, name: str, path: Path) -> None:
         try:
-            path.write_bytes(self.folder.read(name))
+            path.write_bytes(self.files.read(name))
         except Unreadable as reason:
-            raise InputError(f"{name} in {self.folder.path} cannot be exported: {reason}.") from None
+            raise InputError(f"{name} in {self.files.title} cannot be exported: {reason}.") from None
+        if (modified := self.files.modified(name)) is not None:
+            os.utime(path, ns=(modified, modified))
+        with suppress(OSError):  # some disks have no modes
+            path.chmod(path.stat().st_mode & ~self.files.listed[name].hidden)
 
 
 class ArrayPictures(SeparateFiles):
@@ -83,8 +94,8 @@ class ArrayPictures(SeparateFiles):
             self.black, self.white = min(0.0, float(stored.min())), max(1.0, float(stored.max()))
             warnings.warn(f"Pixels from {self.black:g} to {self.white:g} are written as 0 to 255.", stacklevel=2)
 
-    def maker(self, row: int) -> Maker:
-        return partial(self._write, row)
+    def makers(self, row: int) -> dict[str, Maker]:
+        return {self.names[row]: partial(self._write, row)}
 
     def _write(self, row: int, path: Path) -> None:
         shares = (self.stored[row].astype(float) - self.black) / (self.white - self.black)
@@ -126,17 +137,6 @@ class TableRows(SharedFile):
         is_ascii = all(cell.isascii() for cells in table for cell in cells)
         with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
             csv.writer(file).writerows(map(_guarded, cells) for cells in table)
-
-
-def _header_and_rows(path: Path, n_samples: int) -> tuple[list[str], list[list[str]]]:
-    """The samples are a table's last rows, and its header, if it has one, is the row above them."""
-    rows = [row.cells for row in read_cells(path)[0]]
-    body = rows[-n_samples:]
-    if len(rows) > n_samples:
-        return rows[-n_samples - 1], body
-    width = max(map(len, body))
-    is_prose = width == 1 and not NUMBER_LIKE.fullmatch(body[0][0])
-    return [TEXT] if is_prose else [f"column {place + 1}" for place in range(width)], body
 
 
 def _guarded(cell: str) -> str:

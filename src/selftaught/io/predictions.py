@@ -2,9 +2,10 @@
 
 import heapq
 from codecs import BOM_UTF8
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from operator import itemgetter
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -35,6 +36,20 @@ class Predictions(NamedTuple):
     novel: Array
     novelty: Array
 
+    def with_labels(self, labels: Mapping[int, str]) -> "Predictions":
+        """With a person's labels in place of any guesses, though the model has not learned from them."""
+        rows = np.array([row for row, label in labels.items() if not self.labeled[row]], int)
+        label, is_new = self.label.astype(object), np.isin(np.arange(len(self.label)), rows)
+        label[rows] = [labels[row] for row in rows.tolist()]
+        is_overruled = is_new & (label != self.label)
+        return self._replace(
+            label=label,
+            confidence=np.where(is_overruled, np.nan, self.confidence),
+            labeled=self.labeled | is_new,
+            unsure=self.unsure & ~is_new,
+            runner_up=np.where(is_overruled, self.label, self.runner_up),
+        )
+
     def with_junk(self, rows: Sequence[int]) -> "Predictions":
         """These rows get the given label `JUNK`, and no flag."""
         is_junk = np.isin(np.arange(len(self.label)), rows)
@@ -50,25 +65,52 @@ class Predictions(NamedTuple):
         )
 
 
-def write_predictions(
-    path: Path, ids: Sequence[str], found: Predictions, unreadable: Iterable[str], training_ids: Sequence[str]
-) -> None:
-    def words(flags: Array, yes: str = "true", no: str = "false") -> list[str]:
-        return np.array([no, yes], object)[flags.astype(int)].tolist()
-
-    columns: Iterable[Sequence[str]] = (
+def prediction_records(
+    ids: Sequence[str], predictions: Predictions, unreadable: Iterable[str], training_ids: Sequence[str]
+) -> list[tuple[Any, ...]]:
+    """A tuple of `COLUMNS` for each sample, with None for what is not known."""
+    columns = (
         ids,
-        found.label.astype(str).tolist(),
-        [f"{share:.4f}" for share in found.confidence.tolist()],
-        words(found.labeled, "labeled", "predicted"),
-        *map(words, (found.unsure, found.outlier, found.suspect)),
-        found.runner_up.astype(str).tolist(),
-        np.asarray(training_ids, object)[found.nearest_labeled].tolist(),
+        predictions.label.astype(str).tolist(),
+        [round(share, 4) if share == share else None for share in predictions.confidence.tolist()],
+        np.where(predictions.labeled, "labeled", "predicted").tolist(),
+        *(flags.tolist() for flags in (predictions.unsure, predictions.outlier, predictions.suspect)),
+        predictions.runner_up.astype(str).tolist(),
+        np.asarray(training_ids, object)[predictions.nearest_labeled].tolist(),
     )
-    if missing := [(name, "", "", "unreadable", "false", "false", "false", "", "") for name in unreadable]:
-        columns = zip(*heapq.merge(zip(*columns), missing))  # only files go missing, and they are sorted
-    write_csv(path, COLUMNS, columns)
+    return _with_unreadable(zip(*columns), unreadable)
+
+
+def label_records(ids: Sequence[str], labels: Mapping[int, str], unreadable: Iterable[str]) -> list[tuple[Any, ...]]:
+    """The same, while too few classes have a label for there to be a model."""
+    records = (
+        _bare(name, labels.get(row), "labeled" if row in labels else "unlabeled") for row, name in enumerate(ids)
+    )
+    return _with_unreadable(records, unreadable)
+
+
+def write_predictions(path: Path, records: list[tuple[Any, ...]]) -> None:
+    def as_text(values: tuple[Any, ...]) -> list[str]:
+        spelled = {value: _cell(value) for value in set(values)}
+        return [spelled[value] for value in values]
+
+    write_csv(path, COLUMNS, map(as_text, zip(*records)))
     _note_written(path)
+
+
+def _cell(value: Any) -> str:
+    if isinstance(value, bool):
+        return str(value).lower()
+    return f"{value:.4f}" if isinstance(value, float) else value or ""
+
+
+def _bare(name: str, label: str | None, status: str) -> tuple[Any, ...]:
+    return name, label, None, status, False, False, False, None, None
+
+
+def _with_unreadable(records: Iterable[tuple[Any, ...]], unreadable: Iterable[str]) -> list[tuple[Any, ...]]:
+    missing = [_bare(name, None, "unreadable") for name in unreadable]
+    return list(heapq.merge(records, missing, key=itemgetter(0)) if missing else records)  # a folder's ids are sorted
 
 
 def keep_if_edited(path: Path) -> None:

@@ -1,5 +1,6 @@
 """Texts and the rows of mixed tables, as samples."""
 
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -50,7 +51,12 @@ class RecordSamples(HeldSamples):
         return RecordSamples(np.concatenate([self.rows, other.read()]), self.layout, self.store)
 
     def _find_digests(self) -> Array:
-        return np.fromiter((xxh3_64_intdigest(ascii(row).encode()) for row in self.rows.tolist()), np.uint64)
+        return record_digests(self.rows.tolist())
+
+
+def record_digests(rows: Iterable[tuple[Any, ...]]) -> Array:
+    """Runs and labels files hold these, so the recipe may never change."""
+    return np.fromiter((xxh3_64_intdigest(ascii(row).encode()) for row in rows), np.uint64)
 
 
 def texts_of(records: Array, columns: tuple[str, ...]) -> list[str]:

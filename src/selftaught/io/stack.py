@@ -12,7 +12,7 @@ from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.io.decoding import decode, lenient_decoders
-from selftaught.io.folders import Folder
+from selftaught.io.folders import Files
 from selftaught.io.levels import Span
 from selftaught.io.raster import Unreadable
 
@@ -22,7 +22,7 @@ MOST_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
 class ImageStack(LazyRows):
     """16-bit pixels of one shape, with a row for each of the folder's ids. Every read decodes."""
 
-    def __init__(self, folder: Folder, shape: tuple[int, ...], scale: Span | None, *, cubic: bool = False) -> None:
+    def __init__(self, folder: Files, shape: tuple[int, ...], scale: Span | None, *, cubic: bool = False) -> None:
         super().__init__(self._fetch, (len(folder.ids), *shape), np.uint16)
         self.folder, self.scale, self.cubic = folder, scale, cubic
 
@@ -46,7 +46,7 @@ class ImageStack(LazyRows):
 class DecodedStack(ImageStack):
     """An image stack that keeps what it has decoded, in memory or in a temporary file."""
 
-    def __init__(self, folder: Folder, shape: tuple[int, ...], scale: Span | None) -> None:
+    def __init__(self, folder: Files, shape: tuple[int, ...], scale: Span | None) -> None:
         super().__init__(folder, shape, scale)
         self.is_kept = np.zeros(len(self), bool)
         self._pixels: Array | None = None

@@ -13,6 +13,8 @@ from selftaught.base.rows import Array, find_rows
 from selftaught.io.cache import Cache
 from selftaught.io.drafts import remove_abandoned
 
+MIN_ALIVE = 0.75  # of a chunk's samples still in DATA, below which it is written again without the rest
+
 
 class Shelf(NamedTuple):
     """The place of one view's vectors. A view that is fitted again keeps its name and gets a new fingerprint."""
@@ -63,23 +65,31 @@ class FeatureStore:
             if len(rows) and (vectors := read()) is not None:
                 is_missing[rows] = False
                 if not is_own and self.cache is not None:
-                    _write(self.cache, shelf, digests[rows], vectors[places[rows]])
+                    _write(self.cache, shelf.prefix, digests[rows], vectors[places[rows]])
                 yield rows, vectors[places[rows]]
 
     def add(self, shelf: Shelf, digests: Array, vectors: Array) -> None:
         caches = [cache for cache in (self.cache, self.shared.get(shelf.name)) if cache and cache.writable]
         if caches:
-            _write(caches[0], shelf, digests, vectors)
+            _write(caches[0], shelf.prefix, digests, vectors)
         elif self.is_remembering:
             self.in_memory[shelf].append((digests, vectors))
 
-    def prune(self) -> None:
-        """Remove the vectors of views that have since been fitted again, and chunks that a killed command left."""
+    def prune(self, digests: Array) -> None:
+        """Keep the cache in proportion to these samples, whatever DATA once held and whichever views once served."""
         if self.cache is None:
             return
         current = tuple(shelf.prefix for shelf in self.in_use)
         for view in {shelf.name for shelf in self.in_use}:
             self.cache.remove([name for name in self.cache.names(f"features-{view}-*") if not name.startswith(current)])
+        for name in self.cache.names("features-*"):
+            known = (self.cache.read(name, "digests") or {}).get("digests", digests[:0])
+            is_alive = np.isin(known, digests)
+            if is_alive.sum() > MIN_ALIVE * len(known):
+                continue
+            if is_alive.any() and (vectors := _read_vectors(self.cache, name)) is not None:
+                _write(self.cache, name.rpartition("-")[0] + "-", known[is_alive], vectors[is_alive])
+            self.cache.remove([name])
         remove_abandoned(self.cache.folder)
         self.cache.remove(self.cache.names("pixels-*"))  # the decoded images of a format-1 run
 
@@ -93,8 +103,8 @@ class FeatureStore:
                     yield listing["digests"], partial(_read_vectors, cache, name), cache is self.cache
 
 
-def _write(cache: Cache, shelf: Shelf, digests: Array, vectors: Array) -> None:
-    cache.write(f"{shelf.prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
+def _write(cache: Cache, prefix: str, digests: Array, vectors: Array) -> None:
+    cache.write(f"{prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
 
 
 def _read_vectors(cache: Cache, name: str) -> Array | None:

@@ -1,8 +1,10 @@
 """Tables, with optional `id` and `label` columns."""
 
 from collections import Counter
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -11,15 +13,16 @@ from selftaught.base.rows import Array
 from selftaught.io.cells import as_label, read_cells
 from selftaught.io.headers import check_header, split_header
 from selftaught.io.labels import check_twins
-from selftaught.io.numbers import read_numbers
-from selftaught.io.sheet import Cells, Sheet, column_name
+from selftaught.io.numbers import NUMBER_LIKE, read_numbers
+from selftaught.io.sheet import TEXT, Cells, Sheet, cell_text, column_name, sheet_of
 from selftaught.io.typed_tables import TYPED_ENDINGS
 
 
 class Table(NamedTuple):
     sheet: Sheet
     labels: list[str | None]
-    ids: list[str]
+    ids: list[str] | None  # None if it has no column of them
+    cells: Callable[[], tuple[list[str], list[list[str]]]]  # its header and rows as typed, for an export
 
 
 def read_table(path: Path) -> Table:
@@ -68,7 +71,46 @@ def read_table(path: Path) -> Table:
     if header is not None:
         check_header(path, header, rows, columns)
     given = [label or None for label in labels or [""] * len(rows)]
-    return Table(sheet, given, ids or list(map(str, range(len(rows)))))
+    return Table(sheet, given, ids, partial(_header_and_rows, path, len(rows)))
+
+
+def table_of(X: Any) -> Table | None:
+    """A DataFrame or a sequence of texts as a table. An index of names, or one that has a name, serves as the ids."""
+    if (sheet := sheet_of(X)) is None:
+        return None
+    n_rows = len(X)
+    if not n_rows:
+        raise InputError("The data has no rows.")
+    columns = {column_name(name): cells for name, cells in sheet.columns.items()}
+    ids, labels = (None if name not in columns else list(map(cell_text, columns[name])) for name in ("id", "label"))
+    index: Any = getattr(X, "index", None)
+    if ids is None and hasattr(index, "dtype") and (index.name is not None or index.dtype.kind not in "iu"):
+        ids = list(map(cell_text, index))
+    if ids is not None and (len(set(ids)) < n_rows or "" in ids):
+        name = next(name for name, n_uses in Counter(ids).items() if n_uses > 1 or not name)
+        raise InputError(f"The id {name!r} is blank or repeated. Give each row its own.")
+    given = [as_label(label.strip()) or None for label in labels or [""] * n_rows]
+    check_twins("The data", [(f"row {row}", label) for row, label in enumerate(given) if label])
+    features = {name: cells for name, cells in columns.items() if name not in ("id", "label")}
+    if not features:
+        raise InputError("The data has no columns to learn from.")
+    header = list(map(str, X.columns)) if hasattr(X, "columns") else list(sheet.columns)
+
+    def cells() -> tuple[list[str], list[list[str]]]:
+        return header, [list(map(cell_text, row)) for row in zip(*sheet.columns.values())]
+
+    return Table(sheet._replace(title="the data", columns=features), given, ids, cells)
+
+
+def _header_and_rows(path: Path, n_samples: int) -> tuple[list[str], list[list[str]]]:
+    """The samples are a table's last rows, and its header, if it has one, is the row above them."""
+    rows = [row.cells for row in read_cells(path)[0]]
+    body = rows[-n_samples:]
+    if len(rows) > n_samples:
+        return rows[-n_samples - 1], body
+    width = max(map(len, body))
+    is_prose = width == 1 and not NUMBER_LIKE.fullmatch(body[0][0])
+    return [TEXT] if is_prose else [f"column {place + 1}" for place in range(width)], body
 
 
 def read_matrix(sheet: Sheet, names: list[str]) -> Array:

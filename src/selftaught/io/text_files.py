@@ -3,11 +3,11 @@
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.io.cells import decode_text
-from selftaught.io.folders import Folder
+from selftaught.io.folders import Files
 from selftaught.io.raster import Unreadable
 
 
-def read_text_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
+def read_text_files(folder: Files) -> tuple[dict[str, str], dict[str, str]]:
     """By id: each file's text, and why the others cannot be read."""
     texts, unreadable = {}, {}
     for name in track(folder.ids, "Reading texts", len(folder.ids)):
@@ -20,5 +20,5 @@ def read_text_files(folder: Folder) -> tuple[dict[str, str], dict[str, str]]:
             unreadable[name] = str(reason)
     if not texts:
         name, reason_why = next(iter(unreadable.items()))
-        raise InputError(f"No text in {folder.path} can be read: {name}: {reason_why}.")
+        raise InputError(f"No text in {folder.title} can be read: {name}: {reason_why}.")
     return texts, unreadable

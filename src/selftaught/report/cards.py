@@ -10,7 +10,7 @@ from PIL import Image
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
-from selftaught.io.contents import Contents
+from selftaught.io.dataset import Dataset
 from selftaught.io.records import RecordSamples
 
 LARGEST_PIXELATED = 48  # a smaller image is enlarged without smoothing, and stored without loss
@@ -26,16 +26,16 @@ class Card(NamedTuple):
     text: str = ""
 
 
-def make_cards(contents: Contents, rows: Sequence[int], side: int, n_values: int) -> list[Card]:
+def make_cards(dataset: Dataset, rows: Sequence[int], side: int, n_values: int) -> list[Card]:
     """An image file is shown as it is, upright and in its own proportions, within `side`."""
 
     def make_card(row: int) -> Card:
-        name = contents.ids[row]
-        if isinstance(contents.samples, RecordSamples):
-            return Card(name, text=_list_fields(contents.samples.fields(row), n_values))
-        sample = contents.samples.picture(row, side)
+        name = dataset.ids[row]
+        if isinstance(dataset.samples, RecordSamples):
+            return Card(name, text=_list_fields(dataset.samples.fields(row), n_values))
+        sample = dataset.samples.picture(row, side)
         if sample.ndim == 1:
-            return Card(name, text=_list_values(sample, contents.columns, n_values))
+            return Card(name, text=_list_values(sample, dataset.columns, n_values))
         return Card(name, data_url(sample, side, lossless=is_pixelated(sample)), is_pixelated(sample))
 
     return list(thread_map(make_card, rows, None))

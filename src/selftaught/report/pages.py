@@ -5,6 +5,8 @@ from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
+PAGES = Environment(loader=PackageLoader("selftaught.report"), autoescape=True, undefined=StrictUndefined)
+
 
 def page_mark(template: str) -> bytes:
     return f'content="selftaught {template}"'.encode()
@@ -15,5 +17,4 @@ def write_page(template: str, path: Path, **content: Any) -> None:
 
 
 def render(template: str, **content: Any) -> str:
-    pages = Environment(loader=PackageLoader("selftaught.report"), autoescape=True, undefined=StrictUndefined)
-    return pages.get_template(f"{template}.html").render(content, template=template)
+    return PAGES.get_template(f"{template}.html").render(content, template=template)

@@ -9,7 +9,7 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.features.atom_images import mosaic
-from selftaught.io.contents import Contents
+from selftaught.io.dataset import Dataset
 from selftaught.io.predictions import Predictions
 from selftaught.report.cards import Card, data_url, make_cards
 from selftaught.report.pages import write_page
@@ -20,11 +20,11 @@ PICTURE_SIDE = 160
 
 
 def write_report(
-    path: Path, title: str, choice: str, model: Any, contents: Contents, found: Predictions, standing: Standing
+    path: Path, title: str, choice: str, model: Any, dataset: Dataset, found: Predictions, standing: Standing
 ) -> None:
     @cache
     def card(row: int) -> Card:
-        return make_cards(contents, [row], PICTURE_SIDE, n_values=4)[0]
+        return make_cards(dataset, [row], PICTURE_SIDE, n_values=4)[0]
 
     atoms = model._atoms()
     predicted = ~found.labeled
@@ -35,9 +35,9 @@ def write_report(
         return {"count": len(rows), "entries": [_entry(card, found, row) for row in shown]}
 
     skipped = [
-        *((name, f"Unreadable: {reason}.") for name, reason in contents.unreadable.items()),
-        *((name, "Used, but resized: its size is not the usual one.") for name in contents.odd_sized),
-        *((name, "Skipped: its ending is not an image's.") for name in contents.ignored),
+        *((name, f"Unreadable: {reason}.") for name, reason in dataset.unreadable.items()),
+        *((name, "Used, but resized: its size is not the usual one.") for name in dataset.odd_sized),
+        *((name, "Skipped: its ending is not an image's.") for name in dataset.ignored),
     ]
     write_page(
         "report",

@@ -33,7 +33,7 @@ export function mayVoidAudit() {
   return askUser({
     title: "End the audit, and learn from it?",
     text: ["An audit holds only for the model that it tested. Its answers will become labels, the model will learn " +
-      "from them, and any certificate will be void."],
+      "from them, and any certificate will be void. Undo brings the audit back."],
     yes: "End it and learn",
     no: "Keep the audit",
   });

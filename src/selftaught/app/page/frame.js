@@ -11,7 +11,7 @@ export const undoHere = redo => link.state?.is_open && (shownScreen().undo ?? un
 export const showHelp = () => byId("help").showModal();
 
 function activity(state) {
-  if (link.isGone || state.trouble) return "Not saving";
+  if (link.isGone) return "Not saving";
   if (link.nUnsaved) return shownName() === "prove" ? "Working…" : "Saving…";
   return state.has_features && state.is_behind ? "Learning…" : "All saved";
 }

@@ -8,7 +8,8 @@ import {say} from "./messages.js";
 export async function undo(redo, action = "undo") {
   const answer = await change(action, {redo});
   if (!answer) return null;
-  if (answer.n_changed) say(`${redo ? "Redid" : "Undid"} ${counted(answer.n_changed, "label")}.`);
+  if (answer.is_of_audit) say(redo ? "The audit is ended again." : "The audit is back.");
+  else if (answer.n_changed) say(`${redo ? "Redid" : "Undid"} ${counted(answer.n_changed, "label")}.`);
   else say(`Nothing to ${redo ? "redo" : "undo"}.`);
   return answer.n_changed ? answer : null;
 }

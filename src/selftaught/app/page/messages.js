@@ -24,8 +24,8 @@ export function complain(error) {
 function worstNews(state) {
   if (state?.failure) return state.failure;
   if (link.isGone) return GONE;
-  if (state?.trouble) return `Nothing can be saved until this is mended: ${state.trouble}`;
   if (complaint) return complaint;
+  if (state?.trouble) return `Your labels are saved in the run, but a file of them needs mending: ${state.trouble}`;
   return state?.model_trouble ? `Your labels are saved, but the model is stuck: ${state.model_trouble}` : "";
 }
 

@@ -7,7 +7,7 @@ const QUEUES = {
   unsure: {title: "Unsure", about: "The model doubts these."},
   novel: {title: "Unlike any label", about: "These may be of a class that has no label yet."},
   outlier: {title: "Outliers", about: "These are unlike all other samples, and may be junk."},
-  suspect: {title: "Suspect labels", about: "Their neighbours contradict your label."},
+  suspect: {title: "Suspect labels", about: "Their neighbours contradict your label, or they changed after it."},
 };
 
 /** In the sidebar's order. Classes are shown in the given one of `ORDERS`. */

@@ -87,7 +87,7 @@ function save(text) {
   remember();
   isUnsaved = false;
   byId("notice").textContent = text === page.table.text
-    ? `Warning: this copy undoes any edit made to ${page.file_name} since this page was written. To keep edits, merge.`
+    ? `Warning: this copy lacks any edit made to ${page.file_name} since this page was written. To keep edits, merge.`
     : `Merged. Labels that differ in your file, and were left as they are there: ${filled.nKept}.`;
 }
 

@@ -1,0 +1,1 @@
+"""The door: `Sorter`, and the jobs of the commands and the app."""

@@ -1,0 +1,328 @@
+"""The model, kept up with the labels and written to the run. One thread calls this; others only read its results."""
+
+import shutil
+import warnings
+from contextlib import suppress
+from copy import copy
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from threading import Lock, Thread
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array
+from selftaught.base.threads import side_by_side
+from selftaught.engine.pool import Pool
+from selftaught.io.atomic import replacing
+from selftaught.io.dataset import Dataset
+from selftaught.io.keeping import keep_copy
+from selftaught.io.labels import JUNK
+from selftaught.io.labels_file import file_state
+from selftaught.io.ledger import AUDIT, SETTING
+from selftaught.io.lock import holding
+from selftaught.io.predictions import (
+    Predictions,
+    keep_if_edited,
+    label_records,
+    prediction_records,
+    write_predictions,
+)
+from selftaught.persist.model_file import IN_RUN, write_model
+from selftaught.report.result import Standing
+from selftaught.report.summary import write_report
+from selftaught.sorter.judgements import Judgements, read_record
+from selftaught.sorter.notes import Notes, pixel_digests
+from selftaught.sorter.outcome import Outcome
+from selftaught.sorter.run import PREDICTIONS, REPORT, Run
+from selftaught.sorter.settings import Settings
+from selftaught.sorter.snapshot import Snapshot
+from selftaught.sorter.training import Trainer
+
+AUDITED = "audited.npz"  # the last model whose audit was ended, for an undo
+MAX_GROWTH = 1.25  # of the number of labels, between full fits
+# Labels tell which features serve. So those are chosen again at this many labels, and at four times as many as before.
+MIN_TO_CHOOSE_BY, ENOUGH_TO_CHOOSE_BY, GROWTH_TO_CHOOSE_AGAIN = 20, 200, 4
+RECOVERABLE = ("id", "reading", "recipe", "more", "labels file", "labels file was chosen", "uses own labels")
+
+
+class Learner:
+    """An audit is of one set of predictions, so while one stands, the model is held as it is."""
+
+    def __init__(self, dataset: Dataset, judgements: Judgements, trainer: Trainer, last_run: Run | None) -> None:
+        self.dataset, self.judgements, self.trainer = dataset, judgements, trainer
+        self.settings: Settings = trainer.settings
+        self.folder = self.settings.folder
+        self.snapshot = Snapshot.without_features(len(dataset))
+        self.model: Any = None
+        self.labels: dict[int, str] | None = None  # that the snapshot follows from
+        self.run = last_run  # the one on disk, as far as is known
+        self.fingerprint: str | None = None  # of the snapshot's predictions, once they are a run's
+        self.chooses_aside = False  # whether other features are tried in a thread of their own
+        self._is_written, self._is_full_fit, self._n_at_full_fit = False, False, 0
+        self._last_seen = last_run.stamp[1] if last_run and last_run.stamp else file_state(self.folder / IN_RUN)
+        self._n_at_choice, self._choosing, self._version = 0, Lock(), -1
+        self._better_pool: Pool | None = None  # made on the side, and not yet in use
+
+    @property
+    def is_held(self) -> bool:
+        return self.fingerprint is not None and self.fingerprint == self.judgements.audited
+
+    @property
+    def is_behind(self) -> bool:
+        """Whether the model has yet to learn from some change."""
+        has_news = self._version != self.judgements.version or self._better_pool is not None
+        return not self.is_held and (has_news or self.judgements.audited is not None)
+
+    @property
+    def has_unwritten(self) -> bool:
+        return self.labels is not None and not self._is_written
+
+    @property
+    def is_choosing(self) -> bool:
+        return self._choosing.locked()
+
+    @property
+    def is_run_current(self) -> bool:
+        """Whether the run on disk was fitted on these very samples and labels."""
+        return self._is_of_these_samples(self.run) and _given(self.run) == self.judgements.labels
+
+    def would_end_audit(self, changes: Any) -> bool:
+        taught = self.labels or {}
+        return self.judgements.audited is not None and any(taught.get(row, one) != one for row, one in changes.items())
+
+    def start(self) -> None:
+        """The slow part: features and graph. A run of the same samples is shown as it was left."""
+        if self.snapshot.index is not None:
+            return
+        labels = self._labels_now()
+        self.trainer.index(labels)
+        self._n_at_choice = len(labels)
+        if self.run is not None and self._is_of_these_samples(self.run) and self.trainer.keeps_features:
+            self._show(self.run)
+            self._is_written = True
+        else:
+            self._show_no_model(None, labels)
+
+    def update(self) -> bool:
+        """Learn from every change so far, and say whether there was any."""
+        self.start()
+        self.judgements.catch_up()
+        self._hold_if_audited()
+        if not self.is_behind:
+            return False
+        with self.judgements.lock:
+            labels, version = dict(self.judgements.labels), self.judgements.version
+        if labels != self.labels or self._better_pool is not None:
+            self._learn(labels)
+        self._version = version
+        return True
+
+    def settle(self, *, only_news: bool = False) -> None:
+        """Write the run, from a full fit, so that it is what `fit` would make of the same labels and features.
+
+        With `only_news`, a run that another command has written meanwhile stays, unless there is something new here.
+        """
+        self.update()
+        is_replaced = file_state(self.folder / IN_RUN) != self._last_seen
+        if self.labels is None or (self._is_written and (only_news or not is_replaced)):
+            return
+        if self.snapshot.predictions is not None and not self._is_full_fit:
+            self._learn(self.labels, in_full=True)
+        self._write(self.snapshot.predictions, self.trainer.summary(self.model))
+
+    def fit(self) -> tuple[Predictions, str]:
+        """As the command does: in full, whatever audit stands. That lasts only if the predictions are the same."""
+        labels, said, audited = dict(self.judgements.labels), self.judgements.said, self.judgements.audited
+        predictions = None
+        if audited is not None and self.is_run_current:
+            self.model, predictions = self.trainer.fit(labels)
+        if predictions is None or Outcome.of(self.dataset.pile, predictions).fingerprint != audited:
+            self.model, predictions = self.trainer.fit(said)
+        summary = self.trainer.summary(self.model, with_reuse=True)
+        self._write(predictions, summary)
+        if audited not in (None, self.fingerprint):
+            self._end_audit()
+        return self.marked(predictions), summary
+
+    def marked(self, predictions: Predictions) -> Predictions:
+        """With the labels that need a second look among the suspect ones."""
+        suspect = predictions.suspect.copy()
+        suspect[self.judgements.second_looks] = True
+        return predictions._replace(suspect=suspect)
+
+    def records(self, predictions: Predictions | None) -> list[tuple[Any, ...]]:
+        ids, unreadable = self.dataset.ids, self.dataset.unreadable
+        if predictions is None:
+            return label_records(ids, self.judgements.said, unreadable)
+        return prediction_records(ids, self.marked(predictions), unreadable, ids)
+
+    def _labels_now(self) -> dict[int, str]:
+        with self.judgements.lock:
+            return dict(self.judgements.labels)
+
+    def _is_of_these_samples(self, run: Run | None) -> bool:
+        return run is not None and run.notes.pile.equals(self.dataset.pile)
+
+    def _hold_if_audited(self) -> None:
+        """An undo, or another process, may have made the audit that of a model which is on disk."""
+        audited = self.judgements.audited
+        if audited is None:
+            return
+        for file in () if self.is_held or not self.trainer.keeps_features else (IN_RUN, AUDITED):
+            with suppress(OSError, InputError):
+                run = Run.open(self.folder / file, download=self.settings.consent.download)
+                if self._is_of_these_samples(run) and Outcome.of_run(run).fingerprint == audited:
+                    self._show(run)
+                    self._is_written = file == IN_RUN
+                    if self._is_written:
+                        self.run, self._last_seen = run, file_state(self.folder / IN_RUN)
+                    break
+        with self.judgements.lock:
+            holds = self.is_held and (self.labels or {}).items() <= self.judgements.labels.items()
+            if self.judgements.audited == audited and not holds:
+                self._end_audit()
+
+    def _end_audit(self) -> None:
+        n_answers = len(self.judgements.answers)
+        self.judgements.end_audit()
+        now = f" Its {n_answers:,} answers are labels now." if n_answers else ""
+        warnings.warn(
+            f"The predictions have changed, so the last audit and any certificate are void.{now}", stacklevel=2
+        )
+
+    def _show(self, run: Run) -> None:
+        predictions = run.predictions()
+        self.snapshot = Snapshot.of(self.trainer.similarity(None), predictions, run.model)
+        self.model, self.labels, self._version, self._is_full_fit = run.model, _given(run), -1, True
+        self.fingerprint = Outcome.of(run.notes.pile, predictions).fingerprint
+
+    def _show_no_model(self, labels: dict[int, str] | None, known: dict[int, str]) -> None:
+        is_labeled = np.isin(np.arange(len(self.dataset)), list(known))
+        self.snapshot = Snapshot.without_model(self.trainer.similarity(None), is_labeled)
+        self.model, self.labels, self.fingerprint, self._is_written = None, labels, None, False
+
+    def _learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
+        if len(set(labels.values()) - {JUNK}) < 2:
+            self._better_pool = None
+            return self._show_no_model(labels, labels)
+        self._consider_other_features(labels)
+        if (pool := self._better_pool) is not None:
+            self.trainer.pool, self._better_pool, in_full = pool, None, True
+        is_near_last = self._n_at_full_fit / MAX_GROWTH <= len(labels) <= self._n_at_full_fit * MAX_GROWTH
+        is_quick = is_near_last and not in_full and self.trainer.recipe.is_few_label
+        prior = self.judgements.ledger[SETTING]["recipe"]["class_prior"]
+        model, predictions = self.trainer.fit(labels, _prior_for(prior, labels), self.model if is_quick else None)
+        self._is_full_fit, self._n_at_full_fit = not is_quick, self._n_at_full_fit if is_quick else len(labels)
+        self.snapshot = Snapshot.of(self.trainer.similarity(model), predictions, model)
+        self.model, self.labels, self.fingerprint, self._is_written = model, labels, None, False
+
+    def _consider_other_features(self, labels: dict[int, str]) -> None:
+        def choose() -> None:
+            with self._choosing:
+                self._better_pool = self.trainer.new_pool(labels)
+
+        n_wanted = max(MIN_TO_CHOOSE_BY, GROWTH_TO_CHOOSE_AGAIN * self._n_at_choice)
+        if self.trainer.has_options and self._n_at_choice < ENOUGH_TO_CHOOSE_BY and len(labels) >= n_wanted:
+            self._n_at_choice = len(labels)
+            if self.chooses_aside:  # it takes as long as many refits
+                Thread(target=choose, name="chooser", daemon=True).start()
+            else:
+                choose()
+
+    def _write(self, predictions: Predictions | None, summary: str) -> None:
+        """The model, the predictions and the report, all or none."""
+        folder, ledger = self.folder, self.judgements.ledger
+        if predictions is None and not (folder / PREDICTIONS).exists():
+            self._is_written = True
+            return
+        with holding(folder):
+            self._keep_what_is_there()
+            if predictions is None:  # too few classes are left for a model
+                with replacing(folder / PREDICTIONS, hidden=self.dataset.hidden) as (draft,):
+                    write_predictions(draft, self.records(None))
+                for name in IN_RUN, REPORT:
+                    (folder / name).unlink(missing_ok=True)
+                self.run = None
+            else:
+                known = ledger[SETTING] | ({} if self.settings.is_interactive else self.settings.to_remember())
+                self._write_model(predictions, summary, {name: known.get(name) for name in RECOVERABLE})
+                ledger.record("settings", {SETTING: {name: known.get(name) for name in self.settings.to_remember()}})
+            self._is_written, self._last_seen = True, file_state(folder / IN_RUN)
+        self.trainer.prune()
+
+    def _keep_what_is_there(self) -> None:
+        folder = self.folder
+        keep_if_edited(folder / PREDICTIONS)
+        if file_state(folder / IN_RUN) not in (None, self._last_seen):
+            if _is_made_otherwise(folder / IN_RUN, self.settings):
+                keep_copy(folder / IN_RUN, "was written by another command meanwhile")
+        elif self.settings.is_interactive and (folder / IN_RUN).exists() and self._was_audited(self.run):
+            with replacing(folder / AUDITED, hidden=self.dataset.hidden) as (draft,):
+                shutil.copyfile(folder / IN_RUN, draft)
+
+    def _was_audited(self, run: Run | None) -> bool:
+        ledger = self.judgements.ledger
+        if run is None or not ledger[AUDIT]:
+            return False
+        return bool(read_record(ledger, Outcome.of_run(run).fingerprint).drawn_ids())
+
+    def _write_model(self, predictions: Predictions, summary: str, settings: dict[str, Any]) -> None:
+        folder, dataset, model = self.folder, self.dataset, self.model
+        notes = self._notes(predictions, settings)
+        fingerprint = Outcome.of(dataset.pile, predictions).fingerprint
+        result = read_record(self.judgements.ledger, fingerprint).result
+        standing = Standing.of(fingerprint, predictions.label, predictions.labeled, result)
+        title = f"Labels for {dataset.path.resolve().name}" if dataset.path else "Labels"
+        shown = replace(dataset, samples=self.trainer.samples)
+        with replacing(folder / IN_RUN, folder / PREDICTIONS, folder / REPORT, hidden=dataset.hidden) as drafts:
+            writers = [
+                partial(write_model, model, vars(notes), drafts[0]),
+                partial(write_predictions, drafts[1], self.records(predictions)),
+                partial(write_report, drafts[2], title, summary, model, shown, self.marked(predictions), standing),
+            ]
+            side_by_side(writers, None)
+        self.run = Run(copy(model), notes, folder, (folder / IN_RUN, file_state(folder / IN_RUN)))
+        self.fingerprint = fingerprint
+
+    def _notes(self, predictions: Predictions, settings: dict[str, Any]) -> Notes:
+        dataset, source = self.dataset, self.settings.source
+        is_junk: Array = predictions.labeled & (predictions.label == JUNK)
+        is_taught = predictions.labeled & ~is_junk
+        taught = self.trainer.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(is_taught))
+        return Notes(
+            ids=dataset.ids,
+            digests=dataset.keys,
+            labeled=is_taught,
+            labeled_pixel_digests=pixel_digests(taught),
+            columns=dataset.columns,
+            data_path=self.settings.data_place,
+            exclude=list(source.exclude),
+            max_side=source.max_side,
+            recipe=self.trainer.recipe.signature(),
+            had_network=self.trainer.had_network,
+            junk_rows=np.flatnonzero(is_junk).tolist(),
+            settings=settings,
+        )
+
+
+def _given(run: Run | None) -> dict[int, str]:
+    if run is None:
+        return {}
+    rows = np.flatnonzero(run.notes.labeled)
+    return dict(zip(rows.tolist(), run.model.transduction_[rows].tolist())) | dict.fromkeys(run.notes.junk_rows, JUNK)
+
+
+def _prior_for(shares: dict[str, float], labels: dict[int, str]) -> dict[str, float]:
+    """Classes come and go while a person works. A new one gets the mean share."""
+    usual = np.mean(list(shares.values()) or [1]).item()
+    return {name: shares.get(name, usual) for name in sorted(set(labels.values()) - {JUNK}) if shares}
+
+
+def _is_made_otherwise(path: Path, settings: Settings) -> bool:
+    """Another process on the same ledger and settings writes nothing that this one would not."""
+    with suppress(OSError, InputError):
+        return Run.open(path).notes.settings.get("recipe") != settings.to_remember()["recipe"]
+    return True

@@ -1,0 +1,120 @@
+"""Opening DATA with its run: every label finds its sample, or else nothing is written."""
+
+import os
+from contextlib import nullcontext
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from selftaught.base.errors import InputError
+from selftaught.io.arrays import is_array_file
+from selftaught.io.atomic import check_replaceable
+from selftaught.io.cache import CACHE, Cache
+from selftaught.io.dataset import Dataset
+from selftaught.io.keeping import keep_copy
+from selftaught.io.labels import JUNK
+from selftaught.io.labels_file import check_editable
+from selftaught.io.ledger import SETTING, Ledger
+from selftaught.io.lock import holding
+from selftaught.io.predictions import MARK
+from selftaught.persist.model_file import IN_RUN, MODEL_MARK
+from selftaught.report.pages import page_mark
+from selftaught.sorter.judgements import Judgements
+from selftaught.sorter.merging import LabelFiles
+from selftaught.sorter.recovery import keep_ledger, load_ledger
+from selftaught.sorter.run import PREDICTIONS, REPORT, Run
+from selftaught.sorter.settings import SAME, Settings
+from selftaught.sorter.tracking import Tracker
+from selftaught.views import network_views
+
+
+class Opened(NamedTuple):
+    settings: Settings  # with what the run remembers
+    dataset: Dataset
+    features: Any
+    judgements: Judgements
+    run: Run | None  # as it was last written
+
+
+def open_run(settings: Settings) -> Opened:
+    check_settings(settings)
+    folder = settings.folder
+    if settings.fitted is not None and not os.access(folder, os.W_OK):
+        settings = replace(settings, only_looks=True)
+    with nullcontext() if settings.only_looks else holding(folder):
+        run = settings.fitted or (None if settings.run is None else _last_run(settings))
+        ledger = Ledger.blank() if settings.run is None else load_ledger(folder, run)
+        try:
+            if settings.only_looks:
+                ledger.detach()
+            return _open(settings.remembering(ledger[SETTING]) if settings.is_interactive else settings, ledger, run)
+        except BaseException:
+            ledger.close()
+            raise
+
+
+def check_settings(settings: Settings) -> None:
+    """Before any wait."""
+    folder, labels, data = settings.folder, settings.labels, settings.source.path
+    if settings.is_interactive and (labels := labels or settings.usual_labels) is not None:
+        check_editable(labels)
+        if data is not None and labels.resolve() == data.resolve():
+            raise InputError("DATA is never changed, so give the labels a file of their own.")
+    if settings.run is None or settings.fitted is not None:
+        return
+    if folder.is_file():
+        raise InputError(f"{folder} is a file; give the run a folder with -o.")
+    check_replaceable(folder / PREDICTIONS, MARK, "predictions")
+    check_replaceable(folder / REPORT, page_mark("report"), "a run's report")
+    check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
+
+
+def _last_run(settings: Settings) -> Run | None:
+    try:
+        return Run.open(settings.folder, download=settings.consent.download)
+    except (OSError, InputError):  # there is none, or none that can be used
+        if (settings.folder / IN_RUN).is_file():  # such as an encoder, or a newer release's model
+            keep_copy(settings.folder / IN_RUN, "is no run that can be opened")
+        return None
+
+
+def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
+    features, dataset = _read(settings)
+    tracker = Tracker(ledger, dataset)
+    files = LabelFiles(tracker, settings)
+    with ledger.writing():
+        tracker.follow(settings.data_place, settings.ids == SAME)
+        files.open()
+        judgements = Judgements(files)
+        if settings.is_interactive:
+            ledger.record("settings", {SETTING: settings.to_remember()})
+        elif settings.fitted is None and not settings.only_looks:
+            _check_two_classes(judgements, files.main.path if files.main else None, dataset)
+    if not settings.only_looks:
+        keep_ledger(ledger, settings.folder, dataset.hidden)
+        files.clear_drafts()
+    tracker.tell_news()
+    judgements.catch_up(at_once=True)
+    return Opened(settings, dataset, features, judgements, run)
+
+
+def _read(settings: Settings) -> tuple[Any, Dataset]:
+    if settings.fitted is not None:
+        return None, settings.fitted.read(settings.source)
+    cache = None if settings.run is None else Cache(settings.folder / CACHE, writable=True)
+    features, dataset = settings.recipe.open(replace(settings.source, cache=cache), settings.consent.download)
+    if settings.recipe.is_few_label and (labels := settings.labels or settings.usual_labels) is not None:
+        dataset.samples.store.share(network_views(), Cache(labels.parent / CACHE, writable=False))  # from `suggest`
+    return features, dataset
+
+
+def _check_two_classes(judgements: Judgements, labels: Path | None, dataset: Dataset) -> None:
+    classes = set(judgements.said.values()) - {JUNK}
+    if len(classes) >= 2:
+        return
+    file = labels or dataset.path or Path()
+    has = f"only the class {classes.pop()!r}" if classes else "no labels"
+    mend = "Fill in its label column." if labels else "Pass --labels FILE; selftaught suggest makes one."
+    if is_array_file(file) and has != "no labels":
+        mend = "In an array, -1 marks unlabeled rows; if it is a class, give the labels as an id,label table."
+    raise InputError(f"{file} gives {has}, and at least two classes are needed. {mend}")

@@ -1,0 +1,100 @@
+"""Opening DATA as a model, an encoder or a method takes it."""
+
+import math
+import warnings
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.errors import InputError
+from selftaught.base.images import size_within
+from selftaught.base.rows import Array, Rows, draw_rows, read_rows
+from selftaught.features.patches import PatchFeatures
+from selftaught.io.dataset import Dataset
+from selftaught.io.layout import Layout
+from selftaught.io.opening import Source, open_dataset
+
+
+def open_sized(source: Source) -> Dataset:
+    """With `max_side`, no view sees more of an image than that."""
+    dataset = open_dataset(source)
+    own = dataset.samples.shape
+    if source.max_side:
+        dataset.samples.offers_originals = False
+    if source.max_side and source.shape is None and len(own) > 1:
+        return _reshaped(dataset, (*size_within(own, 1, source.max_side), *own[2:]))
+    return dataset
+
+
+def open_numbers(source: Source, who: str) -> Dataset:
+    """Images or vectors, for what takes nothing else."""
+    dataset = open_sized(source)
+    if dataset.samples.layout is not None:
+        held = "texts" if dataset.samples.kind == "text" else "categories, dates, text or empty cells"
+        raise InputError(
+            f"{who} takes images or plain numbers, but {source.title} holds {held}. The default fit takes those, "
+            "and selftaught encode RUN then turns them into numbers."
+        )
+    return dataset
+
+
+def open_like(source: Source, shape: tuple[int, ...], layout: Layout | None, columns: list[str] | None) -> Dataset:
+    """Samples like some others: images at their size, and columns in their order."""
+    if layout is not None:
+        dataset = open_sized(replace(source, layout=layout))
+        if dataset.samples.layout is None:
+            raise InputError(f"{source.title} holds {dataset.samples.kind}s, but the model takes texts or a table.")
+        return dataset
+    dataset = open_sized(replace(source, shape=shape, numbers=columns or []))
+    if dataset.samples.layout is not None:
+        raise InputError(f"{source.title} holds texts, but the model takes samples of shape {shape}.")
+    if dataset.samples.shape != tuple(shape):  # images and flat rows may not even share a range
+        raise InputError(
+            f"{source.title} holds samples of shape {dataset.samples.shape}, but the model takes {shape}. "
+            "Save them in that shape, and in the training data's units."
+        )
+    return dataset
+
+
+def open_for(source: Source, model: Any, columns: list[str] | None) -> Dataset:
+    if getattr(model, "sample_kind_", None) == "sparse":
+        raise InputError("This model was fitted on a sparse matrix, which only Python can give it.")
+    shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
+    layout = getattr(model, "layout_", None)
+    if layout is None and source.max_side and source.max_side < max(shape[:2]):
+        raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
+    dataset = open_like(_on_scale_of(model, source), shape, layout, columns)
+    peak = getattr(model, "pixel_peak_", 0)
+    if peak > 2 and read_rows(dataset.samples.read(), slice(16)).max() <= 1:
+        warnings.warn(
+            f"The model was fitted on pixels up to {peak:g}, but those of {source.title} are read as 0 to 1. "
+            "If its results depend on that scale, fit it on what read_data gives.",
+            stacklevel=2,
+        )
+    return dataset
+
+
+def open_for_encoder(source: Source, encoder: Any, columns: list[str] | None) -> tuple[Any, Dataset]:
+    """A patch model serves images of any size, so there it is the encoder that is made to fit."""
+    if not isinstance(encoder, PatchFeatures):
+        return encoder, open_for(source, encoder, columns)
+    dataset = open_sized(_on_scale_of(encoder, source))
+    size, patch = dataset.samples.shape[:2], encoder.patch_shape_
+    if len(size) < 2 or size[0] < patch[0] or size[1] < patch[1]:
+        raise InputError(f"The model takes images of at least {patch[0]}x{patch[1]}, and {source.title} has none.")
+    shape = (*size, *patch[2:])
+    return encoder._for_images(shape), _reshaped(dataset, shape)
+
+
+def sample_rows(samples: Rows, at_most: int = 100_000) -> Array:
+    """Few enough rows to hold in memory."""
+    return draw_rows(len(samples), min(at_most, 10**8 // math.prod(samples.shape[1:])), np.random.default_rng(0))
+
+
+def _on_scale_of(model: Any, source: Source) -> Source:
+    return replace(source, scale=getattr(model, "pixel_scale_", None))
+
+
+def _reshaped(dataset: Dataset, shape: tuple[int, ...]) -> Dataset:
+    return replace(dataset, samples=dataset.samples.reshaped(shape))

@@ -1,0 +1,89 @@
+"""What a `Sorter` is told, and what of that a run remembers."""
+
+import os
+from dataclasses import asdict, dataclass, field, replace
+from pathlib import Path
+from typing import Any, Self
+
+from selftaught.base.errors import InputError
+from selftaught.io.opening import Source
+from selftaught.networks.hub import Consent
+from selftaught.sorter.consent import AskedConsent
+from selftaught.sorter.recipe import Recipe
+from selftaught.sorter.run import Run
+
+# Where it is in doubt which samples a labels file's ids mean: those that have them now, those that had them before
+# DATA changed, or the same ones, which were all saved again.
+NOW, BEFORE, SAME = ID_CHOICES = ("now", "before", "same")
+
+
+@dataclass(frozen=True)
+class Settings:
+    source: Source
+    run: Path | None  # None only for a look at DATA that has no run yet
+    labels: Path | None = None
+    ids: str | None = None
+    consent: Consent = field(default_factory=AskedConsent)
+    recipe: Recipe = field(default_factory=Recipe)
+    more: Path | None = None  # unlabeled data that joins the pool, and gets no predictions
+    fresh: bool = False
+    # For a person at work, as in the app. What is not given is then taken from the run.
+    usual_labels: Path | None = None  # the labels file, if neither they nor the run name one
+    features: str | None = None
+    seed: int | None = None
+    # For the commands that take a run as it was fitted.
+    fitted: Run | None = None
+    only_looks: bool = False  # the run and its labels file stay as they are
+
+    def __post_init__(self) -> None:
+        if self.ids not in (None, *ID_CHOICES):
+            raise InputError(f"ids must be one of {', '.join(ID_CHOICES)}; got {self.ids!r}.")
+
+    @property
+    def is_interactive(self) -> bool:
+        return self.usual_labels is not None
+
+    @property
+    def folder(self) -> Path:
+        return self.run or Path()
+
+    @property
+    def data_place(self) -> str | None:
+        return None if self.source.path is None else self.place_of(self.source.path)
+
+    def place_of(self, path: Path) -> str:
+        """From the run, so that the two may move together."""
+        return relative_path(path, self.folder)
+
+    def path_at(self, place: str) -> Path:
+        path = Path(os.path.normpath(self.folder.resolve() / place))
+        return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+
+    def to_remember(self) -> dict[str, Any]:
+        source = self.source
+        return {
+            "reading": {
+                "exclude": list(source.exclude),
+                "max_side": source.max_side,
+                "text_column": source.text_column,
+            },
+            "recipe": asdict(self.recipe),
+            "more": self.more and self.place_of(self.more),
+        }
+
+    def remembering(self, known: dict[str, Any]) -> Self:
+        reading = {name: getattr(self.source, name) or value for name, value in known.get("reading", {}).items()}
+        recipe = Recipe(**known.get("recipe", {}))
+        if self.features is not None:
+            recipe = replace(recipe if recipe.is_few_label else Recipe(seed=recipe.seed), features=self.features)
+        return replace(
+            self,
+            source=replace(self.source, **reading),
+            recipe=recipe if self.seed is None else replace(recipe, seed=self.seed),
+            more=self.path_at(known["more"]) if known.get("more") else None,
+        )
+
+
+def relative_path(path: Path, folder: Path) -> str:
+    path, folder = path.resolve(), folder.resolve()
+    return Path(os.path.relpath(path, folder) if path.drive == folder.drive else path).as_posix()

@@ -1,0 +1,81 @@
+"""What the model believed after one fit, sorted beforehand so that no request need go through every sample."""
+
+from dataclasses import dataclass, field
+from itertools import count, islice
+from typing import Any, Self
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.engine.similarity import SimilarityIndex
+from selftaught.engine.suggestion import label_needs, worth_labelling
+from selftaught.io.predictions import Predictions
+
+N_SUGGESTED = 40
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """Before there are two classes, there are no predictions, and before there are features, no index either."""
+
+    order: Array  # every row: the least sure first, or else shuffled
+    index: SimilarityIndex | None = None
+    predictions: Predictions | None = None
+    suggested: list[int] = field(default_factory=list)
+    by_class: dict[str, Array] = field(default_factory=dict)  # the guessed rows, the least sure first
+    queues: dict[str, Array] = field(default_factory=dict)  # the flagged rows, the worst first
+    needs: Array | None = None  # how much each row is in want of a label nearby
+    number: int = field(default_factory=count().__next__)
+
+    @classmethod
+    def without_features(cls, n_samples: int) -> Self:
+        return cls(np.random.default_rng(0).permutation(n_samples))
+
+    @classmethod
+    def without_model(cls, index: SimilarityIndex, is_labeled: Array) -> Self:
+        rng = np.random.default_rng(0)
+        suggested = worth_labelling(index, np.ones(len(is_labeled)), is_labeled, N_SUGGESTED, rng)
+        return cls(rng.permutation(len(is_labeled)), index, None, suggested.tolist())
+
+    @classmethod
+    def of(cls, index: SimilarityIndex, predictions: Predictions, model: Any) -> Self:
+        novelty_threshold = model.ensemble_.novelty_threshold if hasattr(model, "ensemble_") else np.inf
+        needs = label_needs(predictions.confidence, predictions.novelty, novelty_threshold) * ~predictions.outlier
+        suggested = worth_labelling(index, needs, predictions.labeled, N_SUGGESTED, np.random.default_rng(0))
+        order = np.argsort(predictions.confidence, kind="stable")
+        guessed = order[~predictions.labeled[order]]
+        guesses = predictions.label[guessed].astype(str)
+        by_class = {name: guessed[guesses == name] for name in np.unique(guesses).tolist()}
+        queues = {
+            "unsure": _worst_first(predictions.unsure, -predictions.confidence),
+            "novel": _worst_first(predictions.novel, predictions.novelty),
+            "outlier": _worst_first(predictions.outlier, predictions.outlier_score),
+            "suspect": _worst_first(predictions.suspect, -predictions.confidence),
+        }
+        return cls(order, index, predictions, suggested.tolist(), by_class, queues, needs)
+
+    def worth_asking(self, n: int, taken: set[int]) -> list[int]:
+        """Up to `n` rows, other than those that are `taken`."""
+        rows = [row for row in self.suggested if row not in taken]
+        if len(rows) < n and self.index is not None:
+            needs = np.ones(len(self.order)) if self.needs is None else self.needs
+            is_taken = np.isin(np.arange(len(self.order)), list(taken))
+            rows = worth_labelling(self.index, needs, is_taken, n, np.random.default_rng(0)).tolist()
+        known = {*taken, *rows}
+        return [*rows, *islice((row for row in self.order.tolist() if row not in known), n)][:n]
+
+    def guess(self, row: int) -> str | None:
+        """There is none for a sample whose label the model was given."""
+        return None if self.predictions is None or self.predictions.labeled[row] else str(self.predictions.label[row])
+
+    def opinion(self, row: int) -> dict[str, Any]:
+        if self.predictions is None:
+            return {}
+        if self.predictions.labeled[row]:
+            return {"rival": str(self.predictions.runner_up[row])} if self.predictions.suspect[row] else {}
+        return {"guess": self.guess(row), "confidence": round(float(self.predictions.confidence[row]), 4)}
+
+
+def _worst_first(is_flagged: Array, badness: Array) -> Array:
+    rows = np.flatnonzero(is_flagged)
+    return rows[np.argsort(-badness[rows], kind="stable")]

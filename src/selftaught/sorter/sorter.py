@@ -1,0 +1,227 @@
+"""`Sorter`: the one door to a pile, its model and its ledger."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from types import TracebackType
+from typing import Any, Self
+
+from selftaught.base.errors import InputError, first_few
+from selftaught.base.validation import check_count, check_number
+from selftaught.io.opening import Source
+from selftaught.io.predictions import COLUMNS
+from selftaught.io.sheet import cell_text
+from selftaught.sorter.consent import PythonConsent
+from selftaught.sorter.exporting import Exported, export_run
+from selftaught.sorter.learner import Learner
+from selftaught.sorter.notebook import draw_sorter
+from selftaught.sorter.opening import open_run
+from selftaught.sorter.settings import Settings
+from selftaught.sorter.training import Trainer
+
+StrPath = str | os.PathLike[str]
+
+
+class Sorter:
+    """A pile, the labels that a person has given it, and a model that sorts the rest.
+
+    Opening a run again goes on where it was, with its settings. Labels follow their samples when rows are added,
+    removed or sorted, and when files are renamed or moved. The commands and the app work on the same run, even at
+    the same time. Closing, or the end of a `with` block, writes the model, `predictions.csv` and the report.
+
+    Args:
+        data: Any DATA, by its path. Or an array `(n, d)` or `(n, h, w[, c])`, a DataFrame, or a list of texts, of
+            paths or of PIL images. Ids are paths, a DataFrame's `id` column or named index, or else rows' numbers.
+        run: The folder that keeps the ledger and the model. It is made if need be.
+        labels: The CSV that holds an editable copy of the labels; by default the run's own, or `labels.csv` in it.
+        download: Allow a pretrained network to be downloaded. One that is already at hand is used anyway.
+        random_state: The seed; by default the run's, or 0.
+        features: As for `selftaught fit --features`.
+        exclude: Glob patterns of files or folders to leave out.
+        max_side: Reduce images to this longer side.
+        text_column: The one column of a table to read, as texts.
+        ids: "now", "before" or "same": the answer, if opening is refused because ids are in doubt.
+
+    Examples:
+        >>> import tempfile
+        >>> from sklearn.datasets import load_digits
+        >>> X, y = load_digits(n_class=3, return_X_y=True)
+        >>> with Sorter(X, tempfile.mkdtemp()) as sorter:
+        ...     sorter.label({id: f"digit {y[int(id)]}" for id in sorter.ask(9)})
+        ...     guesses = [record["label"] for record in sorter.predictions()]
+        >>> sum(guess == f"digit {digit}" for guess, digit in zip(guesses, y)) > 0.95 * len(y)
+        True
+    """
+
+    def __init__(
+        self,
+        data: Any,
+        run: StrPath,
+        *,
+        labels: StrPath | None = None,
+        download: bool = False,
+        random_state: int | None = None,
+        features: str | None = None,
+        exclude: str | Sequence[str] = (),
+        max_side: int | None = None,
+        text_column: str | None = None,
+        ids: str | None = None,
+    ) -> None:
+        if random_state is not None:
+            check_count("random_state", random_state, 0)
+        if max_side is not None:
+            check_count("max_side", max_side)
+        if isinstance(data, str | os.PathLike):
+            data = Path(data) if Path(data).is_absolute() else Path.cwd() / data  # a notebook may change folders
+        source = Source(data, [exclude] if isinstance(exclude, str) else list(exclude), max_side, text_column)
+        folder, file = Path(run).absolute(), None if labels is None else Path(labels).absolute()
+        seed = None if random_state is None else int(random_state)
+        given: dict[str, Any] = {"usual_labels": folder / "labels.csv", "features": features, "seed": seed}
+        self._open(Settings(source, folder, file, ids, PythonConsent(download), **given))
+
+    @classmethod
+    def from_settings(cls, settings: Settings) -> Self:
+        """As the commands and the app open one."""
+        sorter = cls.__new__(cls)
+        sorter._open(settings)
+        return sorter
+
+    def _open(self, settings: Settings) -> None:
+        self.settings, self.dataset, self._features, self.judgements, self.last_run = open_run(settings)
+        self.is_closed = False
+
+    @cached_property
+    def learner(self) -> Learner:
+        trainer = Trainer(self.dataset, self.settings, self._features, self.last_run)
+        return Learner(self.dataset, self.judgements, trainer, self.last_run)
+
+    def ask(self, n: int = 10) -> list[str]:
+        """The ids of at most `n` samples that a person should judge next; none once all have a label.
+
+        First come labeled samples that were edited since, and the rest of any audit. The others are chosen as
+        `suggest` chooses them, by a model that has learned from every label so far.
+        """
+        check_count("n", n)
+        self.learner.update()
+        self.judgements.catch_up(at_once=True)
+        said = self.judgements.said
+        rows = [*self.judgements.second_looks, *(row for row in self.judgements.awaited if row not in said)][:n]
+        rows += self.learner.snapshot.worth_asking(n - len(rows), {*said, *rows})
+        return [self.dataset.ids[row] for row in rows]
+
+    def label(self, labels: Mapping[str, str | None]) -> None:
+        """Give samples their classes, by id. None takes a label back, and `"(junk)"` sets a sample aside.
+
+        All are on disk when it returns, or else none. A name that differs from a known class only in case or spacing
+        is that class. While an audit stands the model is held, until a label that it learned from is changed.
+        """
+        judgements, rows = self.judgements, self._rows(list(labels.keys()))
+        with judgements.changing():
+            classes, changes = dict.fromkeys(judgements.classes), dict[int, str | None]()
+            for row, (_, label) in zip(rows, labels.items()):
+                changes[row] = name = None if label is None else judgements.spelled(cell_text(label), classes)
+                classes |= {} if name is None else {name: None}
+            judgements.say(changes, "python")
+        if judgements.audited is not None:
+            warnings.warn(
+                "This run is audited, so its model is held: labels are kept and exported, but not learned from. "
+                "To learn from them and give the audit up, run selftaught fit, or use the app.",
+                stacklevel=2,
+            )
+
+    def predictions(self) -> list[dict[str, Any]]:
+        """One record a sample, in DATA's order, with the columns of `predictions.csv`. `pandas.DataFrame` takes them.
+
+        A person's label always stands. Until two classes have one, the other samples have the status "unlabeled".
+        """
+        self._settle()
+        predictions = self.learner.snapshot.predictions
+        records = self.learner.records(predictions and predictions.with_labels(self.judgements.said))
+        return [dict(zip(COLUMNS, record)) for record in records]
+
+    def similar(self, id: str, n: int = 50) -> list[str]:
+        """The ids of the `n` other samples that are most like this one, nearest first."""
+        check_count("n", n)
+        (row,) = self._rows([id])
+        self.learner.update()
+        index = self.learner.snapshot.index
+        assert index is not None
+        return [self.dataset.ids[other] for other in index.most_alike(row, n).tolist()]
+
+    def export(
+        self, path: StrPath, *, certified: bool = False, min_confidence: float | None = None, link: bool = False
+    ) -> Exported:
+        """Sort the files into class folders at `path`, or write the rows with their labels, as the command does.
+
+        Returns the counts `n_by_people`, `n_by_model` and `n_for_review`, and the `review_folder`.
+        """
+        if min_confidence is not None:
+            check_number("min_confidence", min_confidence, 0, 1)
+        if self.settings.is_interactive:
+            self._settle()
+        run = self.settings.fitted or self.learner.run
+        if run is None:
+            raise InputError("There are no predictions yet. Label samples of at least two classes.")
+        return export_run(self.judgements, run, Path(path), certified, min_confidence, link)
+
+    def close(self) -> None:
+        """Write the run, if it is behind the labels. Every label is safe without this."""
+        if self.is_closed:
+            return
+        try:
+            self.judgements.catch_up(at_once=True)
+            if self.settings.is_interactive and self._is_run_behind():
+                self.learner.settle(only_news=True)
+        finally:
+            self._release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: type | None, error: BaseException | None, trace: TracebackType | None) -> None:
+        """After an error there is no wait for a fit."""
+        if kind is None:
+            self.close()
+        elif not self.is_closed:
+            self.judgements.files.push()
+            self._release()
+
+    def __repr__(self) -> str:
+        n_said, n_classes = len(self.judgements.said), len(self.judgements.classes)
+        return f"<Sorter of {len(self.dataset):,} samples: {n_said:,} labels in {n_classes:,} classes>"
+
+    def _repr_html_(self) -> str:
+        """Drawing computes no features, but a model that is at hand learns from the latest labels."""
+        has_started = "learner" in vars(self) and self.learner.snapshot.index is not None
+        if has_started and not self.is_closed:
+            self.learner.update()
+        predictions = self.learner.snapshot.predictions if has_started else None
+        if not has_started and self.last_run is not None and self.last_run.notes.pile.equals(self.dataset.pile):
+            predictions = self.last_run.predictions()
+        return draw_sorter(self.dataset, self.judgements, predictions, self.settings.folder)
+
+    def _settle(self) -> None:
+        self.learner.settle()
+        self.judgements.catch_up(at_once=True)
+
+    def _release(self) -> None:
+        self.is_closed = True
+        self.judgements.ledger.close()
+
+    def _is_run_behind(self) -> bool:
+        """A run that needs no model computes no features."""
+        if self.learner.snapshot.index is not None:
+            return True
+        if self.learner.is_run_current:
+            return False
+        return len(self.judgements.classes) >= 2 or self.last_run is not None
+
+    def _rows(self, ids: list[Any]) -> list[int]:
+        names = [os.fspath(name) if isinstance(name, os.PathLike) else cell_text(name) for name in ids]
+        if unknown := [repr(name) for name in names if name not in self.dataset.row_of]:
+            raise InputError(
+                f"No readable sample has the id {first_few(unknown)}. Ids look like {self.dataset.ids[0]!r}."
+            )
+        return [self.dataset.row_of[name] for name in names]

@@ -1,0 +1,162 @@
+"""Fitting a recipe's model on a dataset, with what can be kept of the last run's features and graph."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array
+from selftaught.base.validation import draw_seed
+from selftaught.classifiers.few_label import MAX_GRAPH_SIZE
+from selftaught.classifiers.inputs import note_scale
+from selftaught.engine.pool import Pool, Space
+from selftaught.engine.selection import SelectionSettings, index_pool, is_outgrown
+from selftaught.engine.similarity import SimilarityIndex
+from selftaught.io.dataset import Dataset
+from selftaught.io.labels import JUNK, has_label
+from selftaught.io.opening import DEFAULT_SIDE, open_dataset
+from selftaught.io.predictions import Predictions
+from selftaught.io.samples import Samples
+from selftaught.sorter.reading import open_like
+from selftaught.sorter.run import Run, to_predictions
+from selftaught.sorter.settings import Settings
+from selftaught.views import network_views, view_type
+
+
+class Trainer:
+    """The papers' methods need no pool. They get one only to tell what is alike, and what to ask."""
+
+    def __init__(self, dataset: Dataset, settings: Settings, features: Any, last_run: Run | None) -> None:
+        self.dataset, self.settings, self.recipe, self.features = dataset, settings, settings.recipe, features
+        self.last_run = None if settings.fresh else last_run
+        self.pool: Pool | None = None
+        networks = [view_type(name).network() for name in network_views() if view_type(name).suits(dataset.samples)]
+        self._has_network = any(network and settings.consent.has(network) for network in networks)
+        self._earlier: Pool | None = None
+        if (run := self.last_run) is not None and self.recipe.can_reuse(run, self._has_network) and self._is_like(run):
+            self._read(dataset.samples.reshaped(run.model.sample_shape_))  # new files may change the usual size
+            if not is_outgrown(run.model.pool_.choice, len(self._joined)):
+                self._earlier, self._has_network = run.model.pool_, run.notes.had_network
+                return
+        self._read(dataset.samples)
+
+    @property
+    def had_network(self) -> bool:
+        return self._has_network or (self.recipe.is_few_label and self.settings.consent.download)
+
+    @property
+    def keeps_features(self) -> bool:
+        """Unless others were asked for."""
+        is_asked = self.settings.features or self.settings.consent.download or self.settings.seed is not None
+        return self._earlier is not None or not is_asked or (self.last_run is not None and self._is_same_method())
+
+    @property
+    def has_options(self) -> bool:
+        return self.recipe.is_few_label and self.pool is not None and len(self.pool.choice.candidates) > 1
+
+    @property
+    def all_samples(self) -> tuple[Samples, ...]:
+        return self.samples, self._joined
+
+    def index(self, labels: Mapping[int, str]) -> Pool:
+        """Features and graph, for which no label is needed."""
+        if self.pool is None:
+            self.pool = self.new_pool(labels, self._earlier)
+        return self.pool
+
+    def new_pool(self, labels: Mapping[int, str], earlier: Pool | None = None) -> Pool:
+        given = self._taught(labels)
+        classes, numbers = np.unique(given[has_label(given)].astype(str), return_inverse=True)
+        targets = np.full(len(given), -1)
+        if len(classes) >= 2:
+            targets[has_label(given)] = numbers
+        features = self.features if self.recipe.is_few_label and self.features is not None else "auto"
+        graph, seed = self.recipe.graph or "auto", draw_seed(self.recipe.seed)
+        selection = SelectionSettings(features, graph, self.settings.consent, seed, n_jobs=None)
+        return index_pool(self._joined, targets, selection, MAX_GRAPH_SIZE, earlier)
+
+    def fit(
+        self, labels: Mapping[int, str], prior: dict[str, float] | None = None, last: Any = None
+    ) -> tuple[Any, Predictions]:
+        """A new model. With the `last`, a quick one, which keeps the weights of the last full fit."""
+        taught = self._taught(labels)
+        model = replace(self.recipe, class_prior=self.recipe.class_prior if prior is None else prior).build(
+            self.features
+        )
+        if self.recipe.is_few_label:
+            model._fit_pool(self.index(labels), self._joined, taught, last)
+        else:
+            model.fit(self._joined.values(), taught, **self._fit_options)
+            note_scale(model, self._joined)
+        predictions = to_predictions(
+            model.pool_details_, model.classes_, taught[: len(self.samples)], model._suspects()
+        )
+        return model, predictions.with_junk([row for row, label in labels.items() if label == JUNK])
+
+    def similarity(self, model: Any) -> SimilarityIndex:
+        """Among DATA's own samples, with the spaces weighed as the model weighs them, if it does."""
+        pool = self.index({})
+        if len(self._joined) > len(self.samples):
+            is_own = pool.rows < len(self.samples)
+            spaces = tuple(Space(space.index, space.nodes[is_own]) for space in pool.spaces)
+            pool = pool._replace(rows=pool.rows[is_own], spaces=spaces)
+        index = SimilarityIndex.without_labels(pool, self.samples)
+        return index._replace(shares=model.ensemble_.shares) if hasattr(model, "ensemble_") else index
+
+    def summary(self, model: Any, *, with_reuse: bool = False) -> str:
+        sentences = [self._reuse(), model._summary()] if with_reuse else [model._summary()] if model else []
+        return "\n".join(filter(None, [self.dataset.remark, " ".join(filter(None, sentences))]))
+
+    def prune(self) -> None:
+        self.samples.store.prune(self._joined.digests)
+
+    def _taught(self, labels: Mapping[int, str]) -> Array:
+        taught = np.full(len(self._joined), None)
+        taught[list(labels)] = [None if label == JUNK else label for label in labels.values()]
+        return taught
+
+    def _is_same_method(self) -> bool:
+        run = self.last_run
+        return run is not None and not self.recipe.is_few_label and run.notes.recipe == self.recipe.signature()
+
+    def _is_like(self, run: Run) -> bool:
+        samples, model = self.dataset.samples, run.model
+        if not run.notes.overlaps(samples) or run.notes.columns != self.dataset.columns:
+            return False
+        if samples.layout != model.layout_ or samples.kind != model.sample_kind_:
+            return False
+        is_resizable = len(samples.shape) > 1 and self.settings.source.max_side == run.notes.max_side
+        return is_resizable or samples.shape == model.sample_shape_
+
+    def _read(self, samples: Samples) -> None:
+        """DATA's samples, and any more that are to be learned from."""
+        self.samples, self._joined = samples, samples
+        self._fit_options: dict[str, Any] = {}
+        if self.settings.more is None:
+            return
+        if self.recipe.method == "src":
+            raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
+        source = replace(self.settings.source, data=self.settings.more, scale=samples.scale)
+        if self.recipe.method == "self-taught" and len(samples.shape) > 1:
+            # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger.
+            side = max(samples.shape[:2])
+            side = side if side == (source.max_side or DEFAULT_SIDE) else max(4 * DEFAULT_SIDE, side)
+            self._fit_options = {"X_unlabeled": open_dataset(replace(source, max_side=side)).samples.read()}
+            return
+        source = replace(source, handy_side=samples.handy_size and max(samples.handy_size))
+        self._joined = samples.joined(open_like(source, samples.shape, samples.layout, self.dataset.columns).samples)
+
+    def _reuse(self) -> str:
+        run = self.last_run
+        if self._earlier is not None and self.pool is self._earlier:
+            return "Kept the last fit's features and graph (--fresh chooses again). That fit:"
+        if self._earlier is not None:
+            kept = "Kept the last fit's features (--fresh chooses again)"
+            return f"{kept}; the data has changed, so its graph is new. That fit:"
+        if run is None or not self.recipe.is_few_label:
+            return ""
+        if self.recipe.can_reuse(run, self._has_network) and self.settings.source.max_side == run.notes.max_side:
+            return "The data has changed since the last fit, so all was learned again."
+        return "The options differ from the last fit's, or a network is new, so all was learned again."
