@@ -136,7 +136,7 @@ def test_images_get_the_models_own_size_and_interpolation(resample, shape, rng, 
     image = rng.integers(60, 190, (*shape, 3), np.uint8)
     model = PretrainedFeatures(str(tmp_path)).fit(image[None])
     assert model.input_size_ == (32, 24)
-    seen = model._preprocess(image[None], tmp_path)[0] * PIXELS["image_std"] + PIXELS["image_mean"]
+    seen = model._preprocess(image[None])[0] * PIXELS["image_std"] + PIXELS["image_mean"]
     # Pillow rounds to bytes after each of its two passes.
     np.testing.assert_allclose(255 * seen, Image.fromarray(image).resize((24, 32), resample), atol=1.2)
 
