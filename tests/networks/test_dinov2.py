@@ -10,7 +10,7 @@ from scipy.special import erf, softmax
 
 from selftaught.base.rows import dots, unit_rows
 from selftaught.networks import dinov2
-from selftaught.networks.runtime import LARGEST_WEIGHT, open_session
+from selftaught.networks.runtime import LARGEST_WEIGHT, Graph, open_session
 from tests.networks import tiny
 
 
@@ -47,6 +47,19 @@ def test_the_graph_matches_its_slow_twin(hub, rng):
     exact = open_session(dinov2.build_model(hub.weights, quantize=False))
     np.testing.assert_allclose(exact.run(None, {"image": image})[0][0], expected, atol=1e-4)
     np.testing.assert_allclose(dinov2.summarise_image(image, download=True), expected, atol=0.1)
+
+
+def test_a_softmax_is_summed_in_the_order_that_saved_models_hold(rng):
+    shares = rng.random((2, 100, 257), np.float32)
+    sums = np.zeros((2, 100, 16), np.float32)
+    for token in range(257):
+        sums[..., token % 16] += shares[..., token]
+    sums = sums[..., :8] + sums[..., 8:]
+    for _ in range(3):
+        sums = sums[..., ::2] + sums[..., 1::2]
+    graph = Graph()
+    session = open_session(graph.serialize("shares", np.float32, dinov2._sum_in_lanes(graph, "shares")))
+    np.testing.assert_array_equal(session.run(None, {"shares": shares})[0], sums)
 
 
 def test_no_pair_of_products_can_overflow_16_bits():

@@ -19,6 +19,8 @@ WEIGHTS = NetworkSpec(
 )
 IMAGE_SIDE, PATCH_SIDE, HEAD_WIDTH = 224, 14, 64
 GRID_SIDE = IMAGE_SIDE // PATCH_SIDE
+N_TOKENS = 1 + GRID_SIDE**2
+N_LANES = 16  # the partial sums of a softmax, as many as AVX-512 keeps
 NORM_EPSILON = 1e-6
 PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406])
 PIXEL_DEVIATION = 255 * np.array([0.229, 0.224, 0.225])
@@ -49,7 +51,7 @@ def build_model(weights_file: Path, *, quantize: bool = True) -> bytes:
         tokens = graph.add("Add", tokens, _feed_forward(graph, tokens, block))
     tokens = _normalize(graph, tokens, _under(weights, "layernorm."))
 
-    pooling = np.zeros((2, 1 + GRID_SIDE**2))
+    pooling = np.zeros((2, N_TOKENS))
     pooling[0, 0] = 1
     pooling[1, 1:] = 1 / GRID_SIDE**2
     return graph.serialize("image", np.uint8, graph.add("MatMul", pooling, tokens))
@@ -85,9 +87,36 @@ def _attend(graph: Graph, tokens: str, block: Weights) -> str:
     normal = _normalize(graph, tokens, _under(block, "norm1."))
     roles = [_under(block, f"attention.attention.{role}.") for role in ("query", "key", "value")]
     projections = [graph.linear(normal, role["weight"], role["bias"]) for role in roles]
-    scale = block["layer_scale1.lambda1"]
-    mixed = graph.add("MultiHeadAttention", *projections, num_heads=len(scale) // HEAD_WIDTH, domain=CONTRIB)
-    return _scaled_linear(graph, mixed, _under(block, "attention.output.dense."), scale)
+    mixed = _mix_heads(graph, *projections)
+    return _scaled_linear(graph, mixed, _under(block, "attention.output.dense."), block["layer_scale1.lambda1"])
+
+
+def _mix_heads(graph: Graph, *projections: str) -> str:
+    """Attention, from the queries, keys and values, with its sums in a fixed order.
+
+    The runtime's MultiHeadAttention orders them by the processor's vector width and L2 cache, and the 8-bit layers
+    magnify a last bit into 0.01 of a probability. This is its order with AVX-512 and 1 MB, which saved models hold.
+    """
+    heads = [graph.add("Reshape", value, np.array([N_TOKENS, -1, HEAD_WIDTH], np.int64)) for value in projections]
+    queries, keys, values = (graph.add("Transpose", value, perm=[1, 0, 2]) for value in heads)
+    parts = []
+    for start, stop in (0, N_TOKENS - 1), (N_TOKENS - 1, N_TOKENS):  # it leaves the last query to a kernel for one row
+        part = graph.add("Slice", queries, *np.array([[start], [stop], [1]], np.int64))
+        scores = graph.add("FusedMatMul", part, keys, transB=1, alpha=HEAD_WIDTH**-0.5, domain=CONTRIB)
+        shares = graph.add("Exp", graph.add("Sub", scores, graph.add("ReduceMax", scores, axes=[-1])))
+        parts.append(graph.add("Div", graph.add("MatMul", shares, values), _sum_in_lanes(graph, shares)))
+    mixed = graph.add("Transpose", graph.add("Concat", *parts, axis=1), perm=[1, 0, 2])
+    return graph.add("Reshape", mixed, np.array([1, N_TOKENS, -1], np.int64))
+
+
+def _sum_in_lanes(graph: Graph, shares: str) -> str:
+    """Each row's sum: into lanes, then half onto half, then by pairs. A product adds in order at any vector width."""
+    for n_terms, n_sums in (N_TOKENS, N_LANES), (N_LANES, N_LANES // 2):
+        shares = graph.add("MatMul", shares, np.eye(n_sums)[np.arange(n_terms) % n_sums])
+    while n_sums > 1:
+        n_sums //= 2
+        shares = graph.add("MatMul", shares, np.eye(n_sums).repeat(2, axis=0))
+    return shares
 
 
 def _feed_forward(graph: Graph, tokens: str, block: Weights) -> str:
