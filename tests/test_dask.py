@@ -6,11 +6,8 @@ from functools import partial
 from pathlib import Path
 from threading import current_thread
 
-import dask
-import dask.array as da
 import numpy as np
 import pytest
-from distributed import Client, LocalCluster
 from scipy import sparse
 from sklearn.base import clone
 from sklearn.preprocessing import normalize
@@ -18,6 +15,10 @@ from sklearn.preprocessing import normalize
 import selftaught as st
 from selftaught.networks import dinov2
 from selftaught.workflow import cluster as handing_over
+
+pytestmark = pytest.mark.release
+dask, da, distributed = map(pytest.importorskip, ["dask", "dask.array", "distributed"])
+Client, LocalCluster = distributed.Client, distributed.LocalCluster
 
 
 @pytest.fixture(scope="module")

@@ -27,13 +27,17 @@ def test_the_tutorial_runs_from_start_to_end(tmp_path):
     assert float(re.search(r"Accuracy: ([\d.]+)%", (tmp_path / "demo.log").read_text())[1]) >= 95
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name
-)
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def python_examples():
+    for page in PAGES:
+        for number, example in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL), 1):
+            marks = [pytest.mark.release] if "import dask" in example else []
+            yield pytest.param(example, id=f"{page.name}-{number}", marks=marks)
+
+
+@pytest.mark.parametrize("example", list(python_examples()))
+def test_python_examples_run(example, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        exec(example, {})
+    exec(example, {})
 
 
 @pytest.mark.parametrize("name", ["SparseCoder", "DictionaryLearning", "MiniBatchDictionaryLearning"])

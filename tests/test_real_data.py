@@ -43,7 +43,9 @@ def whole_loop(cli, pile, truth, n_labels, *options):
     return result
 
 
-@pytest.mark.parametrize("features", ["auto", "pretrained:facebook/dinov2-small"])
+@pytest.mark.parametrize(
+    "features", ["auto", pytest.param("pretrained:facebook/dinov2-small", marks=pytest.mark.release)]
+)
 def test_the_loop_on_real_photos(real_data, real_networks, cli, features):
     if features != "auto":
         pytest.importorskip("transformers")
@@ -91,6 +93,7 @@ def quick_tables(command, scratch):
     return tables
 
 
+@pytest.mark.release
 def test_a_quick_run_on_faces(real_data, tmp_path):
     tables = quick_tables("experiments.faces", tmp_path)
     assert set(tables) == {"bootstrapping", "projections", "robustness", "rejection", "thresholds"}
@@ -101,6 +104,7 @@ def test_a_quick_run_on_faces(real_data, tmp_path):
     assert (tables["rejection"]["Area under ROC"] > 0.85).all()
 
 
+@pytest.mark.release
 def test_a_quick_run_of_self_taught_learning(real_data, tmp_path):
     tables = quick_tables("experiments.self_taught", tmp_path)
     assert set(tables) == {"linear", "rbf", "compatibility", "sweep", "mappings", "tumours"}
@@ -108,6 +112,7 @@ def test_a_quick_run_of_self_taught_learning(real_data, tmp_path):
     assert tables["sweep"]["Compatibility"].dropna().is_monotonic_decreasing
 
 
+@pytest.mark.release
 def test_a_quick_run_of_sesm(real_data, tmp_path):
     tables = quick_tables("experiments.sesm", tmp_path)
     assert set(tables) == {"codes", "trade", "stacks", "patches"}
@@ -116,6 +121,7 @@ def test_a_quick_run_of_sesm(real_data, tmp_path):
     assert dead["Ours"] < dead["As published"]
 
 
+@pytest.mark.release
 def test_a_quick_run_beside_ready_made_classifiers(real_data, tmp_path):
     pytest.importorskip("graphlearning", reason="needs the 'peers' extra")
     tables = quick_tables("experiments.few_labels", tmp_path)
@@ -125,6 +131,7 @@ def test_a_quick_run_beside_ready_made_classifiers(real_data, tmp_path):
     assert tables["mnist"].loc["3", "Calibration error"] < 0.1
 
 
+@pytest.mark.release
 @pytest.mark.parametrize(("command", "names"), [("solver", "solvers profile scaling"), ("forms", "forms")])
 def test_the_solvers_benchmarks_run(real_data, tmp_path, command, names):
     """Times are never tested."""

@@ -4,11 +4,12 @@ import shutil
 
 import pandas as pd
 import pytest
-from selenium import webdriver
-from selenium.webdriver import ActionChains, Keys
-from selenium.webdriver.support.wait import WebDriverWait
 
 from benchmarks.user import serving
+
+pytestmark = pytest.mark.release
+webdriver = pytest.importorskip("selenium.webdriver")
+WebDriverWait = pytest.importorskip("selenium.webdriver.support.wait").WebDriverWait
 
 FIREFOX, DRIVER = shutil.which("firefox-esr") or shutil.which("firefox"), shutil.which("geckodriver")
 
@@ -32,7 +33,7 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
         return WebDriverWait(firefox, 120, 0.02).until(lambda _: read(script))
 
     def press(keys):
-        ActionChains(firefox).send_keys(keys).perform()
+        webdriver.ActionChains(firefox).send_keys(keys).perform()
         wait_for("/All saved|Learning/.test($('#activity').textContent)")
 
     def click(selector):
@@ -42,7 +43,7 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
     with serving(tmp_path, "pile", "--features", "pixels") as served:
         firefox.get(served.address)
         for _ in range(3):
-            press(f"/{folder[wait_for('$(`#teach-viewer`).dataset.id')]}{Keys.ENTER}")
+            press(f"/{folder[wait_for('$(`#teach-viewer`).dataset.id')]}{webdriver.Keys.ENTER}")
         wait_for("$('#teach-why .weight') && $('#teach-viewer img').naturalWidth")
 
         press(">")
@@ -52,7 +53,7 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
         click("#orders [data-kind=surest]")
         wait_for("!$('#grid').ariaBusy && $('#tile-5 .guess') && [...document.images].every(image => image.complete)")
         n_seen = int(read("$('#confirm-text').textContent").split()[-1])
-        press(Keys.ENTER)
+        press(webdriver.Keys.ENTER)
         wait_for(f"$('#n-given').textContent === '{13 + n_seen} by you'")
 
         press(">")
@@ -61,7 +62,7 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
         wait_for("$('#audit-viewer').dataset.id")
         while name := read("$('#audit-viewer').dataset.id"):
             press(folder[name][0])
-        press(Keys.ENTER)
+        press(webdriver.Keys.ENTER)
         wait_for("$('#certificate').textContent.startsWith('Certified')")
         click("#export")
         wait_for("$('#exported').textContent.startsWith('Wrote')")

@@ -108,6 +108,7 @@ def test_each_call_warns_once_and_counts_all_its_rows(classifier):
         assert [warning.filename for warning in caught] == [__file__]
 
 
+@pytest.mark.release
 def test_a_dask_array_gets_the_same_details_and_one_warning():
     da = pytest.importorskip("dask.array")
     X, y = subspaces(2, 80, noise=0.1)

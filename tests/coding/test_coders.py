@@ -62,6 +62,7 @@ def test_the_robust_coder_is_steady_where_no_pixel_is_blank(problem):
     assert np.median(moves) < 1e-5
 
 
+@pytest.mark.release
 def test_lazy_codes_do_not_follow_a_later_fit(problem):
     da = pytest.importorskip("dask.array")
     X = problem[0]

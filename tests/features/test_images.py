@@ -66,6 +66,7 @@ def test_pretrained_features_name_their_extra(digits, monkeypatch):
         PretrainedFeatures("some/model").fit(digits.images)
 
 
+@pytest.mark.release
 def test_pretrained_features_from_a_folder(rng, tmp_path):
     torch = pytest.importorskip("torch")
     network = write_network(tmp_path)

@@ -18,6 +18,7 @@ from selftaught import PretrainedFeatures, load, save
 from selftaught.base.errors import InputError
 from selftaught.features.hub_model import read_preprocessing, require_pytorch
 
+pytestmark = pytest.mark.release
 torch = pytest.importorskip("torch")
 transformers = pytest.importorskip("transformers")
 hub = pytest.importorskip("huggingface_hub")

@@ -53,6 +53,7 @@ def test_no_pair_of_products_can_overflow_16_bits():
     assert np.iinfo(np.int16).max >= 2 * 255 * LARGEST_WEIGHT
 
 
+@pytest.mark.release
 def test_the_real_network_agrees_with_transformers(real_networks, real_data):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     with zipfile.ZipFile(real_data / "suite/imagenette.zip") as archive:
