@@ -1,6 +1,9 @@
+import gc
 import os
 import re
 import shutil
+import tempfile
+from copy import deepcopy
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -13,8 +16,12 @@ from playwright.sync_api import sync_playwright
 from sklearn.datasets import load_digits
 
 from benchmarks.user import CHROMIUM, QUIET
+from selftaught.base.fingerprint import fingerprint
+from selftaught.base.images import size_within
 from selftaught.cli import main
 from selftaught.networks import dinov2, runtime
+from selftaught.views import view_type
+from selftaught.views.shapes import LEARNING_SIDE
 from tests.networks import tiny
 
 settings.register_profile(
@@ -25,12 +32,29 @@ settings.load_profile("quick")
 
 USUAL_HUB_CACHE = hub_settings.HF_HUB_CACHE
 OUTSIDE = re.compile(r"https?://(?!127\.0\.0\.1:)")
+FITTED_VIEWS = {}
+
+
+def pytest_configure():
+    # Idle threads sleep, since the workers share the cores. It takes effect in the processes that are yet to start.
+    os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or every full collection walks all that was imported
+
+
+@pytest.fixture(scope="session")
+def hub_caches(tmp_path_factory):
+    """Apart from the tests' own folders, since pytest lists all of those to number the next."""
+    return tmp_path_factory.mktemp("hubs")
 
 
 @pytest.fixture(autouse=True)
-def hub_cache(tmp_path_factory, monkeypatch):
+def hub_cache(hub_caches, monkeypatch):
     """An empty cache of networks, here and in child processes, so that no test depends on what was once downloaded."""
-    cache = tmp_path_factory.mktemp("hub")
+    cache = Path(tempfile.mkdtemp(dir=hub_caches))
     monkeypatch.setattr(hub_settings, "HF_HUB_CACHE", str(cache))
     monkeypatch.setenv("HF_HUB_CACHE", str(cache))
     monkeypatch.setattr(runtime, "LOADED", {})
@@ -64,17 +88,45 @@ def hub(hub_cache, tmp_path_factory, monkeypatch):
 
 
 @pytest.fixture
-def page():
-    """A tab in Chromium, which must meet no error and ask nothing of the internet."""
+def remembered_views(monkeypatch):
+    """The two costly views of images are learned once for the same pixels and settings, and copied after that.
+
+    Not for a test that compares two fits, or counts them.
+    """
+
+    def remembering(fit):
+        def fit_once(kind, samples, seed, n_jobs):
+            pixels = np.asarray(samples.read(size_within(samples.shape, 1, LEARNING_SIDE)))
+            key = kind, samples.shape, fingerprint(pixels), seed, n_jobs
+            if key not in FITTED_VIEWS:
+                FITTED_VIEWS[key] = fit(samples, seed, n_jobs)
+            return deepcopy(FITTED_VIEWS[key])
+
+        return classmethod(fit_once)
+
+    for kind in view_type("patches"), view_type("texture"):
+        monkeypatch.setattr(kind, "fit", remembering(kind.fit))
+
+
+@pytest.fixture(scope="module")
+def chromium():
+    """Not for the whole session: while Playwright runs, so does its event loop, and `asyncio.run` cannot."""
     if CHROMIUM is None:
         pytest.skip("Chromium is not on PATH")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET)
+
+
+@pytest.fixture
+def page(chromium):
+    """A tab in a fresh profile, which must meet no error and ask nothing of the internet."""
 
     def watch(tab):
         tab.on("pageerror", lambda error: trouble.append(error))
         tab.on("request", lambda request: OUTSIDE.match(request.url) and trouble.append(request.url))
 
-    with sync_playwright() as playwright:
-        context, trouble = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_context(), []
+    trouble = []
+    with chromium.new_context() as context:
         context.on("page", watch)
         yield context.new_page()
         assert not trouble

@@ -1,5 +1,6 @@
 import inspect
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -20,7 +21,22 @@ PAGES = [
 ]
 
 
-def test_the_tutorial_runs_from_start_to_end(tmp_path):
+@pytest.fixture
+def commands_in_process(cli, remembered_views, monkeypatch):
+    """Each new interpreter costs seconds of imports. A line that needs a shell, as the demo's does, still gets one."""
+    by_shell = subprocess.check_output
+
+    def run(line, **options):
+        is_plain = isinstance(line, str) and re.fullmatch(r"selftaught [\w ./-]+", line)
+        return cli(*line.split()[1:]) if is_plain else by_shell(line, **options)
+
+    monkeypatch.setattr(subprocess, "check_output", run)
+
+
+@pytest.mark.parametrize("how", ["in process", pytest.param("by the shell", marks=pytest.mark.release)])
+def test_the_tutorial_runs_from_start_to_end(tmp_path, request, how):
+    if how == "in process":
+        request.getfixturevalue("commands_in_process")
     text = replay(tmp_path)
     assert float(re.search(r"Accuracy: ([\d.]+)%", text)[1]) >= 95
     assert "Kept the last fit's features" in text and "Wrote 1,797 predictions" in text

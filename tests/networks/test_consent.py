@@ -16,6 +16,7 @@ from selftaught.io.samples import ArraySamples
 from selftaught.networks import dinov2
 from selftaught.views.brightness import PixelRange
 
+pytestmark = pytest.mark.usefixtures("remembered_views")
 FIT = ("fit", "photos", "--labels", "labels.csv")
 
 
