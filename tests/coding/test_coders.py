@@ -50,8 +50,9 @@ def test_every_way_of_calling_gives_one_solution(name, problem):
 @pytest.mark.parametrize("n_rows", [1, 5, 1025, 4097, 100_003])
 def test_blocks_cover_every_row_once(name, n_rows, problem):
     coder = CODERS[name](problem[1])
-    parts = [np.arange(n_rows)[rows] for rows in coder.split(n_rows)]
-    np.testing.assert_array_equal(np.concatenate(parts), np.arange(n_rows))
+    every_row = np.arange(n_rows)
+    parts = [every_row[rows] for rows in coder.split(n_rows)]
+    np.testing.assert_array_equal(np.concatenate(parts), every_row)
     assert max(map(len, parts)) <= coder.block_rows
 
 

@@ -20,9 +20,12 @@ def value(X, D, Z, alpha):
 def coordinate_descent(X, D, alpha, l2, positive):
     Z = np.zeros((len(X), len(D)))
     for _ in range(8000):
+        before = Z.copy()
         for j, atom in enumerate(D):
             pull = (X - Z @ D) @ atom + Z[:, j] * (atom @ atom)
             Z[:, j] = (np.maximum(pull - alpha, 0) - (not positive) * np.maximum(-pull - alpha, 0)) / (atom @ atom + l2)
+        if np.abs(Z - before).max() < 1e-14:
+            break
     return Z
 
 

@@ -61,9 +61,8 @@ def test_default_threads_obey_omp_and_never_nest(monkeypatch):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
-@pytest.mark.parametrize("n_jobs", [1, 2])
-def test_ctrl_c_abandons_the_blocks_that_remain(n_jobs):
-    code = f"""
+def test_ctrl_c_abandons_the_blocks_that_remain():
+    code = """
 import os, signal, numpy as np
 from selftaught import sparse_encode
 from selftaught.coding.lasso import Lasso
@@ -75,12 +74,16 @@ def interrupting(*arguments):
         os.kill(os.getpid(), signal.SIGINT)
     return solve(*arguments)
 Lasso.solve = interrupting
-try:
-    sparse_encode(np.random.randn(1_600_000, 20), np.random.randn(50, 20), alpha=1, n_jobs={n_jobs})
-except KeyboardInterrupt:
-    print(len(started))
+X = np.tile(np.random.randn(1000, 20), (1600, 1))
+for n_jobs in 1, 2:
+    started.clear()
+    try:
+        sparse_encode(X, np.random.randn(50, 20), alpha=1, n_jobs=n_jobs)
+    except KeyboardInterrupt:
+        print(len(started))
 """
-    assert 3 <= int(python(code).stdout) <= 12  # of 196
+    on_one_thread, on_two = map(int, python(code).stdout.split())
+    assert 3 <= on_one_thread <= 12 and 3 <= on_two <= 12  # of 196
 
 
 def test_a_first_call_needs_no_writable_folder_or_avx_and_compiles_one_kernel():
