@@ -51,7 +51,7 @@ def python_examples():
 
 
 @pytest.mark.parametrize("example", list(python_examples()))
-def test_python_examples_run(example, tmp_path, monkeypatch):
+def test_python_examples_run(example, tmp_path, monkeypatch, remembered_views):
     monkeypatch.chdir(tmp_path)
     exec(example, {})
 
