@@ -1,5 +1,6 @@
 import inspect
 import re
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -20,20 +21,39 @@ PAGES = [
 ]
 
 
-def test_the_tutorial_runs_from_start_to_end(tmp_path):
+@pytest.fixture
+def commands_in_process(cli, remembered_views, monkeypatch):
+    """Each new interpreter costs seconds of imports. A line that needs a shell, as the demo's does, still gets one."""
+    by_shell = subprocess.check_output
+
+    def run(line, **options):
+        is_plain = isinstance(line, str) and re.fullmatch(r"selftaught [\w ./-]+", line)
+        return cli(*line.split()[1:]) if is_plain else by_shell(line, **options)
+
+    monkeypatch.setattr(subprocess, "check_output", run)
+
+
+@pytest.mark.parametrize("how", ["in process", pytest.param("by the shell", marks=pytest.mark.release)])
+def test_the_tutorial_runs_from_start_to_end(tmp_path, request, how):
+    if how == "in process":
+        request.getfixturevalue("commands_in_process")
     text = replay(tmp_path)
     assert float(re.search(r"Accuracy: ([\d.]+)%", text)[1]) >= 95
     assert "Kept the last fit's features" in text and "Wrote 1,797 predictions" in text
     assert float(re.search(r"Accuracy: ([\d.]+)%", (tmp_path / "demo.log").read_text())[1]) >= 95
 
 
-@pytest.mark.parametrize(
-    "page", [page for page in PAGES if "```python" in page.read_text("utf-8")], ids=lambda page: page.name
-)
-def test_python_examples_run(page, tmp_path, monkeypatch):
+def python_examples():
+    for page in PAGES:
+        for number, example in enumerate(re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL), 1):
+            marks = [pytest.mark.release] if "import dask" in example else []
+            yield pytest.param(example, id=f"{page.name}-{number}", marks=marks)
+
+
+@pytest.mark.parametrize("example", list(python_examples()))
+def test_python_examples_run(example, tmp_path, monkeypatch, remembered_views):
     monkeypatch.chdir(tmp_path)
-    for example in re.findall(r"```python\n(.*?)```", page.read_text("utf-8"), re.DOTALL):
-        exec(example, {})
+    exec(example, {})
 
 
 @pytest.mark.parametrize("name", ["SparseCoder", "DictionaryLearning", "MiniBatchDictionaryLearning"])
