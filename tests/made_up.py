@@ -1,7 +1,14 @@
 """Small texts and tables with planted classes."""
 
+import csv
+import re
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
+
+from selftaught.io.dataset import Dataset
+from selftaught.io.samples import ArraySamples
 
 WORDS = {
     "weather": "rain cloud storm wind sunny frost thunder fog snow breeze",
@@ -15,6 +22,22 @@ def sentences(n):
     rng, topics = np.random.default_rng(0), [list(WORDS)[row % 3] for row in range(n)]
     words = ([*rng.choice(WORDS[topic].split(), 5), *rng.choice(COMMON.split(), 3)] for topic in topics)
     return [" ".join(rng.permutation(some)) for some in words], topics
+
+
+def labels_in(path):
+    """By id, as any other program would read them."""
+    with Path(path).open(encoding="utf-8-sig", newline="") as file:
+        return {row["id"]: row["label"] for row in csv.DictReader(file) if row["label"]}
+
+
+def without_keys(path):
+    """A labels file's text, but for the column that we add."""
+    return re.sub(r"[,;](content_key\w*|k[0-9a-f]{19})", "", Path(path).read_bytes().decode())
+
+
+def dataset_of(ids, path=None):
+    """Of samples that differ, and that have these ids."""
+    return Dataset(ArraySamples(np.arange(len(ids), dtype=float)[:, None]), list(ids), None, None, path)
 
 
 def orders(n):

@@ -5,13 +5,15 @@ from pathlib import Path
 
 from selftaught.app.actions import ACTIONS
 from selftaught.app.arguments import Arguments
-from selftaught.app.settings import Settings
 from selftaught.app.worker import Worker
+from selftaught.io.opening import Source
+from selftaught.sorter.settings import Settings
 
 
 class Client:
-    def __init__(self, data="pile", labels="labels.csv", **options):
-        self.worker = Worker(Settings(Path(data), Path(labels), Path("run"), **options))
+    def __init__(self, data="pile", labels=None, run="run", **options):
+        source, labels = Source(Path(data)), labels and Path(labels)
+        self.worker = Worker(Settings(source, Path(run), labels, usual_labels=Path("labels.csv"), **options))
 
     def __enter__(self):
         self.worker.start()

@@ -10,6 +10,7 @@ from playwright.sync_api import expect
 from benchmarks.user import User, serving
 from experiments.datasets import unpacked
 from experiments.harness import ROOT
+from tests.made_up import labels_in
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 MARKUP = '<img src=x>"é"'
@@ -17,7 +18,7 @@ expect.set_options(timeout=60_000)
 
 
 def labels_on_disk(folder):
-    return dict(pd.read_csv(folder / "labels.csv", dtype=str, encoding="utf-8-sig").to_numpy().tolist())
+    return labels_in(folder / "labels.csv")
 
 
 def check_accessibility(page):
@@ -234,12 +235,10 @@ def test_two_tabs_and_the_file_agree(user, page, tmp_path):
 
     (tmp_path / "labels.csv").write_text("id,label\n000.png,a\n000.png,b\n")
     expect(page.locator("#alarm")).to_contain_text("is both 'a' and 'b'")
-    shown = user.shown()
-    user.press("z")
-    expect(page.locator("#teach-viewer")).to_have_attribute("data-id", shown)
+    user.choose_class("zero")  # which the run keeps until the file is mended
     (tmp_path / "labels.csv").write_text("id,label\n000.png,a\n001.png,b\n")
     for tab in page, other.page:
-        expect(tab.locator("#classes .name")).to_have_text(["a", "b"])
+        expect(tab.locator("#classes .name")).to_have_text(["a", "b", "new", "zero"])
         expect(tab.locator("#alarm")).to_be_hidden()
 
 

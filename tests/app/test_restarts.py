@@ -3,18 +3,17 @@
 import shutil
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from selftaught import SparseRepresentationClassifier, load
 from selftaught.base.errors import InputError
 from tests.app.client import Client
+from tests.made_up import labels_in, sentences, without_keys
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
-
-
-def labels_in(file):
-    return pd.read_csv(file).set_index("id").label.dropna().to_dict()
+pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.usefixtures("remembered_views")]
 
 
 @pytest.fixture
@@ -61,13 +60,16 @@ def test_a_correction_after_the_audit_reaches_the_export_command(cli, folder, au
     assert Path("sorted/odd", tile["id"]).exists()
 
 
-def test_a_labelled_file_may_be_deleted(audited):
-    before = Path("labels.csv").read_text()
+def test_a_file_that_goes_away_keeps_its_label_for_its_return(audited):
+    before = labels_in("labels.csv")
     for name in "003.png", next(iter(audited)):
-        Path("pile", name).unlink()
+        Path("pile", name).rename(name)
     with Client() as client:
         assert client.state()["n_given"] == 9 + 60 - 2
-    assert Path("labels.kept.csv").read_text() == before
+    Path("003.png").rename("pile/back.png")
+    with Client() as client:
+        assert client.state()["n_given"] == 9 + 60 - 1
+    assert labels_in("labels.csv")["back.png"] == before["003.png"]
 
 
 def test_other_features_are_used_at_once(audited):
@@ -76,7 +78,8 @@ def test_other_features_are_used_at_once(audited):
     assert "contrast" in load("run").choice_
 
 
-def test_a_run_that_a_command_wrote_meanwhile_is_not_lost(cli, audited):
+def test_a_run_that_a_command_wrote_meanwhile_is_not_lost(cli, folder):
+    cli("fit", "pile", "--labels", "labels.csv")
     with Client() as client:
         client.state()
         cli("fit", "pile", "--labels", "labels.csv", "--method", "src")
@@ -103,7 +106,7 @@ def test_a_labels_file_that_was_removed_is_written_again(cli, folder):
     with Client(features="pixels") as client:
         client.state()
         Path("labels.csv").unlink()
-    assert Path("labels.csv").read_text() == before
+    assert without_keys("labels.csv") == before
 
 
 def test_the_guess_of_a_class_that_has_gone_is_not_offered(cli, folder):
@@ -111,3 +114,100 @@ def test_the_guess_of_a_class_that_has_gone_is_not_offered(cli, folder):
         number, _ = client.tiles("surest", name="zero")
         client("rename_class", old="zero", new="nought")
         assert "guess" not in client("list_page", list=number, start=0, size=1)["tiles"][0]
+
+
+def test_another_pile_with_the_same_names_is_refused_before_any_run_is_written(cli, folder):
+    Path("labels.csv").unlink()
+    with Client(features="pixels") as client:
+        client.state()
+        for row in range(5):
+            client("label", row=row, label="mine")
+    assert not Path("run/model.npz").exists()
+    Path("pile").rename("first")
+    Path("pile").mkdir()
+    for name in folder:
+        Image.open(f"first/{name}").rotate(90).save(f"pile/{name}")
+    before = Path("labels.csv").read_bytes(), Path("run/ledger.sqlite").read_bytes()
+    for run in "run", "fresh":
+        with Client(run=run) as client, pytest.raises(InputError, match="another pile"):
+            client.state()
+    assert (Path("labels.csv").read_bytes(), Path("run/ledger.sqlite").read_bytes()) == before
+    assert not Path("fresh/ledger.sqlite").exists()
+
+
+def test_an_audits_answers_follow_their_rows(cli):
+    texts, topics = sentences(80)
+    pd.DataFrame({"text": texts[1:]}).to_csv("texts.csv", index=False)
+    truth = {str(row): topic for row, topic in enumerate(topics[1:])}
+    with Client("texts.csv", features="words") as client:
+        client.state()
+        for row in range(9):
+            client("label", row=row, label=truth[str(row)])
+        client.audit(truth, 45)
+    pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
+    with Client("texts.csv") as client:
+        assert client.state()["n_given"] == 54
+    for file, n_labels in ("labels.csv", 54), ("run/audit.csv", 45):
+        assert [topics[int(name)] == label for name, label in labels_in(file).items()] == [True] * n_labels
+
+
+@pytest.mark.parametrize("is_finished", [True, False])
+def test_undo_brings_an_audit_back_even_after_a_restart(cli, folder, is_finished):
+    with Client(features="patches") as client:
+        if is_finished:
+            client.audit(folder, 60)
+        else:
+            client.state()
+            for tile in client("start_audit", size=60)["state"]["audit"]["upcoming"]:
+                client("answer_audit", row=tile["row"], label=folder[tile["id"]])
+        audit, predictions = client.state()["audit"], Path("run/predictions.csv").read_text()
+        client("give_up_audit")
+        assert client.state()["audit"]["stage"] == "none"
+    assert Path("run/predictions.csv").read_text() != predictions and len(labels_in("labels.csv")) > 9
+    with Client() as client:
+        client.state()
+        assert client("undo")["is_of_audit"] and client.state()["audit"] == audit
+    assert Path("run/predictions.csv").read_text() == predictions and len(labels_in("labels.csv")) == 9
+    assert (
+        "Certified" in cli("export", "run", "-o", "out", "--certified", status=2 * (not is_finished))
+    ) == is_finished
+
+
+def test_keys_and_undo_outlast_a_restart(cli, folder):
+    def keys(state):
+        return {one["name"]: one["key"] for one in state["classes"]}
+
+    with Client(features="pixels") as client:
+        client.state()
+        for row, name in enumerate(["cat", "cow", "crab", "cat"], 20):
+            client("label", row=row, label=name)
+        client("label", row=20, label="crab")
+        client("rename_class", old="cow", new="bull")
+        before = keys(client.state())
+    with Client() as client:
+        assert keys(client.state()) == before and before["bull"] == "w"
+        client("undo")
+        assert client("undo")["tile"]["label"] == "cat" and keys(client.state())["cow"] == "w"
+
+
+def test_predictions_follow_when_one_class_is_left(cli, folder):
+    cli("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+    with Client() as client:
+        client.state()
+        for name in "one", "two":
+            client("rename_class", old=name)
+    assert set(pd.read_csv("run/predictions.csv").label.dropna()) == {"zero"} and not Path("run/model.npz").exists()
+
+
+@pytest.mark.parametrize("options", ["--class-prior zero=1 --class-prior one=2 --class-prior two=3", "--method src"])
+def test_a_refit_here_is_the_one_that_the_command_would_make(cli, folder, digits, options):
+    np.save("more.npy", digits.images[digits.y < 3][150:] / 17)
+    options = options.split() + ([] if "src" in options else ["--unlabeled", "more.npy", "--features", "pixels"])
+    cli("fit", "pile", "--labels", "labels.csv", *options)
+    with Client() as client:
+        client.state()
+        client("label", row=20, label=folder["020.png"])
+        assert all(tile["row"] < 150 for tile in client.tiles("alike", row=0)[1])
+    from_app = Path("run/predictions.csv").read_text()
+    assert "From 10 labels" in cli("fit", "pile", "--labels", "labels.csv", *options)
+    assert Path("run/predictions.csv").read_text() == from_app

@@ -101,8 +101,23 @@ def test_only_a_refit_that_changes_the_predictions_voids_the_certificate(cli, au
     assert main(list(FIT)) == 0 and "are void" in capsys.readouterr().err
     assert "not known yet" in report()
     assert "predictions have changed" in cli("export", "run", "-o", "sorted", "--certified", status=2)
-    for result in evaluate(), evaluate():
-        assert result["certified"] is None and "predictions have changed" in result["notes"]
+    assert "trained on every one" in cli(*EVALUATE, "audit.csv", status=2)
+    assert {row["id"]: row["label"] for row in rows("labels.csv")}.items() >= labels.items()
+
+
+def test_answers_that_come_after_a_refit_prove_nothing_and_are_kept(cli, guesses, evaluate):
+    cli("audit", "run", "-n", 30)
+    cli(*FIT, "--method", "linear")
+    write("audit.csv", answers := {row["id"]: guesses[row["id"]] for row in rows("audit.csv")})
+    result = evaluate()
+    assert result["certified"] is None and "predictions have changed" in result["notes"]
+    assert "From 39 labels" in cli(*FIT) and answers.keys() <= {row["id"] for row in rows("labels.csv")}
+
+
+def test_answers_outlast_a_refit_that_comes_before_evaluate(cli, audit):
+    labels, _ = audit(30, n_wrong=30)
+    cli(*FIT, "--method", "linear")
+    assert {row["id"] for row in rows("run/predictions.csv") if row["label"] == "other"} >= labels.keys()
 
 
 def test_rows_that_were_drawn_for_other_predictions_are_not_asked_for_again(cli, guesses):
@@ -161,10 +176,11 @@ def test_second_thoughts_and_other_precisions_are_remarked(audit, evaluate, gues
     assert "changed since they were first evaluated: 9" in evaluate()["notes"]
 
 
-@pytest.mark.parametrize("content", ["", "[1]", "mine"])
-def test_evaluate_outlives_a_record_that_it_cannot_read(audit, evaluate, content):
-    audit(80)
-    Path("run/audit-record.json").write_text(content)
+@pytest.mark.parametrize(("content", "seed"), [("", 0), ("mine", 1)])
+def test_evaluate_outlives_a_ledger_that_it_cannot_read(audit, evaluate, content, seed):
+    audit(80, "--seed", seed)
+    Path("run/ledger.sqlite").write_text(content)
     result = evaluate()
-    assert (result["accuracy"], result["certified"]) == (1, None) and "cannot be read" in result["notes"]
-    assert not content or Path("run/audit-record.json").read_text() == content
+    assert result["accuracy"] == 1 and "is damaged" in result["notes"]
+    assert bool(result["certified"]) == (seed == 0)  # whose draw can be told again
+    assert Path("run/ledger.kept.sqlite").read_text() == content

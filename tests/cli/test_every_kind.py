@@ -23,6 +23,7 @@ from selftaught.cli.fit import Method
 from tests.app.client import Client
 from tests.made_up import orders, sentences
 
+pytestmark = pytest.mark.usefixtures("remembered_views")
 NAMES, N_SAMPLES, N_LABELED = ["zero", "one", "two"], 60, 9
 PAPERS_METHODS = ["self-taught", "src", "bootstrap"]
 LOOP = [
@@ -191,7 +192,7 @@ def resume_in_app(data, truth):
         tiles = client.tiles("surest")[1]
         assert np.mean([tile["guess"] == truth[tile["id"]] for tile in tiles]) > 0.7
         assert client("explain", row=tiles[0]["row"])["mix"]
-        assert tile.get("fields") or Image.open(io.BytesIO(client.worker.desk.tiles.picture(tile["row"], 320)[0])).width
+        assert tile.get("fields") or Image.open(io.BytesIO(client.worker.app.tiles.picture(tile["row"], 320)[0])).width
 
 
 @pytest.mark.parametrize("form", RECORD_FORMS)

@@ -1,6 +1,7 @@
 import csv
 import errno
 import json
+import os
 import shutil
 from pathlib import Path
 
@@ -182,8 +183,8 @@ def test_arrays_become_pictures_or_rows(cli, digits):
     np.testing.assert_array_equal(Image.open("sorted/7/07.png"), images[7])
     np.savez("rows.npz", X=digits.X[:100], y=digits.few[:100])
     cli("fit", "rows.npz")
-    cli(*EXPORT)
-    samples, labels, _ = read_data("sorted/rows.npz")
+    cli("export", "run", "-o", "rows")
+    samples, labels, _ = read_data("rows/rows.npz")
     np.testing.assert_array_equal(samples, digits.X[:100])
     assert labels.tolist() == [row["label"] for row in rows("run/predictions.csv")]
 
@@ -203,3 +204,73 @@ def test_texts_come_back_with_their_labels(cli, data):
     samples, labels, _ = read_data("sorted" if data == "texts" else "sorted/rows.csv")
     guesses = [row["label"] for row in rows("run/predictions.csv")]
     assert sorted(zip(samples, labels)) == sorted(zip(read_data(data).samples, guesses))
+
+
+@pytest.mark.parametrize(("data", "run", "what"), [("pile", "other", "run"), ("turned", "run", "pile")])
+def test_another_runs_or_piles_export_is_left_alone(cli, folder, data, run, what):
+    cli(*FIT)
+    cli(*EXPORT)
+    before = files("sorted")
+    for name, label in list(folder.items())[:30]:
+        Path("turned", label).mkdir(parents=True, exist_ok=True)
+        Image.open(f"pile/{name}").rotate(90).save(f"turned/{label}/{name}")
+    cli("fit", data, *(FIT[2:] if data == "pile" else FIT[4:]), "-o", run)
+    assert f"another {what}" in cli("export", run, "-o", "sorted", status=2) and files("sorted") == before
+
+
+@pytest.mark.parametrize("options", [[], ["--link"]])
+def test_the_last_copy_of_a_file_is_never_removed(cli, folder, options):
+    cli(*FIT)
+    cli(*EXPORT)
+    originals = files("pile")
+    Path("pile/100.png").rename("100.png")
+    Image.open("pile/000.png").rotate(90).save("pile/000.png")
+    cli(*FIT)
+    for _ in range(2):
+        cli(*EXPORT, *options)
+        exported = [content for name, content in files("sorted").items() if name.endswith(".png")]
+        assert sorted(exported) == sorted([*originals.values(), Path("pile/000.png").read_bytes()])
+    Path("100.png").rename("pile/back.png")
+    cli(*FIT)
+    cli(*EXPORT, *options)
+    assert not list(Path("sorted").glob("*/100.png")) and list(Path("sorted").glob("*/back.png"))
+
+
+def test_rows_that_have_left_the_table_stay_in_a_copy(cli):
+    lines = ["x,y,label", "0,9,a", "9,0,b", "1,8,", "8,1,", "7,7,"]
+    for some in lines[:-1], lines, lines[:3] + lines[4:]:
+        assert not Path("sorted/rows.kept.csv").exists()
+        Path("table.csv").write_text("\n".join(some))
+        cli("fit", "table.csv")
+        cli(*EXPORT)
+    assert [len(rows(f"sorted/{name}.csv")) for name in ("rows", "rows.kept")] == [4, 5]
+
+
+def test_an_export_follows_rows_that_were_sorted_after_the_fit(cli):
+    Path("table.csv").write_text("x,y,label\n0,9,a\n1,8,\n9,0,b\n8,1,\n")
+    cli("fit", "table.csv")
+    Path("table.csv").write_text("x,y,label\n9,0,b\n8,1,\n1,8,\n0,9,a\n")
+    cli(*EXPORT)
+    assert {row["x"]: row["label"] for row in rows("sorted/rows.csv")} == {"0": "a", "1": "a", "8": "b", "9": "b"}
+
+
+@pytest.mark.parametrize("data", ["pile", "pile.zip"])
+def test_files_keep_their_times_and_their_sidecars(cli, folder, data):
+    for name in "pile/100.xmp", "pile/101.png.XMP":
+        Path(name).write_text(name)
+    for file in Path("pile").iterdir():
+        os.utime(file, (1_400_000_000, 1_400_000_000))
+    shutil.make_archive("pile", "zip", "pile")
+    cli("fit", data, *FIT[2:])
+    cli(*EXPORT)
+    exported = {file.name: file for file in Path("sorted").glob("*/*")}
+    assert len(exported) == 152 and {file.stat().st_mtime for file in exported.values()} == {1_400_000_000}
+    assert exported["100.xmp"].parent == exported["100.png"].parent
+    assert exported["101.png.XMP"].read_text() == "pile/101.png.XMP"
+
+
+def test_a_blank_sample_is_never_delivered_as_sure(cli, folder):
+    Image.new("L", (8, 8)).save("pile/blank.png")
+    cli(*FIT)
+    cli(*EXPORT, "--min-confidence", 0.01)
+    assert [Path(row["file_name"]).name for row in rows("sorted-review/metadata.csv")] == ["blank.png"]

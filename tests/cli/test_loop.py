@@ -14,7 +14,8 @@ from PIL import Image
 
 from selftaught import GraphClassifier, save
 from selftaught.cli import main
-from selftaught.sorter import workspace
+from selftaught.sorter import learner, training
+from tests.made_up import labels_in
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
 
@@ -60,7 +61,7 @@ def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
         file.write(f"050.png,{folder['050.png']}\n")
     with monkeypatch.context() as patch:
         patch.delattr("selftaught.io.catalogue.decode")
-        patch.delattr("selftaught.classifiers.few_label.build_pool")
+        patch.delattr("selftaught.engine.selection.build_pool")
         assert "From 10 labels" in cli(*FIT)
         assert "5 samples await" in cli("audit", "run", "-n", 5)
     assert "Kept" not in cli(*FIT, "--fresh")
@@ -93,12 +94,12 @@ def test_training_samples_are_recognised_by_content_not_id(cli, digits):
 
 
 def test_suggest_keeps_what_was_typed(cli, folder):
-    typed = rows("labels.csv")
+    typed = labels_in("labels.csv")
     cli(*FIT)
     for output in "labels.csv", "next.csv":
         cli("suggest", "pile", "-n", 5, "--model", "run", "-o", output)
         found = rows(output)
-        assert found[:9] == typed and len({row["id"] for row in found}) == 14
+        assert {row["id"]: row["label"] for row in found[:9]} == typed and len({row["id"] for row in found}) == 14
     Path("notes.csv").write_text("id,label,note\n000.png,zero,smudged\n")
     cli("suggest", "pile", "-n", 2, "-o", "notes.csv")
     assert [row["note"] for row in rows("notes.csv")] == ["smudged", "", ""]
@@ -135,7 +136,7 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
 
     cli(*FIT)
     before = contents()
-    monkeypatch.setattr(workspace, "write_report", fill_up)
+    monkeypatch.setattr(learner, "write_report", fill_up)
     assert "No space left" in cli(*FIT, "--seed", 1, status=2)
     assert contents() == before
 
@@ -186,7 +187,7 @@ def test_a_corrected_label_outlives_the_models_memory(cli, folder):
     cli(*FIT)
     Path("fixed.csv").write_text("id,label\n000.png,two\n")
     cli("suggest", "pile", "--labels", "fixed.csv", "--model", "run", "-n", 2, "-o", "next.csv")
-    assert rows("next.csv")[0] == {"id": "000.png", "label": "two"}
+    assert labels_in("next.csv")["000.png"] == "two"
 
 
 def test_images_are_refused_by_a_model_of_flat_rows(cli, folder, digits):
@@ -243,7 +244,7 @@ def test_the_baseline_sees_the_runs_own_features(cli, rng):
 
 
 def test_a_fault_of_ours_is_not_passed_off_as_the_users(cli, folder, monkeypatch):
-    monkeypatch.setattr(workspace, "to_predictions", lambda *_: int("one"))
+    monkeypatch.setattr(training, "to_predictions", lambda *_: int("one"))
     threshold = gc.get_threshold()
     with pytest.raises(ValueError, match="invalid literal"):
         main(list(FIT))

@@ -16,6 +16,7 @@ from selftaught import read_data
 from selftaught.cli import main, options
 from selftaught.sorter import evaluation, labelling
 from tests.cli.test_loop import rows
+from tests.made_up import labels_in, without_keys
 
 FIT = "fit", "pile", "--labels", "labels.csv", "--features", "pixels"
 
@@ -43,20 +44,20 @@ def test_a_labels_file_only_gains_rows(cli, folder, command):
     own = b'Round one\r\nWho;File_Name;Label\r\n"Ann; Bo";148.png;\r\n\r\nCy;149.png;one\r\n'
     Path("own.csv").write_bytes(own)
     cli(*command, "-n", 2, "-o", "own.csv")
-    written = Path("own.csv").read_bytes()
+    written = without_keys("own.csv").encode()
     assert written.startswith(own) and written.count(b".png;\r\n") == 3
 
 
 def test_labels_saved_while_the_page_is_made_are_kept(cli, folder, monkeypatch):
     def saving_meanwhile(*arguments, **options):
         monkeypatch.setattr(labelling, "make_cards", make_cards)
-        edit("labels.csv", "id,label\n", "id,label\n140.png,new\n")
+        edit("labels.csv", "\n", "\n140.png,new\n")
         return make_cards(*arguments, **options)
 
     make_cards = labelling.make_cards
     monkeypatch.setattr(labelling, "make_cards", saving_meanwhile)
     cli("suggest", "pile", "-n", 2, "--features", "pixels")
-    assert rows("labels.csv")[0] == {"id": "140.png", "label": "new"} and len(rows("labels.csv")) == 12
+    assert labels_in("labels.csv")["140.png"] == "new" and len(rows("labels.csv")) == 12
 
 
 @pytest.mark.parametrize("output", [("-o", "labels.csv"), ("--labels", "labels.csv", "-o", "next.csv")])
@@ -120,24 +121,27 @@ def test_a_labeled_file_that_has_changed_is_named(notes, folder, command):
     notes(*FIT)
     Image.new("L", (8, 8), 9).save("pile/100.png")
     Image.open("pile/101.png").rotate(90).save("pile/003.png")
-    assert "under their labels in labels.csv (1): '003.png'." in notes(*command)
+    assert "suspect until you confirm them in the app (1): '003.png'." in notes(*command)
 
 
-def test_rows_that_have_shifted_under_their_labels(notes, digits):
-    Path("labels.csv").write_text("id,label\n" + "".join(f"{row},{digits.y[row]}\n" for row in range(10)))
-    for X in digits.X[:100], np.delete(digits.X[:100], 4, axis=0):
-        np.save("X.npy", X)
-        said = notes("fit", "X.npy", "--labels", "labels.csv", "--features", "raw")
-    assert "(6)" in said and "What was '5' is now '4'" in said
-
-
-@pytest.mark.parametrize(("successor", "status"), [("003.png", 0), ("100.png", 2)])
-def test_a_label_follows_a_moved_file_but_never_passes_to_a_namesake(cli, folder, successor, status):
+@pytest.mark.parametrize(("successor", "n_labels"), [("003.png", 9), ("100.png", 8)])
+def test_a_label_follows_a_moved_file_but_never_passes_to_a_namesake(cli, folder, successor, n_labels):
     cli(*FIT)
     Path("pile/june").mkdir()
     shutil.copy(f"pile/{successor}", "pile/june/003.png")
     Path("pile/003.png").unlink()
-    assert ("has gone since the last fit" if status else "From 9 labels") in cli(*FIT, status=status)
+    for _ in range(2):
+        assert f"From {n_labels} labels" in cli(*FIT)
+        assert (rows("run/predictions.csv")[-1]["status"] == "labeled") == (n_labels == 9)
+
+
+def test_a_class_name_cannot_drive_the_terminal(cli, folder, capsys):
+    Path("labels.csv").write_text(Path("labels.csv").read_text().replace("zero", "\x1b]0;zero\x07\x9b2J"), "utf-8")
+    Path("more.csv").write_text("id,label\n100.png,\x1b[31mred\n")
+    Path("pile/\x1b[2J.png").touch()
+    assert main(list(FIT)) == main(["evaluate", "run", "pile", "--labels", "more.csv"]) == 0
+    printed = "".join(capsys.readouterr())
+    assert printed.replace("\n", "").isprintable() and all(f"\\x1b{rest}" in printed for rest in ("]0", "[31m", "[2J"))
 
 
 def test_copies_in_a_test_set_are_noted_and_lookalikes_are_not(notes, folder, digits):
@@ -162,7 +166,7 @@ def test_evaluate_records_nothing_in_a_run_that_was_refitted_meanwhile(cli, fold
     measure = evaluation._measure
     monkeypatch.setattr(evaluation, "_measure", refitting_meanwhile)
     assert "was fitted again" in cli("evaluate", "run", "pile", "--labels", "more.csv", status=2)
-    assert not Path("run/audit-record.json").exists()
+    assert "not known yet" in Path("run/report.html").read_text("utf-8")
 
 
 def test_a_console_that_is_not_utf8(cli, folder):

@@ -1,5 +1,6 @@
 """Each base learner on planted classes, and what it takes to add one."""
 
+from copy import copy
 from typing import NamedTuple
 
 import numpy as np
@@ -87,9 +88,9 @@ def test_a_new_base_learner_gets_an_equal_share_through_fit_quick_refit_and_savi
         np.testing.assert_allclose(scores, (6 * others + total * scorer.scores(placed)) / 7, atol=1e-4)
 
     assert_toy_has_its_share(digits.few[:400])
-    assert model._revise(ArraySamples(X), more)
+    model._fit_pool(model.pool_, ArraySamples(X), more, copy(model))
     monkeypatch.undo()
-    assert without._revise(ArraySamples(X), more)
+    without._fit_pool(without.pool_, ArraySamples(X), more, copy(without))
     assert_toy_has_its_share(more)
 
     save(model, tmp_path / "model.npz")  # and it opens without the toy, whose scores are part of the sum

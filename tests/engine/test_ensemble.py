@@ -1,5 +1,7 @@
 """The ensemble's weights, its prior, and its quick refit."""
 
+from copy import copy
+
 import numpy as np
 import pytest
 
@@ -96,7 +98,8 @@ def test_a_quick_refit_is_a_full_one_with_the_old_weights(digits, rows, monkeypa
     targets = np.where(np.isin(np.arange(600), rows), digits.y, -1)
     quick, full = fitted(digits.X, digits.few), fitted(digits.X, targets)
     before, weights = quick.pool_details_.probabilities, quick.ensemble_.warm_start.weights
-    assert quick._revise(ArraySamples(digits.X), targets)
+    quick._fit_pool(quick.pool_, ArraySamples(digits.X), targets, copy(quick))
+    assert quick.ensemble_.warm_start.weights is weights
     assert np.mean(quick.transduction_ == full.transduction_) > 0.98
 
     monkeypatch.setattr(training, "_find_weights", lambda *_: weights)
@@ -109,4 +112,5 @@ def test_a_quick_refit_is_a_full_one_with_the_old_weights(digits, rows, monkeypa
 def test_a_new_class_needs_a_full_refit():
     X, y = blobs()
     model = fitted(X, first_of_each(np.where(y < 2, y, -1), 2))
-    assert not model._revise(ArraySamples(X), first_of_each(y, 2))
+    model._fit_pool(model.pool_, ArraySamples(X), first_of_each(y, 2), copy(model))
+    np.testing.assert_array_equal(model.transduction_, fitted(X, first_of_each(y, 2)).transduction_)

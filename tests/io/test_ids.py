@@ -10,6 +10,7 @@ from selftaught import read_data
 from selftaught.io.labels import read_labels
 from selftaught.io.labels_file import LabelsFile
 from tests.io.test_images import put
+from tests.made_up import dataset_of
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -82,10 +83,10 @@ def test_a_stem_that_two_files_share_is_refused(labels_of):
 def test_a_table_keeps_its_own_ids_beside_a_column_of_images(tmp_path):
     file = tmp_path / "labels.csv"
     file.write_text("id,image,label\n1,x.png,a\n")
-    assert read_labels(file, ["0", "1"]).labels.tolist() == [None, "a"]
-    assert LabelsFile(file, ["0", "1"]).labels == {"1": "a"}
+    assert read_labels(file, dataset_of(["0", "1"])).labels.tolist() == [None, "a"]
+    assert [(entry.name, entry.label) for entry in LabelsFile(file, ["0", "1"]).entries] == [("1", "a")]
 
 
 def test_ids_that_hold_a_zips_names_as_they_were_once_garbled(tmp_path):
     (tmp_path / "labels.csv").write_text("id,label\n" + "Käse/1.png,a\n".encode().decode("cp437"), "utf-8")
-    assert read_labels(tmp_path / "labels.csv", ["Brot/1.png", "Käse/1.png"]).labels.tolist() == [None, "a"]
+    assert read_labels(tmp_path / "labels.csv", dataset_of(["Brot/1.png", "Käse/1.png"])).labels.tolist() == [None, "a"]

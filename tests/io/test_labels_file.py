@@ -3,15 +3,19 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from selftaught.base.errors import InputError
-from selftaught.io.labels import read_label_rows
-from selftaught.io.labels_file import LabelsFile
+from selftaught.io.labels import read_entries
+from selftaught.io.labels_file import LabelsFile, SavedMeanwhile
+
+
+def labels_in(path):
+    return {entry.name: entry.label for entry in read_entries(path)[0]}
 
 
 def test_rows_that_are_not_changed_stay_as_typed(tmp_path):
     path = tmp_path / "labels.csv"
     path.write_bytes(b'Survey\r\nnote;File;Class\r\n"two\r\nlines";a.png;"cat"\r\n\r\nblurred;b.png;dog\r\n;c.png')
     file = LabelsFile(path)
-    assert file.labels == {"a.png": "cat", "b.png": "dog", "c.png": ""}
+    assert labels_in(path) == {"a.png": "cat", "b.png": "dog", "c.png": ""}
     file.set("c.png", "=1+1")
     file.set("d;.png", "owl")
     file.remove("b.png")
@@ -31,12 +35,14 @@ def test_a_row_that_says_nothing_else_goes_with_its_label(tmp_path):
     assert file.path.read_text() == "id,label\nb,dog\n"
 
 
-def test_an_edit_from_outside_is_noticed(tmp_path):
+def test_an_edit_from_outside_is_never_overwritten(tmp_path):
     file = LabelsFile(tmp_path / "labels.csv")
     file.save()
-    assert not file.is_stale()
+    file.save()
     file.path.write_text("id,label\na,cat\n")
-    assert file.is_stale()
+    with pytest.raises(SavedMeanwhile):
+        file.save()
+    assert labels_in(file.path) == {"a": "cat"}
 
 
 def test_a_workbook_is_refused(tmp_path):
@@ -56,7 +62,7 @@ def test_what_is_set_is_read_back(tmp_path_factory, first, second):
         for name, label in labels.items():
             file.set(name, label)
         file.save()
-    assert {name: label for _, name, label in read_label_rows(path)} == first | second
+    assert labels_in(path) == first | second
 
 
 def test_a_file_in_a_windows_code_page_keeps_its_bytes_until_a_label_needs_unicode(tmp_path):
@@ -70,4 +76,4 @@ def test_a_file_in_a_windows_code_page_keeps_its_bytes_until_a_label_needs_unico
     with pytest.warns(UserWarning, match="becomes UTF-8"):
         file.save()
     assert (tmp_path / "labels.kept.csv").read_bytes() == own + b"2;dog;\r\n"
-    assert LabelsFile(path).labels == {"1": "cat", "2": "犬"}
+    assert labels_in(path) == {"1": "cat", "2": "犬"}

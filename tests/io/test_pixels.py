@@ -11,8 +11,8 @@ import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 
 from selftaught import read_data
+from selftaught.io.opening import Source, open_dataset
 from selftaught.io.samples import CubicSize
-from selftaught.sorter.reading import DataOptions
 
 pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
@@ -145,14 +145,14 @@ def test_dim_images_are_stretched_for_people_and_a_dimmer_one_stays_dimmer(tmp_p
     (tmp_path / "cells").mkdir()
     for number, image in enumerate(images):
         tifffile.imwrite(tmp_path / "cells" / f"{number}.tif", image)
-    samples = DataOptions(tmp_path / source).open().samples
+    samples = open_dataset(Source(tmp_path / source)).samples
     means = [samples.picture(row, 64).mean() for row in range(3)]
     np.testing.assert_allclose(means, SCENE[..., 0].mean() * np.array([1, 1, 0.5]), rtol=0.05)
 
 
 def test_a_fourth_channel_is_no_transparency_to_a_network(tmp_path):
     tifffile.imwrite(tmp_path / "a.tif", DEEP[..., :4], photometric="rgb")
-    seen = DataOptions(tmp_path).open().samples.read(CubicSize(32, 48))[0]
+    seen = open_dataset(Source(tmp_path)).samples.read(CubicSize(32, 48))[0]
     np.testing.assert_array_equal(np.rint(seen * 65535), COLOUR)
 
 

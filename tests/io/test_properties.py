@@ -21,6 +21,7 @@ from selftaught.base.errors import InputError
 from selftaught.io.cells import as_label, write_csv
 from selftaught.io.labels import plain_form, read_labels
 from selftaught.io.labels_file import LabelsFile
+from tests.made_up import dataset_of
 
 # No file's name or cell holds a NUL, or ends in blanks.
 LETTERS = st.characters(codec="utf-8", exclude_characters="\0") | st.sampled_from("\r\n\t ,;|\"'=-#/\\\ufeff\u200b")
@@ -53,7 +54,7 @@ def write_by_editing(path, labels):
 def test_any_ids_and_labels_survive_and_none_is_a_formula(scratch, write, delimiter, labels):
     path = scratch / "labels.csv"
     write(path, labels)
-    assert read_labels(path, list(labels)).labels.tolist() == list(labels.values())
+    assert read_labels(path, dataset_of(list(labels))).labels.tolist() == list(labels.values())
     written = list(csv.reader(io.StringIO(path.read_bytes().decode("utf-8-sig"), newline=""), delimiter=delimiter))
     cells = [cell for row in written for cell in row if cell.startswith(tuple("=+-@\t\r"))]
     assert len(written) == len(labels) + 1 and all(cell[1:].replace(".", "").isdecimal() for cell in cells)
@@ -102,7 +103,7 @@ SPLICES = st.tuples(st.floats(0, 1), st.sampled_from([0, 1, 1, 4, 10**6]), st.bi
 
 def read(path):
     if path.name == "labels.csv":
-        return read_labels(path, ["0", "1"], path.parent)
+        return read_labels(path, dataset_of("01", path.parent))
     if path.name == "model.npz":
         return load(path)
     is_image = path.suffix in (*Image.registered_extensions(), ".heic")

@@ -11,6 +11,7 @@ from openpyxl import Workbook
 from selftaught import read_data
 from selftaught.io.cells import read_cells, write_csv
 from selftaught.io.labels import read_labels
+from tests.made_up import dataset_of
 
 IDS = ["cats/a.png", "cats/b.png", "dogs/b.png", "dogs/é.png"]
 
@@ -87,7 +88,7 @@ def test_full_width_numbers(file):
 def test_a_json_labels_file_is_told_what_form_to_take(tmp_path):
     (tmp_path / "labels.json").write_text('[\n {\n  "id": "0",\n  "label": "a"\n }\n]')
     with pytest.raises(ValueError, match="one whole object on each line"):
-        read_labels(tmp_path / "labels.json", ["0"])
+        read_labels(tmp_path / "labels.json", dataset_of(["0"]))
 
 
 def test_a_workbook(tmp_path):
@@ -132,14 +133,14 @@ def test_an_empty_cell_however_it_is_written(file, empty):
 
 
 def test_labels_are_kept_as_typed(file):
-    labels = read_labels(file("id,label\n0,NA\n1,None\n2,007\n3.0,yes\n4,\n"), list("012345")).labels
+    labels = read_labels(file("id,label\n0,NA\n1,None\n2,007\n3.0,yes\n4,\n"), dataset_of(list("012345"))).labels
     assert labels.tolist() == ["NA", "None", "007", "yes", None, None]
 
 
 def test_ids_as_people_type_them(file):
     text = "My labels\n\nNotes;Label;ID\nhm;cat;A.PNG\n;dog ;C:\\me\\pets\\dogs\\b.png\n"
     text += ";;\n;dog;./dogs/e\u0301.png\n;cat;cats/a.png\n"
-    assert read_labels(file(text), IDS).labels.tolist() == ["cat", None, "dog", "dog"]
+    assert read_labels(file(text), dataset_of(IDS)).labels.tolist() == ["cat", None, "dog", "dog"]
 
 
 @pytest.mark.parametrize(
@@ -156,7 +157,7 @@ def test_ids_as_people_type_them(file):
 )
 def test_doubtful_labels_name_their_lines(file, text, message):
     with pytest.raises(ValueError, match=message):
-        read_labels(file(text), IDS)
+        read_labels(file(text), dataset_of(IDS))
 
 
 @given(st.text("=+-@'\",;<b>1é", min_size=1))

@@ -49,7 +49,7 @@ def test_labels_outlast_a_reload_and_a_save(cli, folder, page):
     page.keyboard.type("c\nd\n")
     with page.expect_download() as download:
         page.keyboard.press("Enter")  # the last label leads to Save
-    assert "That was the last one" in page.inner_text("#end") and "undoes any edit" in page.inner_text("#notice")
+    assert "That was the last one" in page.inner_text("#end") and "lacks any edit" in page.inner_text("#notice")
     assert read_table(download.value.path()).loc[asked].label.tolist() == ["a", "b", "c", "d"]
 
 

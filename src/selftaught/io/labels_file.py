@@ -44,7 +44,7 @@ class LabelsFile:
         """In the title of the column of keys, which is added if need be. Editors and spreadsheets keep it."""
         if self._header.key_column is None:
             self._header = self._header._replace(key_column=self._header.width, width=self._header.width + 1)
-        self._edit(self._header_line, {self._header.key_column: f"{KEY_COLUMN} {stamp}".strip()})
+        self._edit(self._header_line, {self._header.key_column: f"{KEY_COLUMN}_{stamp}" if stamp else KEY_COLUMN})
         self.stamp = stamp
 
     def set(self, name: str, label: str, key: str = "") -> None:

@@ -253,7 +253,7 @@ class LabelFiles:
         reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
         if self._troubles.get(copy.path) != reason:
             self._troubles[copy.path] = reason
-            self._notes.append(f"{reason} Until then it is passed over, and labels are kept in the run's ledger.")
+            self._notes.append(f"{reason} Meanwhile that file is passed over, and labels are kept in the run's ledger.")
 
     def _behind(self, copy: LabelsCopy) -> Iterable[int]:
         self.note_changes(self.ledger.news)

@@ -12,12 +12,14 @@ from typing import Any
 import numpy as np
 from scipy.stats import binomtest
 
+from selftaught.base.errors import InputError
 from selftaught.classifiers.bootstrap import BootstrappedSRC
 from selftaught.classifiers.few_label import FewLabelClassifier
 from selftaught.classifiers.self_taught import SelfTaughtClassifier
-from selftaught.io.audit_record import AuditRecord
+from selftaught.io.audit_record import AuditRecord, Draw
 from selftaught.io.dataset import Pile
 from selftaught.io.keeping import kept_name
+from selftaught.io.labels import read_entries
 from selftaught.io.layout import used_columns
 from selftaught.io.ledger import LABEL, LEDGER, SAMPLE, SETTING, DamagedLedger, Ledger
 from selftaught.sorter.judgements import write_record
@@ -29,6 +31,7 @@ from selftaught.sorter.settings import relative_path
 from selftaught.sorter.versions import Row, Version, Versions
 
 OLD_RECORD, APP_AUDIT = "audit-record.json", "audit.csv"
+MIN_TO_RECOGNISE = 5  # rows of a draw
 MAX_CHANCE = 0.001  # that answers agree as well with predictions that are of other rows
 
 
@@ -76,6 +79,8 @@ def _rebuild(ledger: Ledger, run: Run) -> None:
     """Its labels count as a file's, so that the labels file, which is never older, has the last word."""
     outcome = Outcome.of_run(run)
     record, later = _read_old_record(run.folder / OLD_RECORD)
+    if not record.fingerprint:
+        record, later = _find_unrecorded_audit(run, outcome)
     stands = record.fingerprint == outcome.fingerprint
     if not stands and not _are_of_these_rows(record.answers, outcome):
         warnings.warn(
@@ -104,10 +109,7 @@ def _rebuild(ledger: Ledger, run: Run) -> None:
     write_record(ledger, record)
     rows = {name: Row("", sample, answers.get(name, "")) for name, sample in record.samples.items()}
     files = {APP_AUDIT, *(draw.file_name for draw in (*record.seen, *record.waiting))} if rows else set()
-    paths = [
-        next((one / name for one in (run.folder, run.folder / "..") if (one / name).is_file()), None) for name in files
-    ]
-    places = sorted(relative_path(path, run.folder) for path in paths if path)
+    places = sorted(relative_path(path, run.folder) for name in files if (path := _audit_file(run, name)))
     for place in places:
         Versions(ledger, place).record("recovery", Version(rows, pile))
     ledger.record(
@@ -131,6 +133,27 @@ def _read_old_record(path: Path) -> tuple[AuditRecord, dict[str, str]]:
     except (OSError, ValueError, LookupError, TypeError, AttributeError) as error:
         warnings.warn(f"{path} cannot be read ({error}), so its audit cannot be used.", stacklevel=2)
         return AuditRecord(""), {}
+
+
+def _find_unrecorded_audit(run: Run, outcome: Outcome) -> tuple[AuditRecord, dict[str, str]]:
+    """Format 1 kept no record, and a lost ledger leaves none. But the usual seed draws the same rows again.
+
+    Returns the audit, if the usual file is one draw, and otherwise its answers as plain labels.
+    """
+    drawn = [outcome.ids[row] for row in np.random.default_rng(0).permutation(np.flatnonzero(~outcome.is_given))]
+    with suppress(InputError, OSError):
+        entries = read_entries(_audit_file(run, APP_AUDIT) or run.folder / APP_AUDIT, outcome.ids)[0]
+        names = [entry.name for entry in entries]
+        if len(names) >= MIN_TO_RECOGNISE and set(names) == set(drawn[: len(names)]):
+            return AuditRecord(outcome.fingerprint, [Draw(APP_AUDIT, names, [])]), {}
+        if names[:MIN_TO_RECOGNISE] == drawn[:MIN_TO_RECOGNISE]:
+            return AuditRecord(""), {entry.name: entry.label for entry in entries if entry.label}
+    return AuditRecord(""), {}
+
+
+def _audit_file(run: Run, name: str) -> Path | None:
+    """A record has only its name. The app wrote it in the run, and the command usually beside it."""
+    return next((folder / name for folder in (run.folder, run.folder / "..") if (folder / name).is_file()), None)
 
 
 def _are_of_these_rows(answers: dict[str, str], outcome: Outcome) -> bool:

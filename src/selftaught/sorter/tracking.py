@@ -114,8 +114,8 @@ class Tracker:
         judged = {*self.ledger[LABEL], *self.ledger[ANSWER]}
         for samples, what in [
             (self.moved, "have other ids now, and keep their labels"),
-            (gone, "have gone, and whose labels are kept for their return"),
-            (edited, "were edited, keep their labels, and are marked as suspect until you confirm those in the app"),
+            (gone, "have gone or changed, whose labels are kept for their return"),
+            (edited, "were edited, whose labels stay but are suspect until you confirm them in the app"),
         ]:
             if names := [repr(known[sample][0]) for sample in sorted(samples) if sample in judged]:
                 self._news.append(f"Labeled samples that {what} ({len(names):,}): {first_few(names)}.")

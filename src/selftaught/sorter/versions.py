@@ -33,9 +33,9 @@ class Version(NamedTuple):
         return sum(own.get(name, "") != typed.get(name, "") for name in own.keys() | typed.keys())
 
     def is_kept_in(self, typed: Mapping[str, str]) -> bool:
-        """Whether most of the rows that the two could share have the same label."""
-        n_kept = sum(bool(row.label) and row.label == typed.get(name) for name, row in self.rows.items())
-        return 2 * n_kept > min(len(self.labels), sum(map(bool, typed.values())))
+        """Whether most of the rows that the two could share are as they were, or have only been filled in."""
+        n_kept = sum(name in typed and row.label in ("", typed[name]) for name, row in self.rows.items())
+        return 2 * n_kept > min(len(self.rows), len(typed))
 
 
 class Versions:

@@ -7,16 +7,14 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from selftaught import SparseCoder, read_data, save
-from selftaught.app.desk import VoidsAudit
-from selftaught.app.opening import open_for_labelling
-from selftaught.app.settings import Settings
-from selftaught.app.shortcuts import assign_keys
+from selftaught import Sorter, SparseCoder, read_data, save
+from selftaught.app.state import VoidsAudit
 from selftaught.base.errors import InputError
+from selftaught.sorter.shortcuts import assign_shortcuts
 from tests.app.client import Client
-from tests.made_up import sentences
+from tests.made_up import sentences, without_keys
 
-pytestmark = pytest.mark.usefixtures("cli")  # for its scratch folder
+pytestmark = pytest.mark.usefixtures("cli", "remembered_views")  # the first for its scratch folder
 
 
 @pytest.fixture
@@ -42,8 +40,8 @@ def test_from_no_labels_to_a_run_that_the_commands_take(cli, folder):
             tile = client.state()["upcoming"][0]
             client("label", row=tile["row"], label=folder[tile["id"]])
             assert saved_labels()[tile["id"]] == folder[tile["id"]]
-        learner = client.worker.desk.learner
-        client.wait_for(lambda _: learner.snapshot.atlas.pool.choice.candidates[0].held_out_accuracy > 0)  # by labels
+        learner = client.worker.app.learner
+        client.wait_for(lambda _: learner.snapshot.index.pool.choice.candidates[0].held_out_accuracy > 0)  # by labels
     from_app = pd.read_csv("run/predictions.csv")
     assert (from_app.label == from_app.id.map(folder)).mean() > 0.95
     assert "Kept the last fit's features and graph" in cli("fit", "pile", "--labels", "labels.csv")
@@ -56,7 +54,7 @@ def test_undo_and_redo_reach_the_file_and_spare_edits_made_elsewhere(client, fol
     client("label_places", list=number, places=[0, 1], label="ZERO ")
     assert [saved_labels()[tile["id"]] for tile in tiles[:2]] == ["zero", "zero"]
     client("undo")
-    assert Path("labels.csv").read_text() == before
+    assert without_keys("labels.csv") == before
     client("undo", redo=True)
     edited = Path("labels.csv").read_text().replace(f"{tiles[0]['id']},zero", f"{tiles[0]['id']},one")
     Path("labels.csv").write_text(edited)
@@ -69,7 +67,7 @@ def test_edits_to_the_file_are_taken_in_and_its_other_columns_kept(client):
     assert given(client.state()) == {"cat": 1, "dog": 1}
     client("label", row=0, label="dog")
     client("label", row=5, label="cat")
-    assert Path("labels.csv").read_text() == "who;label;file\nann;dog;pile\\000.png\n;dog;001.png\n;cat;005.png\n"
+    assert without_keys("labels.csv") == "who;label;file\nann;dog;pile\\000.png\n;dog;001.png\n;cat;005.png\n"
     assert {tile["guess"] for tile in client.tiles("surest")[1]} == {"cat", "dog"}
 
 
@@ -78,25 +76,39 @@ def test_a_label_that_is_blanked_in_the_file_is_gone(client):
     assert given(client.state()) == {"one": 1} and not client.state()["has_model"]
 
 
-def test_a_broken_file_is_named_and_left_alone(client):
+@pytest.mark.filterwarnings("ignore:labels.csv, line 11")
+def test_a_broken_file_is_named_and_left_alone_and_no_label_waits_for_it(client):
     good = Path("labels.csv").read_text()
     Path("labels.csv").write_text(f"{good}nowhere.png,one\n")
-    assert "'nowhere.png' is not in the data" in client.state()["trouble"]
-    with pytest.raises(InputError, match="Nothing can be saved"):
-        client("label", row=20, label="one")
+    assert "'nowhere.png' is not in the data" in client("label", row=20, label="one")["state"]["trouble"]
     assert Path("labels.csv").read_text() == f"{good}nowhere.png,one\n"
-    Path("labels.csv").write_text(good)
-    assert client("label", row=20, label="one")["state"]["trouble"] is None
+    Path("labels.csv").write_text(f"{good}021.png,two\n")
+    assert client.state()["trouble"] is None
+    assert saved_labels().items() >= {("020.png", "one"), ("021.png", "two")}
 
 
-def test_a_change_that_cannot_be_written_is_not_kept(client, monkeypatch):
-    def fail(*_):
-        raise PermissionError(13, "Permission denied")
+@pytest.mark.filterwarnings("ignore:labels.csv")
+def test_a_file_that_excel_holds_is_written_once_it_is_free(client, monkeypatch):
+    def fail(*_, **__):
+        raise PermissionError(13, "Permission denied", "labels.csv")
 
-    with monkeypatch.context() as patch, pytest.raises(PermissionError):
+    with monkeypatch.context() as patch:
         patch.setattr("selftaught.io.labels_file.replacing", fail)
-        client("label", row=20, label="lost")
-    assert "lost" not in given(client("label", row=21, label="one")["state"]) and "lost" not in saved_labels().values()
+        state = client("label", row=20, label="kept")["state"]
+        assert "kept" in given(state) and "Permission denied" in state["trouble"] and "020.png" not in saved_labels()
+    assert client.state()["trouble"] is None and saved_labels()["020.png"] == "kept"
+
+
+def test_a_change_that_the_ledger_cannot_take_is_not_kept(client):
+    with client.worker.app.lock:
+        connection = client.worker.app.judgements.ledger._connection
+        action = "BEGIN SELECT RAISE(ABORT, 'full'); END"
+        connection.execute(f"CREATE TEMP TRIGGER no BEFORE INSERT ON facts WHEN new.subject = 'label' {action}")
+        with pytest.raises(OSError, match="cannot be used"):
+            client("label", row=20, label="lost")
+        connection.execute("DROP TRIGGER no")
+    assert "lost" not in given(client("label", row=21, label="one")["state"])
+    assert "020.png" not in saved_labels() and saved_labels()["021.png"] == "one"
 
 
 def test_a_list_keeps_its_guesses_and_confirming_takes_those(client):
@@ -137,7 +149,7 @@ def test_a_guess_is_explained_by_the_mix_that_the_lasso_gives(client, folder):
     weights = np.array([part["weight"] for part in mix])
     assert 1 < len(mix) < 20 and np.isclose(weights.sum(), 1) and (np.diff(weights) <= 0).all()
     assert {folder[part["id"]] for part in mix} == {tile["guess"]}
-    space = client.worker.desk.learner.snapshot.atlas.pool.leading
+    space = client.worker.app.learner.snapshot.index.pool.leading
     own, *parts = space.index.points[space.nodes[[tile["row"], *(part["row"] for part in mix)]]]
     mixed = weights @ parts
     assert mixed @ own / np.linalg.norm(mixed) > max(np.array(parts) @ own)
@@ -193,7 +205,6 @@ def test_a_certificate_lasts_through_new_labels_and_a_restart_but_not_a_refit(cl
             client("export", folder="sorted", certified=True)
 
 
-@pytest.mark.filterwarnings("ignore:From the first change on")
 @pytest.mark.parametrize("options", ["--features pixels --max-side 6 --exclude 14*", "--method src"])
 def test_a_run_of_the_commands_is_resumed_as_it_was_left(cli, folder, options):
     Path("labels.csv").rename("elsewhere.csv")
@@ -236,10 +247,12 @@ def test_a_class_needs_a_readable_name(client, name):
 
 
 def test_keys_follow_the_names_and_stay_put():
-    keys = assign_keys(["cat", "cow", "7", "12", "犬"], {})
+    keys = assign_shortcuts(["cat", "cow", "7", "12", "犬"], {})
     assert keys == {"cat": "c", "cow": "o", "7": "7", "12": "a", "犬": "1"}
-    assert assign_keys(["cow", "crab"], keys) == {"cow": "o", "crab": "c"}
-    assert len(set(assign_keys([f"class {number}" for number in range(62)], {}).values()) - {""}) == 62
+    assert assign_shortcuts(["cow", "crab"], keys) == keys | {"crab": "r"}  # and not the key that was the cat's
+    keys = assign_shortcuts([f"class {number}" for number in range(62)], {})
+    assert len(set(keys.values()) - {""}) == 62
+    assert assign_shortcuts([*list(keys)[1:], "new"], keys) == keys | {"class 0": None, "new": keys["class 0"]}
 
 
 def test_a_model_file_that_is_no_run_is_kept_once(cli, folder):
@@ -247,5 +260,5 @@ def test_a_model_file_that_is_no_run_is_kept_once(cli, folder):
     save(SparseCoder(np.eye(2), alpha=1), "run/model.npz")
     for _ in range(2):
         with pytest.warns(UserWarning, match="kept as"):
-            open_for_labelling(Settings(Path("pile"), Path("labels.csv"), Path("run")))
+            Sorter("pile", "run").close()
     assert [file.read_bytes() for file in Path("run").glob("model.kept*")] == [Path("run/model.npz").read_bytes()]

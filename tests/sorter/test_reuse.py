@@ -1,19 +1,17 @@
-"""The workspace, and the feature store beneath it."""
+"""What a refit keeps of the last one, and the feature store beneath it."""
 
 import csv
 import shutil
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
-from selftaught.engine.selection import SelectionSettings
-from selftaught.networks.hub import Consent
-from selftaught.sorter.fitting import open_workspace
-from selftaught.sorter.reading import DataOptions
-from selftaught.sorter.recipe import Recipe
+from selftaught import Sorter
 from selftaught.views.shapes import ShapeView
+from tests.made_up import labels_in, sentences
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "contrast")
 
@@ -42,23 +40,24 @@ def add_images(n):
 
 
 def test_a_quick_refit_follows_the_labels_as_a_full_one_does(cli, folder):
-    workspace = open_workspace(DataOptions(Path("pile"), Path("labels.csv")), Path("run"), Recipe())
-    truth, before = np.array(list(folder.values())), workspace.refit(quick=True)
-    pool = workspace.model.pool_
-    (row,) = workspace.suggest(1, SelectionSettings("auto", "knn", Consent(), seed=0, n_jobs=None))
-    workspace.label(row, truth[row])
-    quick, again, full = workspace.refit(quick=True), workspace.refit(quick=True), workspace.refit()
-    assert quick.labeled[row] and not before.labeled[row] and workspace.model.pool_ is pool
+    with Sorter("pile", "run", labels="labels.csv") as sorter:
+        trainer, labels, truth = sorter.learner.trainer, dict(sorter.judgements.labels), np.array(list(folder.values()))
+        row = sorter.dataset.row_of[sorter.ask(1)[0]]
+    first, before = trainer.fit(labels)
+    labels[row] = str(truth[row])
+    model, quick = trainer.fit(labels, last=first)
+    again, full = trainer.fit(labels, last=model)[1], trainer.fit(labels)[1]
+    assert quick.labeled[row] and not before.labeled[row] and model.pool_ is first.pool_
     assert np.mean(quick.label == full.label) >= 0.99 and np.mean(quick.label == truth) > 0.9
     np.testing.assert_array_equal(quick.nearest_labeled, again.nearest_labeled)  # which looks at every label anew
     np.testing.assert_allclose(quick.novelty, again.novelty, atol=1e-5)
     assert not np.array_equal(quick.confidence, before.confidence)
 
-    workspace.label(np.flatnonzero(workspace.labels == "two"), "deux")
-    assert set(workspace.refit(quick=True).label) == {"zero", "one", "deux"}
-    workspace.label(row, None)
-    assert not workspace.refit(quick=True).labeled[row]
-    assert len(workspace.audit(1000, seed=0, taken=[100])) == 150 - 9 - 1
+    labels = {row: label.replace("two", "deux") for row, label in labels.items()}
+    model, renamed = trainer.fit(labels, last=model)
+    assert set(renamed.label) == {"zero", "one", "deux"}
+    del labels[row]
+    assert not trainer.fit(labels, last=model)[1].labeled[row]
 
 
 def test_a_folder_that_grows_costs_only_its_new_files(cli, folder, extracted):
@@ -82,7 +81,8 @@ def test_other_data_in_the_same_run_is_learned_afresh(cli, folder):
     cli(*FIT)
     for name in folder:
         Image.open(f"pile/{name}").rotate(90).save(f"pile/{name}")
-    assert "all was learned again" in cli(*FIT)
+    assert "--ids same" in cli(*FIT, status=2)
+    assert "all was learned again" in cli(*FIT, "--ids", "same")
     assert len(list(Path("run/.selftaught-cache").glob("features-contrast-*"))) == 1
     assert "options differ" in cli(*FIT[:4])
 
@@ -142,4 +142,16 @@ def test_labels_saved_while_suggest_runs_are_kept(cli, folder, monkeypatch):
 
     monkeypatch.setattr(ShapeView, "extract", saving_meanwhile)
     cli("suggest", "pile", "-n", 3)
-    assert Path("labels.csv").read_text("utf-8-sig").splitlines()[1:3] == ["000.png,zero", "140.png,new"]
+    assert labels_in("labels.csv") == {"000.png": "zero", "140.png": "new"}
+
+
+def test_the_cache_stays_in_proportion_to_data_that_keeps_changing(cli):
+    texts, topics = sentences(1000)
+    sizes = []
+    for start in range(0, 900, 60):
+        rows = [*range(9), *range(9 + start, 150 + start)]
+        frame = pd.DataFrame({"text": [texts[row] for row in rows], "label": topics[:9] + [None] * (len(rows) - 9)})
+        frame.to_csv("texts.csv", index=False)
+        assert ("Kept the last fit's" in cli("fit", "texts.csv", "--features", "words")) == bool(start)
+        sizes.append(sum(file.stat().st_size for file in Path("run/.selftaught-cache").glob("features-*")))
+    assert max(sizes) < 1.5 * sizes[0]
