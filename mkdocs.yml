@@ -3,6 +3,7 @@ theme: readthedocs
 nav:
   - index.md
   - app.md
+  - labels.md
   - tutorial.md
   - choosing.md
   - delivering.md

@@ -12,7 +12,7 @@ from experiments.harness import Run
 from selftaught import Sorter
 
 run = Run("results/app.md", __doc__)
-SIZES = (100, 2000, 100_000)
+SIZES = (100, 1900, 100_000)
 
 
 def saving():
