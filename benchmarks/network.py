@@ -13,9 +13,9 @@ from benchmarks.pipeline import command
 from experiments.datasets import folder, unpacked
 from experiments.harness import Run
 from selftaught.base.rows import dots, unit_rows
-from selftaught.io.opening import Source, open_dataset
-from selftaught.networks.dinov2 import IMAGE_SIDE, WEIGHTS
+from selftaught.data.source import Source, open_dataset
 from selftaught.views.dinov2 import Dinov2
+from selftaught.views.networks.dinov2 import IMAGE_SIDE, WEIGHTS
 
 BATCH = 8
 

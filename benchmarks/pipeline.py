@@ -25,7 +25,7 @@ def command(*arguments):
     """Seconds taken and text printed. The libraries are loaded first, as they are for the peer."""
     import faiss  # noqa: F401
 
-    import selftaught.sorter.fitting  # noqa: F401
+    import selftaught.sorter.jobs.fitting  # noqa: F401
     from selftaught.cli import main
 
     with (
@@ -85,7 +85,7 @@ def refits():
         "`selftaught fit`, on a folder of PNG files": fit_and_refit(n_images, True),
         "`selftaught fit`, on a `.npy` file": fit_and_refit(n_images, False),
     }
-    start = [sys.executable, "-c", "import selftaught.cli, selftaught.sorter.fitting"]
+    start = [sys.executable, "-c", "import selftaught.cli, selftaught.sorter.jobs.fitting"]
     loading = race({"start": lambda: subprocess.run(start, check=True)}, run.size(3, 1))["start"][0]
     rows = [
         [name, f"{first:.1f}", f"{again:.1f}", f"{again / first:.3f}", f"{(again + loading) / (first + loading):.3f}"]

@@ -69,10 +69,10 @@ def natural_patches(n, side, seed=0):
 
 def font_characters(n, seed=0):
     """Letters at 28x28, from the DejaVu and Computer Modern fonts that Matplotlib ships."""
-    rng, shelf = np.random.default_rng(seed), Path(matplotlib.get_data_path(), "fonts", "ttf")
+    rng, cache_key = np.random.default_rng(seed), Path(matplotlib.get_data_path(), "fonts", "ttf")
     files = [
-        *sorted(shelf.glob("DejaVu*.ttf")),
-        *(shelf / f"cm{name}10.ttf" for name in ("b", "r", "ss", "tt")),
+        *sorted(cache_key.glob("DejaVu*.ttf")),
+        *(cache_key / f"cm{name}10.ttf" for name in ("b", "r", "ss", "tt")),
     ]
     fonts = [ImageFont.truetype(file, size) for file in files if "Display" not in file.name for size in (20, 23, 26)]
     images = []

@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from experiments.piles import IMAGES
-from selftaught.engine.base_learners import BASE_LEARNERS
-from selftaught.engine.weighting import Weights, find_levels, term_names, weights_from
+from selftaught.model.base_learners import BASE_LEARNERS
+from selftaught.model.weighting import Weights, find_levels, term_names, weights_from
 
 # The terms that each level may use.
 LAYOUT = {

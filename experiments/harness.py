@@ -8,7 +8,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 
-from selftaught.io.samples import ArraySamples
+from selftaught.data.samples import ArraySamples
 
 ROOT = Path(__file__).parent.parent
 

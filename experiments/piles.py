@@ -12,14 +12,14 @@ from selftaught import FewLabelClassifier
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.labels import encode_labels
 from selftaught.base.validation import draw_seed
-from selftaught.classifiers.inputs import for_views
-from selftaught.classifiers.suggestion import suggest_among
-from selftaught.engine.index import build_index
-from selftaught.engine.selection import SelectionSettings, index_pool
-from selftaught.io.cache import Cache
-from selftaught.io.opening import Source, open_dataset
-from selftaught.networks.hub import Consent
+from selftaught.data.source import Source, open_dataset
+from selftaught.estimators.inputs import for_views
+from selftaught.estimators.suggestion import suggest_among
+from selftaught.model.index import build_index
+from selftaught.model.selection import SelectionSettings, index_pool
+from selftaught.storage.cache import Cache
 from selftaught.views import VIEWS, view_type
+from selftaught.views.networks.hub import Consent
 
 IMAGES = ("imagenette", "flowers", "trashnet", "CIFAR", "eurosat", "steel", "malaria", "solar-cells")
 IMAGES += ("signs", "kuzushiji", "alphabets")
@@ -85,7 +85,7 @@ def sharing_work():
             stack.enter_context(patch.object(view_type(name), "fit", recall))
         for module in "selection", "pool":
             recall = remembering(build_index, lambda *given: given)
-            stack.enter_context(patch(f"selftaught.engine.{module}.build_index", recall))
+            stack.enter_context(patch(f"selftaught.model.{module}.build_index", recall))
         yield
 
 

@@ -21,10 +21,10 @@ from experiments.fitting import Problem, refit_for_texts
 from experiments.harness import ROOT, Run
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
-from selftaught.engine import weighting
-from selftaught.engine.fitted import FITTED
-from selftaught.engine.linear import quiet_sklearn
-from selftaught.io.samples import ArraySamples
+from selftaught.data.samples import ArraySamples
+from selftaught.model import weighting
+from selftaught.model.fitted import FITTED
+from selftaught.model.linear import quiet_sklearn
 
 run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])

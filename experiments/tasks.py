@@ -8,13 +8,13 @@ from sklearn import datasets
 from experiments.datasets import mnist, split, yale
 from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, pile
 from selftaught.base.rows import unit_rows
-from selftaught.engine.base_learners import fit_base_learners
-from selftaught.engine.index import build_index
-from selftaught.engine.meta_features import measure_meta_features
-from selftaught.engine.propagation import NodeLabels, propagate
-from selftaught.engine.selection import list_spaces
-from selftaught.engine.weighting import space_terms
-from selftaught.io.samples import ArraySamples
+from selftaught.data.samples import ArraySamples
+from selftaught.model.base_learners import fit_base_learners
+from selftaught.model.index import build_index
+from selftaught.model.meta_features import measure_meta_features
+from selftaught.model.propagation import NodeLabels, propagate
+from selftaught.model.selection import list_spaces
+from selftaught.model.weighting import space_terms
 from selftaught.views import VIEWS, view_type
 
 # Labels a class, whether they are dealt evenly or at random, and the number of draws.

@@ -16,7 +16,7 @@ from sklearn.manifold import TSNE
 
 from experiments.harness import ROOT, embed
 from selftaught import FewLabelClassifier, sparse_encode
-from selftaught.features.atom_images import mosaic
+from selftaught.sparse.atom_images import mosaic
 
 PAGE, PICTURES = ROOT / "docs" / "tutorial.md", ROOT / "docs" / "pictures"
 

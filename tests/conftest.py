@@ -19,10 +19,10 @@ from benchmarks.user import CHROMIUM, QUIET
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.images import size_within
 from selftaught.cli import main
-from selftaught.networks import dinov2, runtime
 from selftaught.views import view_type
+from selftaught.views.networks import dinov2, runtime
 from selftaught.views.shapes import LEARNING_SIDE
-from tests.networks import tiny
+from tests.views.networks import tiny
 
 settings.register_profile(
     "quick", derandomize=True, deadline=None, max_examples=150, suppress_health_check=list(HealthCheck)

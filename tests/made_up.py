@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from selftaught.io.dataset import Dataset
-from selftaught.io.samples import ArraySamples
+from selftaught.data.dataset import Dataset
+from selftaught.data.samples import ArraySamples
 
 WORDS = {
     "weather": "rain cloud storm wind sunny frost thunder fog snow breeze",

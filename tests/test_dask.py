@@ -13,8 +13,8 @@ from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 import selftaught as st
-from selftaught.networks import dinov2
-from selftaught.sorter import cluster as handing_over
+from selftaught.sorter.jobs import cluster as handing_over
+from selftaught.views.networks import dinov2
 
 pytestmark = pytest.mark.release
 dask, da, distributed = map(pytest.importorskip, ["dask", "dask.array", "distributed"])

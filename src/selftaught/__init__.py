@@ -11,63 +11,63 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 
 if TYPE_CHECKING:
     from selftaught import plot as plot
-    from selftaught.classifiers.bootstrap import BootstrappedSRC as BootstrappedSRC
-    from selftaught.classifiers.few_label import FewLabelClassifier as FewLabelClassifier
-    from selftaught.classifiers.graph import GraphClassifier as GraphClassifier
-    from selftaught.classifiers.self_taught import SelfTaughtClassifier as SelfTaughtClassifier
-    from selftaught.classifiers.splitting import LabeledKFold as LabeledKFold
-    from selftaught.classifiers.src import SparseRepresentationClassifier as SparseRepresentationClassifier
-    from selftaught.classifiers.suggestion import suggest as suggest
-    from selftaught.coding.encode import sparse_encode as sparse_encode
-    from selftaught.coding.optimality import duality_gap as duality_gap
-    from selftaught.features.contrast import LocalContrast as LocalContrast
-    from selftaught.features.dictionary import DictionaryLearner as DictionaryLearner
-    from selftaught.features.patches import PatchFeatures as PatchFeatures
-    from selftaught.features.pretrained import PretrainedFeatures as PretrainedFeatures
-    from selftaught.features.rbm import RBM as RBM
-    from selftaught.features.sesm import SESM as SESM
-    from selftaught.features.sparse_coder import SparseCoder as SparseCoder
-    from selftaught.features.stack import Stack as Stack
-    from selftaught.io.data import read_data as read_data
-    from selftaught.metrics.certificate import certify as certify
-    from selftaught.metrics.coding import compatibility as compatibility
-    from selftaught.metrics.coding import compatibility_samples as compatibility_samples
-    from selftaught.metrics.coding import rate_distortion as rate_distortion
-    from selftaught.metrics.counts import estimate_counts as estimate_counts
-    from selftaught.metrics.sampling import accuracy_interval as accuracy_interval
-    from selftaught.persist.model_file import load as load
-    from selftaught.persist.model_file import save as save
+    from selftaught.data.read_data import read_data as read_data
+    from selftaught.estimators.few_label import FewLabelClassifier as FewLabelClassifier
+    from selftaught.estimators.graph import GraphClassifier as GraphClassifier
+    from selftaught.estimators.splitting import LabeledKFold as LabeledKFold
+    from selftaught.estimators.suggestion import suggest as suggest
+    from selftaught.papers.bootstrap import BootstrappedSRC as BootstrappedSRC
+    from selftaught.papers.compatibility import compatibility as compatibility
+    from selftaught.papers.compatibility import compatibility_samples as compatibility_samples
+    from selftaught.papers.compatibility import rate_distortion as rate_distortion
+    from selftaught.papers.rbm import RBM as RBM
+    from selftaught.papers.self_taught import SelfTaughtClassifier as SelfTaughtClassifier
+    from selftaught.papers.sesm import SESM as SESM
+    from selftaught.papers.src import SparseRepresentationClassifier as SparseRepresentationClassifier
+    from selftaught.papers.stack import Stack as Stack
+    from selftaught.proof.certificate import certify as certify
+    from selftaught.proof.counts import estimate_counts as estimate_counts
+    from selftaught.proof.sampling import accuracy_interval as accuracy_interval
     from selftaught.sorter.sorter import Sorter as Sorter
+    from selftaught.sparse.coding.encode import sparse_encode as sparse_encode
+    from selftaught.sparse.coding.optimality import duality_gap as duality_gap
+    from selftaught.sparse.dictionary import DictionaryLearner as DictionaryLearner
+    from selftaught.sparse.sparse_coder import SparseCoder as SparseCoder
+    from selftaught.storage.model_file import load as load
+    from selftaught.storage.model_file import save as save
+    from selftaught.views.transformers.contrast import LocalContrast as LocalContrast
+    from selftaught.views.transformers.patches import PatchFeatures as PatchFeatures
+    from selftaught.views.transformers.pretrained import PretrainedFeatures as PretrainedFeatures
 
 # Names load on first use, so that the command line starts without Numba or scikit-learn.
 _HOMES = {
     "Sorter": "sorter.sorter",
-    "BootstrappedSRC": "classifiers.bootstrap",
-    "FewLabelClassifier": "classifiers.few_label",
-    "GraphClassifier": "classifiers.graph",
-    "SelfTaughtClassifier": "classifiers.self_taught",
-    "LabeledKFold": "classifiers.splitting",
-    "SparseRepresentationClassifier": "classifiers.src",
-    "suggest": "classifiers.suggestion",
-    "LocalContrast": "features.contrast",
-    "DictionaryLearner": "features.dictionary",
-    "SparseCoder": "features.sparse_coder",
-    "PatchFeatures": "features.patches",
-    "PretrainedFeatures": "features.pretrained",
-    "RBM": "features.rbm",
-    "SESM": "features.sesm",
-    "Stack": "features.stack",
-    "read_data": "io.data",
-    "accuracy_interval": "metrics.sampling",
-    "certify": "metrics.certificate",
-    "estimate_counts": "metrics.counts",
-    "compatibility": "metrics.coding",
-    "compatibility_samples": "metrics.coding",
-    "rate_distortion": "metrics.coding",
-    "load": "persist.model_file",
-    "save": "persist.model_file",
-    "sparse_encode": "coding.encode",
-    "duality_gap": "coding.optimality",
+    "BootstrappedSRC": "papers.bootstrap",
+    "FewLabelClassifier": "estimators.few_label",
+    "GraphClassifier": "estimators.graph",
+    "SelfTaughtClassifier": "papers.self_taught",
+    "LabeledKFold": "estimators.splitting",
+    "SparseRepresentationClassifier": "papers.src",
+    "suggest": "estimators.suggestion",
+    "LocalContrast": "views.transformers.contrast",
+    "DictionaryLearner": "sparse.dictionary",
+    "SparseCoder": "sparse.sparse_coder",
+    "PatchFeatures": "views.transformers.patches",
+    "PretrainedFeatures": "views.transformers.pretrained",
+    "RBM": "papers.rbm",
+    "SESM": "papers.sesm",
+    "Stack": "papers.stack",
+    "read_data": "data.read_data",
+    "accuracy_interval": "proof.sampling",
+    "certify": "proof.certificate",
+    "estimate_counts": "proof.counts",
+    "compatibility": "papers.compatibility",
+    "compatibility_samples": "papers.compatibility",
+    "rate_distortion": "papers.compatibility",
+    "load": "storage.model_file",
+    "save": "storage.model_file",
+    "sparse_encode": "sparse.coding.encode",
+    "duality_gap": "sparse.coding.optimality",
 }
 __all__ = [*_HOMES, "plot"]
 

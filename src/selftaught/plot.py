@@ -9,7 +9,7 @@ from matplotlib.figure import Figure
 
 from selftaught.base.rows import flat, read_rows
 from selftaught.base.validation import check_rows
-from selftaught.features.atom_images import atom_images, mosaic
+from selftaught.sparse.atom_images import atom_images, mosaic
 
 __all__ = ["atoms", "rate_distortion", "reconstructions", "sparse_evidence"]
 

@@ -3,10 +3,9 @@
 import time
 from pathlib import Path
 
-from selftaught.app.actions import ACTIONS
-from selftaught.app.arguments import Arguments
+from selftaught.app.actions import ACTIONS, Arguments
 from selftaught.app.worker import Worker
-from selftaught.io.opening import Source
+from selftaught.data.source import Source
 from selftaught.sorter.settings import Settings
 
 

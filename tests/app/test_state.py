@@ -10,7 +10,7 @@ import pytest
 from selftaught import Sorter, SparseCoder, read_data, save
 from selftaught.app.state import VoidsAudit
 from selftaught.base.errors import InputError
-from selftaught.sorter.shortcuts import assign_shortcuts
+from selftaught.sorter.labels.shortcuts import assign_shortcuts
 from tests.app.client import Client
 from tests.made_up import sentences, without_keys
 
@@ -93,7 +93,7 @@ def test_a_file_that_excel_holds_is_written_once_it_is_free(client, monkeypatch)
         raise PermissionError(13, "Permission denied", "labels.csv")
 
     with monkeypatch.context() as patch:
-        patch.setattr("selftaught.io.labels_file.replacing", fail)
+        patch.setattr("selftaught.data.labels.editing.replacing", fail)
         state = client("label", row=20, label="kept")["state"]
         assert "kept" in given(state) and "Permission denied" in state["trouble"] and "020.png" not in saved_labels()
     assert client.state()["trouble"] is None and saved_labels()["020.png"] == "kept"

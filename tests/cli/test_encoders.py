@@ -10,8 +10,8 @@ import pytest
 from matplotlib.figure import Figure
 
 from selftaught import load, read_data
-from selftaught.features.online import OnlineEncoder
-from tests.persist.models import output
+from selftaught.sparse.online import OnlineEncoder
+from tests.storage.models import output
 
 
 @pytest.mark.parametrize("method", ["dictionary", "sesm", "rbm", "pca"])

@@ -12,7 +12,7 @@ from sklearn.datasets import load_files
 
 from selftaught import load, read_data
 from selftaught.cli import main
-from selftaught.io.originals import TableRows
+from selftaught.data.export.originals import TableRows
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
 EXPORT = ("export", "run", "-o", "sorted")

@@ -60,8 +60,8 @@ def test_refits_reuse_the_graph_until_a_file_changes(cli, folder, monkeypatch):
     with Path("labels.csv").open("a") as file:
         file.write(f"050.png,{folder['050.png']}\n")
     with monkeypatch.context() as patch:
-        patch.delattr("selftaught.io.catalogue.decode")
-        patch.delattr("selftaught.engine.selection.build_pool")
+        patch.delattr("selftaught.data.images.catalogue.decode")
+        patch.delattr("selftaught.model.selection.build_pool")
         assert "From 10 labels" in cli(*FIT)
         assert "5 samples await" in cli("audit", "run", "-n", 5)
     assert "Kept" not in cli(*FIT, "--fresh")

@@ -14,7 +14,7 @@ from PIL import Image
 
 from selftaught import read_data
 from selftaught.cli import main, options
-from selftaught.sorter import evaluation, labelling
+from selftaught.sorter.jobs import evaluation, labelling
 from tests.cli.test_loop import rows
 from tests.made_up import labels_in, without_keys
 

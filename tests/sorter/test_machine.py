@@ -16,10 +16,10 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 
 from selftaught import Sorter
 from selftaught.cli import main
-from selftaught.io.labels_file import LabelsFile
-from selftaught.io.ledger import UNDO, Ledger
-from selftaught.sorter.judgements import LABELS
-from selftaught.sorter.versions import Versions
+from selftaught.data.labels.editing import LabelsFile
+from selftaught.sorter.labels.judgements import LABELS
+from selftaught.sorter.labels.versions import Versions
+from selftaught.storage.ledger import UNDO, Ledger
 
 picks, names = st.integers(0, 10**6), st.sampled_from(["a", "b", "c"])
 FIXED = {0: "a", 1: "b"}  # so that there is always something to fit

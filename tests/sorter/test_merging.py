@@ -11,7 +11,7 @@ import pytest
 
 from selftaught import Sorter, read_data
 from selftaught.base.errors import InputError
-from selftaught.sorter import merging
+from selftaught.sorter.labels import merging
 from tests.made_up import labels_in, sentences
 
 pytestmark = [pytest.mark.usefixtures("cli"), pytest.mark.filterwarnings("ignore::UserWarning")]

@@ -5,7 +5,7 @@ monkeypatch.setitem(BASE_LEARNERS, "toy", BaseLearner("tests.toy.base_learner:fi
 
 import numpy as np
 
-from selftaught.engine.scorer import LinearScorer, typical_length
+from selftaught.model.scorer import LinearScorer, typical_length
 
 
 def fit(propagation):

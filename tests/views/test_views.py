@@ -15,8 +15,8 @@ from selftaught import FewLabelClassifier, load, save
 from selftaught.base import saving
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import flat, unit_rows
-from selftaught.classifiers.inputs import as_samples
-from selftaught.io.samples import ArraySamples
+from selftaught.data.samples import ArraySamples
+from selftaught.estimators.inputs import as_samples
 from selftaught.views import VIEWS, view_type
 from selftaught.views.view import View
 from tests.made_up import orders, sentences

@@ -7,7 +7,7 @@ from starlette.responses import PlainTextResponse, RedirectResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 LOOPBACK_NAMES = ("127.0.0.1", "localhost")
-MOST_BYTES = 2**22  # of a request; enough to name half a million samples
+MAX_BYTES = 2**22  # of a request; enough to name half a million samples
 NO_TOKEN = "Open the whole address that selftaught label printed.", 403
 SAFE_HEADERS = {
     "content-security-policy": "default-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'",
@@ -48,7 +48,7 @@ class Guard:
             return "This app answers only its own page.", 403
         if not _starts_with(scope, self.token):
             return NO_TOKEN
-        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MOST_BYTES:
+        if "transfer-encoding" in headers or int(headers.get("content-length", 0)) > MAX_BYTES:
             return "The request is too large, or does not say how large it is.", 413
         return None
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.sorter.judgements import Judgements
+from selftaught.sorter.labels.judgements import Judgements
 from selftaught.sorter.snapshot import Snapshot
 
 QUEUES = ("unsure", "novel", "outlier", "suspect")

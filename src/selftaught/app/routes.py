@@ -11,8 +11,7 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from selftaught.app.actions import ACTIONS, CHANGES, Answer, app_of
-from selftaught.app.arguments import Arguments
+from selftaught.app.actions import ACTIONS, CHANGES, Answer, Arguments, app_of
 from selftaught.app.guard import Guard
 from selftaught.app.state import VoidsAudit
 from selftaught.app.worker import Worker
@@ -36,7 +35,7 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
     def picture(request: Request) -> Response:
         tiles, row = app_of(worker).tiles, request.path_params["row"]
         side = PICTURE_SIDES.get(request.path_params["size"])
-        if side is None or row >= len(tiles.dataset) or not tiles.has_pictures:
+        if side is None or row >= len(tiles.dataset) or not tiles.kind.has_pictures:
             return Response(status_code=404)
         content, media_type = tiles.picture(row, side)
         return Response(content, media_type=media_type, headers={"cache-control": "private, max-age=86400"})

@@ -7,10 +7,8 @@ from typing import Any
 from selftaught.app.lists import QUEUES, Lists
 from selftaught.app.tiles import LONG, Tiles
 from selftaught.base.errors import InputError
-from selftaught.io.labels import JUNK
-from selftaught.io.ledger import REDO, UNDO
-from selftaught.sorter.auditing import audit_sizes
-from selftaught.sorter.judgements import ANSWERS, LABELS, Changes
+from selftaught.sorter.jobs.auditing import audit_sizes
+from selftaught.sorter.labels.judgements import ANSWERS, JUNK, LABELS, REDO, UNDO, Changes
 from selftaught.sorter.sorter import Sorter
 
 N_UPCOMING, SOURCE = 8, "app"
@@ -24,7 +22,7 @@ class AppState:
     def __init__(self, sorter: Sorter) -> None:
         self.sorter, self.learner, self.judgements = sorter, sorter.learner, sorter.judgements
         self.lock = self.judgements.lock
-        self.lists, self.tiles = Lists(self.judgements), Tiles(sorter.dataset, self.judgements)
+        self.lists, self.tiles = Lists(self.judgements), Tiles(sorter)
         self._skipped: dict[int, None] = {}  # in order
 
     def label(self, rows: Sequence[int], typed: str | None, may_void: bool) -> None:
@@ -91,7 +89,8 @@ class AppState:
             for name, key in judgements.shortcuts.items()
         ]
         return {
-            "kind": self.sorter.dataset.samples.kind,
+            "tile_size": self.tiles.kind.tile_size,
+            "can_link": self.sorter.settings.source.data.is_dir(),
             "n_samples": len(self.sorter.dataset),
             "n_given": len(judgements.labels) + sum(row not in judgements.labels for row in judgements.answers),
             "n_guessed": len(lists.guessed(None, snapshot)) if snapshot.predictions else 0,

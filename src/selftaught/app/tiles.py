@@ -2,11 +2,9 @@
 
 from typing import Any
 
-from selftaught.io.dataset import Dataset
-from selftaught.io.records import RecordSamples
 from selftaught.report.cards import encode_picture, is_pixelated
-from selftaught.sorter.judgements import Judgements
 from selftaught.sorter.snapshot import Snapshot
+from selftaught.sorter.sorter import Sorter
 
 SHORT, LONG = 400, 20_000  # the most characters of a sample's text, in a grid and on its own
 MAX_FIELDS = 60
@@ -14,15 +12,15 @@ Tile = dict[str, Any]
 
 
 class Tiles:
-    def __init__(self, dataset: Dataset, judgements: Judgements) -> None:
-        self.dataset, self.judgements = dataset, judgements
-        self.has_pictures = dataset.samples.kind == "image"
+    def __init__(self, sorter: Sorter) -> None:
+        self.dataset, self.judgements = sorter.dataset, sorter.judgements
+        self.kind = sorter.dataset.samples.kind
 
     def blind(self, row: int, length: int = SHORT) -> Tile:
         """With nothing of what it is thought to be. A picture has no `fields`, and is fetched by its row."""
         tile: Tile = {"row": row, "id": self.dataset.ids[row]}
-        if not self.has_pictures:
-            fields = self._fields(row)[:MAX_FIELDS]
+        if not self.kind.has_pictures:
+            fields = list(self.kind.fields(self.dataset, row).items())[:MAX_FIELDS]
             room = max(length // len(fields), 80)
             tile["fields"] = [(name, text if len(text) <= room else f"{text[:room]}…") for name, text in fields]
         return tile
@@ -48,13 +46,5 @@ class Tiles:
         return tile
 
     def picture(self, row: int, side: int) -> tuple[bytes, str]:
-        pixels = self.dataset.samples.picture(row, side)
+        pixels = self.kind.picture(self.dataset, row, side)
         return encode_picture(pixels, side, lossless=is_pixelated(pixels), quality=90)
-
-    def _fields(self, row: int) -> list[tuple[str, str]]:
-        samples = self.dataset.samples
-        if isinstance(samples, RecordSamples):
-            return list(samples.fields(row).items())
-        values = samples.picture(row, 0)[:MAX_FIELDS].tolist()
-        names = self.dataset.columns or [f"#{place + 1}" for place in range(len(values))]
-        return [(name, f"{value:.6g}") for name, value in zip(names, values)]

@@ -3,7 +3,7 @@
 import traceback
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -13,15 +13,41 @@ from typing import Any
 
 from rich.progress import Progress
 
-from selftaught.app.consent import PageConsent
 from selftaught.app.state import AppState
 from selftaught.base.errors import InputError
 from selftaught.base.progress import noting_progress
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.sorter import Sorter
+from selftaught.views.networks.hub import Consent, NetworkSpec
 
 IDLE_SECONDS = 4.0  # without a change, after which the run is written
 Job = tuple[Callable[[], Any], Future[Any]]
+
+
+@dataclass
+class PageConsent(Consent):
+    """The thread that needs a network waits until the page has answered. It is asked once."""
+
+    question: str | None = None  # the network's title, while an answer is awaited
+    answered: Event = field(default_factory=Event)
+
+    def has(self, network: NetworkSpec) -> bool:
+        return self.download or network.is_cached()
+
+    def grants(self, network: NetworkSpec) -> bool:
+        if not self.has(network) and not self.answered.is_set():
+            self.question = network.title
+            self.answered.wait()
+        return self.has(network)
+
+    def require(self, network: NetworkSpec) -> None:
+        if not self.grants(network):
+            raise InputError(f"These features need {network.title}. Allow it, or use --features learned.")
+
+    def answer(self, is_granted: bool) -> None:
+        if self.question is not None:
+            self.download, self.question = is_granted, None
+            self.answered.set()
 
 
 class Worker:

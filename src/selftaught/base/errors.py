@@ -1,5 +1,6 @@
 """The errors that a user can mend. The command line shows these in one line, and any other as the fault that it is."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
@@ -34,3 +35,8 @@ def as_input_error() -> Iterator[None]:
         yield
     except ValueError as error:
         raise InputError(str(error)) from None
+
+
+def warn_of(what: str, names: Sequence[str]) -> None:
+    if names:
+        warnings.warn(f"{what} ({len(names):,}): {first_few(names)}.", stacklevel=3)

@@ -21,7 +21,7 @@ def command(
     The draw is recorded in the run, so that evaluate can certify labels and correct the class counts.
     """
     from selftaught.base.progress import showing_progress
-    from selftaught.sorter.auditing import draw_audit
+    from selftaught.sorter.jobs.auditing import draw_audit
     from selftaught.sorter.run import Run
 
     with showing_progress():

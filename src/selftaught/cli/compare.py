@@ -17,8 +17,8 @@ def command(
 ) -> None:
     """Measure how well encoders rebuild some data, and at what cost in bits."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.comparing import compare_files
+    from selftaught.sorter.jobs.comparing import compare_files
+    from selftaught.sorter.settings import Source
 
     with showing_progress():
         results = compare_files(models, Source(on, exclude or (), max_side), bins, output)

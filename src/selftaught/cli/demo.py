@@ -12,19 +12,18 @@ def command(
 ) -> None:
     """Do the main job on scikit-learn's digits; no download."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.demo import write_demo_data
-    from selftaught.sorter.evaluation import evaluate_run
-    from selftaught.sorter.fitting import fit_run
-    from selftaught.sorter.recipe import Recipe
+    from selftaught.sorter.jobs.demo import write_demo_data
+    from selftaught.sorter.jobs.evaluation import evaluate_run
+    from selftaught.sorter.jobs.fitting import fit_run
+    from selftaught.sorter.model_settings import ModelSettings
     from selftaught.sorter.run import Run
-    from selftaught.sorter.settings import Settings
+    from selftaught.sorter.settings import Settings, Source
 
     say("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.")
     with showing_progress():
         write_demo_data(output)
-        source, recipe = Source(output / "images"), Recipe(features="learned")
-        fitted = fit_run(Settings(source, output / "run", output / "thirty.csv", recipe=recipe, fresh=True))
+        source, model_settings = Source(output / "images"), ModelSettings(features="learned")
+        fitted = fit_run(Settings(source, output / "run", output / "thirty.csv", model=model_settings, fresh=True))
         result, _ = evaluate_run(Run.open(output / "run"), source, output / "truth.csv")
     say(fitted.summary)
     say(*result_lines(result))

@@ -19,8 +19,8 @@ def command(
 ) -> None:
     """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.encoding import encode_file
+    from selftaught.sorter.jobs.encoding import encode_file
+    from selftaught.sorter.settings import Source
 
     with showing_progress():
         n_rows, width = encode_file(

@@ -22,9 +22,9 @@ def command(
     The labels of an audit also give each class's true count, and certify the labels that are safe to use.
     """
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.evaluation import evaluate_run
+    from selftaught.sorter.jobs.evaluation import evaluate_run
     from selftaught.sorter.run import Run
+    from selftaught.sorter.settings import Source
 
     with showing_progress():
         source = Source(data, exclude or (), text_column=text_column)

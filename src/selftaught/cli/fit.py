@@ -66,33 +66,38 @@ def command(
 ) -> None:
     """Learn from a few labels, and label the rest."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.labels import JUNK
-    from selftaught.io.opening import Source
     from selftaught.sorter.consent import AskedConsent
-    from selftaught.sorter.fitting import fit_run
-    from selftaught.sorter.recipe import Recipe
-    from selftaught.sorter.settings import Settings
+    from selftaught.sorter.jobs.fitting import fit_run
+    from selftaught.sorter.labels.judgements import JUNK
+    from selftaught.sorter.model_settings import ModelSettings
+    from selftaught.sorter.settings import Settings, Source
 
-    recipe = Recipe(method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), seed)
+    model_settings = ModelSettings(
+        method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), seed
+    )
     source = Source(data, exclude or (), max_side, text_column)
     with showing_progress():
         fitted = fit_run(
-            Settings(source, output, labels, ids, AskedConsent(download), recipe, unlabeled, fresh), scheduler
+            Settings(source, output, labels, ids, AskedConsent(download), model_settings, unlabeled, fresh), scheduler
         )
-    found, classes = fitted.predictions, fitted.classes
+    predictions, classes = fitted.predictions, fitted.classes
     say(fitted.summary)
     names = ", ".join(classes if len(classes) <= 10 else [*classes[:10], "..."])
-    n_given = (found.labeled & (found.label != JUNK)).sum()
-    n_guessed, n_unsure = (~found.labeled).sum(), found.unsure.sum()
+    n_given = (predictions.labeled & (predictions.label != JUNK)).sum()
+    n_guessed, n_unsure = (~predictions.labeled).sum(), predictions.unsure.sum()
     say(f"From {n_given:,} labels in {len(classes)} classes ({names}), predicted {n_guessed:,} more.")
-    say(f"Unsure: {n_unsure:,}. Outliers: {found.outlier.sum():,}. Suspect labels: {found.suspect.sum():,}.")
-    if found.novel.any():
-        say(f"Unlike every label: {found.novel.sum():,}. The report shows them, in case a class has no label yet.")
+    say(
+        f"Unsure: {n_unsure:,}. Outliers: {predictions.outlier.sum():,}. Suspect labels: {predictions.suspect.sum():,}."
+    )
+    if predictions.novel.any():
+        say(
+            f"Unlike every label: {predictions.novel.sum():,}. The report shows them, in case a class has no label yet."
+        )
     say(f"Wrote model.npz, predictions.csv and report.html in {output}.")
     if fitted.is_measured:
         say("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
         return
-    how = "evaluate it on new labeled data." if found.labeled.all() else f"selftaught audit {quoted(output)}"
+    how = "evaluate it on new labeled data." if predictions.labeled.all() else f"selftaught audit {quoted(output)}"
     say(f"Accuracy is not known yet. To measure it: {how}")
 
 

@@ -27,10 +27,9 @@ def command(
     It prints the app's address, which works on this computer only, and runs until you press Ctrl+C.
     """
     from selftaught.app.server import serve
-    from selftaught.io.opening import Source
-    from selftaught.networks.hub import Consent
     from selftaught.sorter.opening import check_settings
-    from selftaught.sorter.settings import Settings
+    from selftaught.sorter.settings import Settings, Source
+    from selftaught.views.networks.hub import Consent
 
     source = Source(data, exclude or (), max_side, text_column)
     settings = Settings(

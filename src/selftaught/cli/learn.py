@@ -34,15 +34,15 @@ def command(
 ) -> None:
     """Learn an encoder without labels, and draw its atoms."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.learning import EncoderRecipe, learn_file
+    from selftaught.sorter.jobs.learning import EncoderSettings, learn_file
+    from selftaught.sorter.settings import Source
 
     parts = [] if components is None else components.split(",")
     if not all(part.strip().isdecimal() and int(part) for part in parts):
         raise InputError("--components takes whole numbers above 0, such as 128 or 200,10.")
-    recipe = EncoderRecipe(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
+    encoder = EncoderSettings(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
-        model = learn_file(Source(data, exclude or (), max_side), recipe, output, checkpoint_every, scheduler, say)
+        model = learn_file(Source(data, exclude or (), max_side), encoder, output, checkpoint_every, scheduler, say)
     if hasattr(model, "dead_units_"):
         say(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
     say(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")

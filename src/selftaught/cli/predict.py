@@ -18,18 +18,18 @@ def command(
 ) -> None:
     """Label new data with a fitted run."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
-    from selftaught.sorter.predicting import predict_file
+    from selftaught.sorter.jobs.predicting import predict_file
     from selftaught.sorter.run import Run
+    from selftaught.sorter.settings import Source
 
     with showing_progress():
-        found = predict_file(
+        predictions = predict_file(
             Run.open(run, download=download),
             Source(data, exclude or (), text_column=text_column),
             output,
             scheduler,
         )
-    say(f"Wrote {len(found.label):,} predictions to {output}.")
-    say(f"Unsure: {found.unsure.sum():,}. Outliers: {found.outlier.sum():,}.")
-    if found.novel.any():
-        say(f"Of the unsure, {found.novel.sum():,} are unlike every label, and may be of another class.")
+    say(f"Wrote {len(predictions.label):,} predictions to {output}.")
+    say(f"Unsure: {predictions.unsure.sum():,}. Outliers: {predictions.outlier.sum():,}.")
+    if predictions.novel.any():
+        say(f"Of the unsure, {predictions.novel.sum():,} are unlike every label, and may be of another class.")

@@ -26,17 +26,17 @@ def command(
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
-    from selftaught.io.opening import Source
     from selftaught.sorter.consent import AskedConsent
-    from selftaught.sorter.recipe import Recipe
+    from selftaught.sorter.jobs.suggesting import suggest_labels
+    from selftaught.sorter.model_settings import ModelSettings
     from selftaught.sorter.run import Run
-    from selftaught.sorter.suggesting import suggest_labels
+    from selftaught.sorter.settings import Source
 
     run = None if model is None else Run.open(model, download=download)
-    source = Source(data, exclude or (run.notes.exclude if run else ()), max_side, text_column)
-    recipe = Recipe(features=features, seed=seed)
+    source = Source(data, exclude or (run.metadata.exclude if run else ()), max_side, text_column)
+    model_settings = ModelSettings(features=features, seed=seed)
     with showing_progress():
-        n_waiting = suggest_labels(source, labels, n, output, run, recipe, AskedConsent(download))
+        n_waiting = suggest_labels(source, labels, n, output, run, model_settings, AskedConsent(download))
     say(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
     flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in source.exclude)
     flags += f" --max-side {max_side}" if max_side else ""

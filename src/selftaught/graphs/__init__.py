@@ -1,1 +1,1 @@
-"""Neighbours, the graphs that join them, and spreading values along those."""
+"""Neighbours, graphs and Poisson solves."""

@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components, laplacian
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks
-from selftaught.kernels.jit import kernel
-from selftaught.kernels.lanes import aligned_zeros, load, splat, store
+from selftaught.sparse.kernels.jit import kernel
+from selftaught.sparse.kernels.lanes import aligned_zeros, load, splat, store
 
 MBO_ROUNDS, MBO_STEPS = 6, 3
 TOLERANCE = 5e-4  # of the error's energy, relative to that of the sources

@@ -8,8 +8,8 @@ from scipy.sparse.csgraph import connected_components
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
-from selftaught.coding.launch import code_over_own_atoms
-from selftaught.coding.objective import Objective
+from selftaught.sparse.coding.launch import code_over_own_atoms
+from selftaught.sparse.coding.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
 FALLOFF = 4.0

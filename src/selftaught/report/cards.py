@@ -10,11 +10,9 @@ from PIL import Image
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import thread_map
-from selftaught.io.dataset import Dataset
-from selftaught.io.records import RecordSamples
+from selftaught.data.dataset import Dataset
 
 LARGEST_PIXELATED = 48  # a smaller image is enlarged without smoothing, and stored without loss
-CHARACTERS_IN_A_LINE = 60
 
 
 class Card(NamedTuple):
@@ -30,12 +28,10 @@ def make_cards(dataset: Dataset, rows: Sequence[int], side: int, n_values: int) 
     """An image file is shown as it is, upright and in its own proportions, within `side`."""
 
     def make_card(row: int) -> Card:
-        name = dataset.ids[row]
-        if isinstance(dataset.samples, RecordSamples):
-            return Card(name, text=_list_fields(dataset.samples.fields(row), n_values))
-        sample = dataset.samples.picture(row, side)
-        if sample.ndim == 1:
-            return Card(name, text=_list_values(sample, dataset.columns, n_values))
+        name, kind = dataset.ids[row], dataset.samples.kind
+        if not kind.has_pictures:
+            return Card(name, text=kind.summary(dataset, row, n_values))
+        sample = kind.picture(dataset, row, side)
         return Card(name, data_url(sample, side, lossless=is_pixelated(sample)), is_pixelated(sample))
 
     return list(thread_map(make_card, rows, None))
@@ -61,16 +57,3 @@ def encode_picture(pixels: Array, side: int, *, lossless: bool, quality: int = 7
     kind, buffer = "png" if lossless else "jpeg", io.BytesIO()
     image.save(buffer, kind, quality=quality)
     return buffer.getvalue(), f"image/{kind}"
-
-
-def _list_fields(fields: dict[str, str], n_values: int) -> str:
-    """A text alone, or a line for each column that is filled in. Either gets the room of about `n_values` lines."""
-    lines = list(fields.values()) if len(fields) == 1 else [f"{name}: {text}" for name, text in fields.items() if text]
-    text, most = "\n".join(lines) or "(empty)", CHARACTERS_IN_A_LINE * n_values
-    return text if len(text) <= most else f"{text[:most]}…"
-
-
-def _list_values(sample: Array, columns: list[str] | None, n_values: int) -> str:
-    titles = [f"{column}: " for column in columns] if columns else [""] * len(sample)
-    values = [f"{title}{value:.4g}" for title, value in zip(titles[:n_values], sample)]
-    return ", ".join(values if len(sample) <= n_values else [*values, "…"])

@@ -6,11 +6,11 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.io.atomic import replacing
-from selftaught.io.audit_record import Result
+from selftaught.proof.record import Result
 from selftaught.report.pages import render
+from selftaught.storage.safe_writes import replacing
 
-MOST_COUNTS = 300
+MAX_COUNTS = 300
 END = "<!-- end of result -->"  # result.html has both marks; users' text is escaped, so it cannot imitate them
 
 
@@ -41,7 +41,7 @@ class Standing(NamedTuple):
             count = corrected.get(name, {"estimate": n_given + n_predicted, "interval": None})
             counts.append(ClassCount(name, n_given, n_predicted, count["estimate"], count["interval"]))
         largest = max(count.interval[1] if count.interval else count.estimate for count in counts)
-        return cls(fingerprint, result, counts[:MOST_COUNTS], len(counts), largest)
+        return cls(fingerprint, result, counts[:MAX_COUNTS], len(counts), largest)
 
 
 def is_about(report: Path, fingerprint: str) -> bool:

@@ -8,31 +8,31 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.features.atom_images import mosaic
-from selftaught.io.dataset import Dataset
-from selftaught.io.predictions import Predictions
+from selftaught.data.dataset import Dataset
+from selftaught.data.predictions import Predictions
 from selftaught.report.cards import Card, data_url, make_cards
 from selftaught.report.pages import write_page
 from selftaught.report.result import Standing
+from selftaught.sparse.atom_images import mosaic
 
-MOST_CLASSES, MOST_IN_GALLERY, MOST_FLAGGED, MOST_FILES, MOST_ATOMS = 100, 400, 36, 300, 128
+MAX_CLASSES, MAX_IN_GALLERY, MAX_FLAGGED, MAX_FILES, MAX_ATOMS = 100, 400, 36, 300, 128
 PICTURE_SIDE = 160
 
 
 def write_report(
-    path: Path, title: str, choice: str, model: Any, dataset: Dataset, found: Predictions, standing: Standing
+    path: Path, title: str, choice: str, model: Any, dataset: Dataset, predictions: Predictions, standing: Standing
 ) -> None:
     @cache
     def card(row: int) -> Card:
         return make_cards(dataset, [row], PICTURE_SIDE, n_values=4)[0]
 
     atoms = model._atoms()
-    predicted = ~found.labeled
+    predicted = ~predictions.labeled
 
     def listing(chosen: Array, order: Array) -> dict[str, Any]:
         rows = np.flatnonzero(chosen)
-        shown = rows[np.argsort(order[rows], kind="stable")[:MOST_FLAGGED]]
-        return {"count": len(rows), "entries": [_entry(card, found, row) for row in shown]}
+        shown = rows[np.argsort(order[rows], kind="stable")[:MAX_FLAGGED]]
+        return {"count": len(rows), "entries": [_entry(card, predictions, row) for row in shown]}
 
     skipped = [
         *((name, f"Unreadable: {reason}.") for name, reason in dataset.unreadable.items()),
@@ -46,39 +46,41 @@ def write_report(
         standing=standing,
         choice=choice,
         candidates=model._candidates(),
-        n_labeled=found.labeled.sum(),
+        n_labeled=predictions.labeled.sum(),
         n_predicted=predicted.sum(),
-        n_unsure=(predicted & found.unsure).sum(),
-        atoms=None if atoms is None else data_url(mosaic(atoms[:MOST_ATOMS], 16, signed=True), 700, lossless=True),
+        n_unsure=(predicted & predictions.unsure).sum(),
+        atoms=None if atoms is None else data_url(mosaic(atoms[:MAX_ATOMS], 16, signed=True), 700, lossless=True),
         n_classes=len(model.classes_),
-        galleries=_galleries(card, model.classes_[:MOST_CLASSES], found),
-        least_sure=listing(predicted, found.confidence),
-        novel=listing(found.novel, -found.novelty),
-        outliers=listing(found.outlier, -found.outlier_score),
-        suspects=listing(found.suspect, found.confidence),
-        skipped=skipped[:MOST_FILES],
+        galleries=_galleries(card, model.classes_[:MAX_CLASSES], predictions),
+        least_sure=listing(predicted, predictions.confidence),
+        novel=listing(predictions.novel, -predictions.novelty),
+        outliers=listing(predictions.outlier, -predictions.outlier_score),
+        suspects=listing(predictions.suspect, predictions.confidence),
+        skipped=skipped[:MAX_FILES],
         n_skipped=len(skipped),
     )
 
 
-def _entry(card: Callable[[int], Card], found: Predictions, row: int) -> dict[str, Any]:
-    nearest = found.nearest_labeled[row]
+def _entry(card: Callable[[int], Card], predictions: Predictions, row: int) -> dict[str, Any]:
+    nearest = predictions.nearest_labeled[row]
     return {
         "card": card(row),
-        "label": found.label[row],
-        "confidence": found.confidence[row],
-        "runner_up": found.runner_up[row],
-        "nearest": None if found.labeled[row] else card(nearest),
-        "nearest_label": found.label[nearest],
+        "label": predictions.label[row],
+        "confidence": predictions.confidence[row],
+        "runner_up": predictions.runner_up[row],
+        "nearest": None if predictions.labeled[row] else card(nearest),
+        "nearest_label": predictions.label[nearest],
     }
 
 
-def _galleries(card: Callable[[int], Card], classes: Array, found: Predictions) -> list[dict[str, Any]]:
+def _galleries(card: Callable[[int], Card], classes: Array, predictions: Predictions) -> list[dict[str, Any]]:
     """For each class, a few given examples, and predicted ones from the surest to the least sure."""
-    n_each, galleries = min(12, MOST_IN_GALLERY // len(classes)), []
+    n_each, galleries = min(12, MAX_IN_GALLERY // len(classes)), []
     for name in classes:
-        given, guessed = (np.flatnonzero((found.label == name) & part) for part in (found.labeled, ~found.labeled))
-        guessed = guessed[np.argsort(-found.confidence[guessed], kind="stable")]
+        given, guessed = (
+            np.flatnonzero((predictions.label == name) & part) for part in (predictions.labeled, ~predictions.labeled)
+        )
+        guessed = guessed[np.argsort(-predictions.confidence[guessed], kind="stable")]
         shown = guessed[np.linspace(0, len(guessed) - 1, min(n_each, len(guessed))).astype(int)]
         galleries.append(
             {
@@ -86,7 +88,7 @@ def _galleries(card: Callable[[int], Card], classes: Array, found: Predictions) 
                 "n_given": len(given),
                 "n_guessed": len(guessed),
                 "given": [card(row) for row in given[:2]],
-                "guessed": [(card(row), found.confidence[row]) for row in shown],
+                "guessed": [(card(row), predictions.confidence[row]) for row in shown],
             }
         )
     return galleries

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from selftaught.base.errors import InputError
 from selftaught.base.progress import pausing_progress
-from selftaught.networks.hub import Consent, NetworkSpec
+from selftaught.views.networks.hub import Consent, NetworkSpec
 
 
 @dataclass

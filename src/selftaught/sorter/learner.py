@@ -15,37 +15,35 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.threads import side_by_side
-from selftaught.engine.pool import Pool
-from selftaught.io.atomic import replacing
-from selftaught.io.dataset import Dataset
-from selftaught.io.keeping import keep_copy
-from selftaught.io.labels import JUNK
-from selftaught.io.labels_file import file_state
-from selftaught.io.ledger import AUDIT, SETTING
-from selftaught.io.lock import holding
-from selftaught.io.predictions import (
+from selftaught.data.dataset import Dataset
+from selftaught.data.labels.editing import file_state
+from selftaught.data.labels.reading import JUNK
+from selftaught.data.predictions import (
     Predictions,
     keep_if_edited,
     label_records,
     prediction_records,
     write_predictions,
 )
-from selftaught.persist.model_file import IN_RUN, write_model
+from selftaught.model.pool import Pool
+from selftaught.proof.record import Outcome
 from selftaught.report.result import Standing
 from selftaught.report.summary import write_report
-from selftaught.sorter.judgements import Judgements, read_record
-from selftaught.sorter.notes import Notes, pixel_digests
-from selftaught.sorter.outcome import Outcome
-from selftaught.sorter.run import PREDICTIONS, REPORT, Run
+from selftaught.sorter.labels.judgements import Judgements, read_record
+from selftaught.sorter.run import PREDICTIONS, REPORT, Run, RunMetadata, pixel_digests
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.training import Trainer
+from selftaught.storage.ledger import AUDIT, SETTING
+from selftaught.storage.lock import holding
+from selftaught.storage.model_file import IN_RUN, write_model
+from selftaught.storage.safe_writes import keep_copy, replacing
 
 AUDITED = "audited.npz"  # the last model whose audit was ended, for an undo
 MAX_GROWTH = 1.25  # of the number of labels, between full fits
 # Labels tell which features serve. So those are chosen again at this many labels, and at four times as many as before.
 MIN_TO_CHOOSE_BY, ENOUGH_TO_CHOOSE_BY, GROWTH_TO_CHOOSE_AGAIN = 20, 200, 4
-RECOVERABLE = ("id", "reading", "recipe", "more", "labels file", "labels file was chosen", "uses own labels")
+RECOVERABLE = ("id", "reading", "model", "more", "labels file", "labels file was chosen", "uses own labels")
 
 
 class Learner:
@@ -164,7 +162,7 @@ class Learner:
             return dict(self.judgements.labels)
 
     def _is_of_these_samples(self, run: Run | None) -> bool:
-        return run is not None and run.notes.pile.equals(self.dataset.pile)
+        return run is not None and run.metadata.pile.equals(self.dataset.pile)
 
     def _hold_if_audited(self) -> None:
         """An undo, or another process, may have made the audit that of a model which is on disk."""
@@ -174,7 +172,7 @@ class Learner:
         for file in () if self.is_held or not self.trainer.keeps_features else (IN_RUN, AUDITED):
             with suppress(OSError, InputError):
                 run = Run.open(self.folder / file, download=self.settings.consent.download)
-                if self._is_of_these_samples(run) and Outcome.of_run(run).fingerprint == audited:
+                if self._is_of_these_samples(run) and run.outcome.fingerprint == audited:
                     self._show(run)
                     self._is_written = file == IN_RUN
                     if self._is_written:
@@ -197,7 +195,7 @@ class Learner:
         predictions = run.predictions()
         self.snapshot = Snapshot.of(self.trainer.similarity(None), predictions, run.model)
         self.model, self.labels, self._version, self._is_full_fit = run.model, _given(run), -1, True
-        self.fingerprint = Outcome.of(run.notes.pile, predictions).fingerprint
+        self.fingerprint = Outcome.of(run.metadata.pile, predictions).fingerprint
 
     def _show_no_model(self, labels: dict[int, str] | None, known: dict[int, str]) -> None:
         is_labeled = np.isin(np.arange(len(self.dataset)), list(known))
@@ -212,8 +210,8 @@ class Learner:
         if (pool := self._better_pool) is not None:
             self.trainer.pool, self._better_pool, in_full = pool, None, True
         is_near_last = self._n_at_full_fit / MAX_GROWTH <= len(labels) <= self._n_at_full_fit * MAX_GROWTH
-        is_quick = is_near_last and not in_full and self.trainer.recipe.is_few_label
-        prior = self.judgements.ledger[SETTING]["recipe"]["class_prior"]
+        is_quick = is_near_last and not in_full and self.trainer.model_settings.is_few_label
+        prior = self.judgements.ledger[SETTING]["model"]["class_prior"]
         model, predictions = self.trainer.fit(labels, _prior_for(prior, labels), self.model if is_quick else None)
         self._is_full_fit, self._n_at_full_fit = not is_quick, self._n_at_full_fit if is_quick else len(labels)
         self.snapshot = Snapshot.of(self.trainer.similarity(model), predictions, model)
@@ -267,11 +265,11 @@ class Learner:
         ledger = self.judgements.ledger
         if run is None or not ledger[AUDIT]:
             return False
-        return bool(read_record(ledger, Outcome.of_run(run).fingerprint).drawn_ids())
+        return bool(read_record(ledger, run.outcome.fingerprint).drawn_ids())
 
     def _write_model(self, predictions: Predictions, summary: str, settings: dict[str, Any]) -> None:
         folder, dataset, model = self.folder, self.dataset, self.model
-        notes = self._notes(predictions, settings)
+        metadata = self._metadata(predictions, settings)
         fingerprint = Outcome.of(dataset.pile, predictions).fingerprint
         result = read_record(self.judgements.ledger, fingerprint).result
         standing = Standing.of(fingerprint, predictions.label, predictions.labeled, result)
@@ -279,20 +277,20 @@ class Learner:
         shown = replace(dataset, samples=self.trainer.samples)
         with replacing(folder / IN_RUN, folder / PREDICTIONS, folder / REPORT, hidden=dataset.hidden) as drafts:
             writers = [
-                partial(write_model, model, vars(notes), drafts[0]),
+                partial(write_model, model, vars(metadata), drafts[0]),
                 partial(write_predictions, drafts[1], self.records(predictions)),
                 partial(write_report, drafts[2], title, summary, model, shown, self.marked(predictions), standing),
             ]
             side_by_side(writers, None)
-        self.run = Run(copy(model), notes, folder, (folder / IN_RUN, file_state(folder / IN_RUN)))
+        self.run = Run(copy(model), metadata, folder, (folder / IN_RUN, file_state(folder / IN_RUN)))
         self.fingerprint = fingerprint
 
-    def _notes(self, predictions: Predictions, settings: dict[str, Any]) -> Notes:
+    def _metadata(self, predictions: Predictions, settings: dict[str, Any]) -> RunMetadata:
         dataset, source = self.dataset, self.settings.source
         is_junk: Array = predictions.labeled & (predictions.label == JUNK)
         is_taught = predictions.labeled & ~is_junk
         taught = self.trainer.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(is_taught))
-        return Notes(
+        return RunMetadata(
             ids=dataset.ids,
             digests=dataset.keys,
             labeled=is_taught,
@@ -301,7 +299,7 @@ class Learner:
             data_path=self.settings.data_place,
             exclude=list(source.exclude),
             max_side=source.max_side,
-            recipe=self.trainer.recipe.signature(),
+            signature=self.trainer.model_settings.signature(),
             had_network=self.trainer.had_network,
             junk_rows=np.flatnonzero(is_junk).tolist(),
             settings=settings,
@@ -311,8 +309,10 @@ class Learner:
 def _given(run: Run | None) -> dict[int, str]:
     if run is None:
         return {}
-    rows = np.flatnonzero(run.notes.labeled)
-    return dict(zip(rows.tolist(), run.model.transduction_[rows].tolist())) | dict.fromkeys(run.notes.junk_rows, JUNK)
+    rows = np.flatnonzero(run.metadata.labeled)
+    return dict(zip(rows.tolist(), run.model.transduction_[rows].tolist())) | dict.fromkeys(
+        run.metadata.junk_rows, JUNK
+    )
 
 
 def _prior_for(shares: dict[str, float], labels: dict[int, str]) -> dict[str, float]:
@@ -324,5 +324,5 @@ def _prior_for(shares: dict[str, float], labels: dict[int, str]) -> dict[str, fl
 def _is_made_otherwise(path: Path, settings: Settings) -> bool:
     """Another process on the same ledger and settings writes nothing that this one would not."""
     with suppress(OSError, InputError):
-        return Run.open(path).notes.settings.get("recipe") != settings.to_remember()["recipe"]
+        return Run.open(path).metadata.settings.get("model") != settings.to_remember()["model"]
     return True

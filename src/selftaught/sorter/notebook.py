@@ -6,11 +6,11 @@ from typing import Any
 
 import numpy as np
 
-from selftaught.io.dataset import Dataset
-from selftaught.io.predictions import Predictions
+from selftaught.data.dataset import Dataset
+from selftaught.data.predictions import Predictions
 from selftaught.report.cards import make_cards
 from selftaught.report.pages import render
-from selftaught.sorter.judgements import Judgements
+from selftaught.sorter.labels.judgements import Judgements
 
 MAX_CLASSES, N_SHOWN, PICTURE_SIDE = 30, 5, 96
 

@@ -7,24 +7,23 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from selftaught.base.errors import InputError
-from selftaught.io.arrays import is_array_file
-from selftaught.io.atomic import check_replaceable
-from selftaught.io.cache import CACHE, Cache
-from selftaught.io.dataset import Dataset
-from selftaught.io.keeping import keep_copy
-from selftaught.io.labels import JUNK
-from selftaught.io.labels_file import check_editable
-from selftaught.io.ledger import SETTING, Ledger
-from selftaught.io.lock import holding
-from selftaught.io.predictions import MARK
-from selftaught.persist.model_file import IN_RUN, MODEL_MARK
+from selftaught.data.dataset import Dataset
+from selftaught.data.files.arrays import is_array_file
+from selftaught.data.labels.editing import check_editable
+from selftaught.data.labels.reading import JUNK
+from selftaught.data.predictions import MARK
 from selftaught.report.pages import page_mark
-from selftaught.sorter.judgements import Judgements
-from selftaught.sorter.merging import LabelFiles
-from selftaught.sorter.recovery import keep_ledger, load_ledger
+from selftaught.sorter.labels.judgements import Judgements
+from selftaught.sorter.labels.merging import LabelFiles
+from selftaught.sorter.labels.recovery import keep_ledger, load_ledger
+from selftaught.sorter.labels.tracking import Tracker
 from selftaught.sorter.run import PREDICTIONS, REPORT, Run
 from selftaught.sorter.settings import SAME, Settings
-from selftaught.sorter.tracking import Tracker
+from selftaught.storage.cache import CACHE, Cache
+from selftaught.storage.ledger import SETTING, Ledger
+from selftaught.storage.lock import holding
+from selftaught.storage.model_file import IN_RUN, MODEL_MARK
+from selftaught.storage.safe_writes import check_replaceable, keep_copy
 from selftaught.views import network_views
 
 
@@ -102,8 +101,8 @@ def _read(settings: Settings) -> tuple[Any, Dataset]:
     if settings.fitted is not None:
         return None, settings.fitted.read(settings.source)
     cache = None if settings.run is None else Cache(settings.folder / CACHE, writable=True)
-    features, dataset = settings.recipe.open(replace(settings.source, cache=cache), settings.consent.download)
-    if settings.recipe.is_few_label and (labels := settings.labels or settings.usual_labels) is not None:
+    features, dataset = settings.model.open(replace(settings.source, cache=cache), settings.consent.download)
+    if settings.model.is_few_label and (labels := settings.labels or settings.usual_labels) is not None:
         dataset.samples.store.share(network_views(), Cache(labels.parent / CACHE, writable=False))  # from `suggest`
     return features, dataset
 

@@ -10,10 +10,11 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
 from selftaught.base.rows import Array, Rows, draw_rows, read_rows
-from selftaught.features.patches import PatchFeatures
-from selftaught.io.dataset import Dataset
-from selftaught.io.layout import Layout
-from selftaught.io.opening import Source, open_dataset
+from selftaught.data.dataset import Dataset
+from selftaught.data.kind import kind_named
+from selftaught.data.source import Source, open_dataset
+from selftaught.data.tables.schema import Schema
+from selftaught.views.transformers.patches import PatchFeatures
 
 
 def open_sized(source: Source) -> Dataset:
@@ -30,25 +31,22 @@ def open_sized(source: Source) -> Dataset:
 def open_numbers(source: Source, who: str) -> Dataset:
     """Images or vectors, for what takes nothing else."""
     dataset = open_sized(source)
-    if dataset.samples.layout is not None:
-        held = "texts" if dataset.samples.kind == "text" else "categories, dates, text or empty cells"
+    if not (kind := dataset.samples.kind).is_numeric:
         raise InputError(
-            f"{who} takes images or plain numbers, but {source.title} holds {held}. The default fit takes those, "
+            f"{who} takes images or plain numbers, but {source.title} holds {kind.title}. The default fit takes those, "
             "and selftaught encode RUN then turns them into numbers."
         )
     return dataset
 
 
-def open_like(source: Source, shape: tuple[int, ...], layout: Layout | None, columns: list[str] | None) -> Dataset:
+def open_like(source: Source, shape: tuple[int, ...], schema: Schema | None, columns: list[str] | None) -> Dataset:
     """Samples like some others: images at their size, and columns in their order."""
-    if layout is not None:
-        dataset = open_sized(replace(source, layout=layout))
-        if dataset.samples.layout is None:
-            raise InputError(f"{source.title} holds {dataset.samples.kind}s, but the model takes texts or a table.")
-        return dataset
-    dataset = open_sized(replace(source, shape=shape, numbers=columns or []))
-    if dataset.samples.layout is not None:
-        raise InputError(f"{source.title} holds texts, but the model takes samples of shape {shape}.")
+    dataset = open_sized(
+        replace(source, schema=schema) if schema else replace(source, shape=shape, numbers=columns or [])
+    )
+    if (dataset.samples.schema is None) != (schema is None):
+        wanted = "texts or a table" if schema else f"samples of shape {shape}"
+        raise InputError(f"{source.title} holds {dataset.samples.kind.title}, but the model takes {wanted}.")
     if dataset.samples.shape != tuple(shape):  # images and flat rows may not even share a range
         raise InputError(
             f"{source.title} holds samples of shape {dataset.samples.shape}, but the model takes {shape}. "
@@ -58,13 +56,14 @@ def open_like(source: Source, shape: tuple[int, ...], layout: Layout | None, col
 
 
 def open_for(source: Source, model: Any, columns: list[str] | None) -> Dataset:
-    if getattr(model, "sample_kind_", None) == "sparse":
-        raise InputError("This model was fitted on a sparse matrix, which only Python can give it.")
+    kind = kind_named(model.sample_kind_) if hasattr(model, "sample_kind_") else None
+    if kind is not None and not kind.is_in_files:
+        raise InputError(f"This model was fitted on {kind.title}, which only Python can give it.")
     shape = getattr(model, "sample_shape_", None) or (np.shape(model.components_)[1],)
-    layout = getattr(model, "layout_", None)
-    if layout is None and source.max_side and source.max_side < max(shape[:2]):
+    schema = getattr(model, "schema_", None)
+    if schema is None and source.max_side and source.max_side < max(shape[:2]):
         raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
-    dataset = open_like(_on_scale_of(model, source), shape, layout, columns)
+    dataset = open_like(_on_scale_of(model, source), shape, schema, columns)
     peak = getattr(model, "pixel_peak_", 0)
     if peak > 2 and read_rows(dataset.samples.read(), slice(16)).max() <= 1:
         warnings.warn(

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any, Self
 
 from selftaught.base.errors import InputError
-from selftaught.io.opening import Source
-from selftaught.networks.hub import Consent
+from selftaught.data.source import Source
 from selftaught.sorter.consent import AskedConsent
-from selftaught.sorter.recipe import Recipe
+from selftaught.sorter.model import ModelSettings
 from selftaught.sorter.run import Run
+from selftaught.views.networks.hub import Consent
 
 # Where it is in doubt which samples a labels file's ids mean: those that have them now, those that had them before
 # DATA changed, or the same ones, which were all saved again.
@@ -24,7 +24,7 @@ class Settings:
     labels: Path | None = None
     ids: str | None = None
     consent: Consent = field(default_factory=AskedConsent)
-    recipe: Recipe = field(default_factory=Recipe)
+    model: ModelSettings = field(default_factory=ModelSettings)
     more: Path | None = None  # unlabeled data that joins the pool, and gets no predictions
     fresh: bool = False
     # For a person at work, as in the app. What is not given is then taken from the run.
@@ -67,19 +67,19 @@ class Settings:
                 "max_side": source.max_side,
                 "text_column": source.text_column,
             },
-            "recipe": asdict(self.recipe),
+            "model": asdict(self.model),
             "more": self.more and self.place_of(self.more),
         }
 
     def remembering(self, known: dict[str, Any]) -> Self:
         reading = {name: getattr(self.source, name) or value for name, value in known.get("reading", {}).items()}
-        recipe = Recipe(**known.get("recipe", {}))
+        model = ModelSettings(**known.get("model", {}))
         if self.features is not None:
-            recipe = replace(recipe if recipe.is_few_label else Recipe(seed=recipe.seed), features=self.features)
+            model = replace(model if model.is_few_label else ModelSettings(seed=model.seed), features=self.features)
         return replace(
             self,
             source=replace(self.source, **reading),
-            recipe=recipe if self.seed is None else replace(recipe, seed=self.seed),
+            model=model if self.seed is None else replace(model, seed=self.seed),
             more=self.path_at(known["more"]) if known.get("more") else None,
         )
 

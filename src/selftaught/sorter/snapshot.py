@@ -7,9 +7,9 @@ from typing import Any, Self
 import numpy as np
 
 from selftaught.base.rows import Array
-from selftaught.engine.similarity import SimilarityIndex
-from selftaught.engine.suggestion import label_needs, worth_labelling
-from selftaught.io.predictions import Predictions
+from selftaught.data.predictions import Predictions
+from selftaught.model.similarity import SimilarityIndex
+from selftaught.model.suggestion import label_needs, worth_labelling
 
 N_SUGGESTED = 40
 

@@ -10,11 +10,11 @@ from typing import Any, Self
 
 from selftaught.base.errors import InputError, first_few
 from selftaught.base.validation import check_count, check_number
-from selftaught.io.opening import Source
-from selftaught.io.predictions import COLUMNS
-from selftaught.io.sheet import cell_text
+from selftaught.data.files.sheet import cell_text
+from selftaught.data.predictions import COLUMNS
+from selftaught.data.source import Source
 from selftaught.sorter.consent import PythonConsent
-from selftaught.sorter.exporting import Exported, export_run
+from selftaught.sorter.jobs.exporting import Exported, export_run
 from selftaught.sorter.learner import Learner
 from selftaught.sorter.notebook import draw_sorter
 from selftaught.sorter.opening import open_run
@@ -198,7 +198,7 @@ class Sorter:
         if has_started and not self.is_closed:
             self.learner.update()
         predictions = self.learner.snapshot.predictions if has_started else None
-        if not has_started and self.last_run is not None and self.last_run.notes.pile.equals(self.dataset.pile):
+        if not has_started and self.last_run is not None and self.last_run.metadata.pile.equals(self.dataset.pile):
             predictions = self.last_run.predictions()
         return draw_sorter(self.dataset, self.judgements, predictions, self.settings.folder)
 

@@ -1,4 +1,4 @@
-"""Fitting a recipe's model on a dataset, with what can be kept of the last run's features and graph."""
+"""Fitting a model on a dataset, with what can be kept of the last run's features and graph."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -9,16 +9,16 @@ import numpy as np
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.validation import draw_seed
-from selftaught.classifiers.few_label import MAX_GRAPH_SIZE
-from selftaught.classifiers.inputs import note_scale
-from selftaught.engine.pool import Pool, Space
-from selftaught.engine.selection import SelectionSettings, index_pool, is_outgrown
-from selftaught.engine.similarity import SimilarityIndex
-from selftaught.io.dataset import Dataset
-from selftaught.io.labels import JUNK, has_label
-from selftaught.io.opening import DEFAULT_SIDE, open_dataset
-from selftaught.io.predictions import Predictions
-from selftaught.io.samples import Samples
+from selftaught.data.dataset import Dataset
+from selftaught.data.labels.reading import JUNK, has_label
+from selftaught.data.predictions import Predictions
+from selftaught.data.samples import Samples
+from selftaught.data.source import DEFAULT_SIDE, open_dataset
+from selftaught.estimators.few_label import MAX_GRAPH_SIZE
+from selftaught.estimators.inputs import note_scale
+from selftaught.model.pool import Pool, Space
+from selftaught.model.selection import SelectionSettings, index_pool, is_outgrown
+from selftaught.model.similarity import SimilarityIndex
 from selftaught.sorter.reading import open_like
 from selftaught.sorter.run import Run, to_predictions
 from selftaught.sorter.settings import Settings
@@ -29,22 +29,26 @@ class Trainer:
     """The papers' methods need no pool. They get one only to tell what is alike, and what to ask."""
 
     def __init__(self, dataset: Dataset, settings: Settings, features: Any, last_run: Run | None) -> None:
-        self.dataset, self.settings, self.recipe, self.features = dataset, settings, settings.recipe, features
+        self.dataset, self.settings, self.model_settings, self.features = dataset, settings, settings.model, features
         self.last_run = None if settings.fresh else last_run
         self.pool: Pool | None = None
         networks = [view_type(name).network() for name in network_views() if view_type(name).suits(dataset.samples)]
         self._has_network = any(network and settings.consent.has(network) for network in networks)
         self._earlier: Pool | None = None
-        if (run := self.last_run) is not None and self.recipe.can_reuse(run, self._has_network) and self._is_like(run):
+        if (
+            (run := self.last_run) is not None
+            and self.model_settings.can_reuse(run, self._has_network)
+            and self._is_like(run)
+        ):
             self._read(dataset.samples.reshaped(run.model.sample_shape_))  # new files may change the usual size
             if not is_outgrown(run.model.pool_.choice, len(self._joined)):
-                self._earlier, self._has_network = run.model.pool_, run.notes.had_network
+                self._earlier, self._has_network = run.model.pool_, run.metadata.had_network
                 return
         self._read(dataset.samples)
 
     @property
     def had_network(self) -> bool:
-        return self._has_network or (self.recipe.is_few_label and self.settings.consent.download)
+        return self._has_network or (self.model_settings.is_few_label and self.settings.consent.download)
 
     @property
     def keeps_features(self) -> bool:
@@ -54,7 +58,7 @@ class Trainer:
 
     @property
     def has_options(self) -> bool:
-        return self.recipe.is_few_label and self.pool is not None and len(self.pool.choice.candidates) > 1
+        return self.model_settings.is_few_label and self.pool is not None and len(self.pool.choice.candidates) > 1
 
     @property
     def all_samples(self) -> tuple[Samples, ...]:
@@ -72,8 +76,8 @@ class Trainer:
         targets = np.full(len(given), -1)
         if len(classes) >= 2:
             targets[has_label(given)] = numbers
-        features = self.features if self.recipe.is_few_label and self.features is not None else "auto"
-        graph, seed = self.recipe.graph or "auto", draw_seed(self.recipe.seed)
+        features = self.features if self.model_settings.is_few_label and self.features is not None else "auto"
+        graph, seed = self.model_settings.graph or "auto", draw_seed(self.model_settings.seed)
         selection = SelectionSettings(features, graph, self.settings.consent, seed, n_jobs=None)
         return index_pool(self._joined, targets, selection, MAX_GRAPH_SIZE, earlier)
 
@@ -82,10 +86,10 @@ class Trainer:
     ) -> tuple[Any, Predictions]:
         """A new model. With the `last`, a quick one, which keeps the weights of the last full fit."""
         taught = self._taught(labels)
-        model = replace(self.recipe, class_prior=self.recipe.class_prior if prior is None else prior).build(
-            self.features
-        )
-        if self.recipe.is_few_label:
+        model = replace(
+            self.model_settings, class_prior=self.model_settings.class_prior if prior is None else prior
+        ).build(self.features)
+        if self.model_settings.is_few_label:
             model._fit_pool(self.index(labels), self._joined, taught, last)
         else:
             model.fit(self._joined.values(), taught, **self._fit_options)
@@ -119,15 +123,19 @@ class Trainer:
 
     def _is_same_method(self) -> bool:
         run = self.last_run
-        return run is not None and not self.recipe.is_few_label and run.notes.recipe == self.recipe.signature()
+        return (
+            run is not None
+            and not self.model_settings.is_few_label
+            and run.metadata.signature == self.model_settings.signature()
+        )
 
     def _is_like(self, run: Run) -> bool:
         samples, model = self.dataset.samples, run.model
-        if not run.notes.overlaps(samples) or run.notes.columns != self.dataset.columns:
+        if not run.metadata.overlaps(samples) or run.metadata.columns != self.dataset.columns:
             return False
-        if samples.layout != model.layout_ or samples.kind != model.sample_kind_:
+        if samples.schema != model.schema_ or samples.kind.name != model.sample_kind_:
             return False
-        is_resizable = len(samples.shape) > 1 and self.settings.source.max_side == run.notes.max_side
+        is_resizable = len(samples.shape) > 1 and self.settings.source.max_side == run.metadata.max_side
         return is_resizable or samples.shape == model.sample_shape_
 
     def _read(self, samples: Samples) -> None:
@@ -136,17 +144,17 @@ class Trainer:
         self._fit_options: dict[str, Any] = {}
         if self.settings.more is None:
             return
-        if self.recipe.method == "src":
+        if self.model_settings.method == "src":
             raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
         source = replace(self.settings.source, data=self.settings.more, scale=samples.scale)
-        if self.recipe.method == "self-taught" and len(samples.shape) > 1:
+        if self.model_settings.method == "self-taught" and len(samples.shape) > 1:
             # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger.
             side = max(samples.shape[:2])
             side = side if side == (source.max_side or DEFAULT_SIDE) else max(4 * DEFAULT_SIDE, side)
             self._fit_options = {"X_unlabeled": open_dataset(replace(source, max_side=side)).samples.read()}
             return
         source = replace(source, handy_side=samples.handy_size and max(samples.handy_size))
-        self._joined = samples.joined(open_like(source, samples.shape, samples.layout, self.dataset.columns).samples)
+        self._joined = samples.joined(open_like(source, samples.shape, samples.schema, self.dataset.columns).samples)
 
     def _reuse(self) -> str:
         run = self.last_run
@@ -155,8 +163,11 @@ class Trainer:
         if self._earlier is not None:
             kept = "Kept the last fit's features (--fresh chooses again)"
             return f"{kept}; the data has changed, so its graph is new. That fit:"
-        if run is None or not self.recipe.is_few_label:
+        if run is None or not self.model_settings.is_few_label:
             return ""
-        if self.recipe.can_reuse(run, self._has_network) and self.settings.source.max_side == run.notes.max_side:
+        if (
+            self.model_settings.can_reuse(run, self._has_network)
+            and self.settings.source.max_side == run.metadata.max_side
+        ):
             return "The data has changed since the last fit, so all was learned again."
         return "The options differ from the last fit's, or a network is new, so all was learned again."

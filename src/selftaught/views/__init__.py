@@ -1,6 +1,6 @@
 """Views: the ways to turn samples into unit vectors. To add one, write its class and name it here."""
 
-from importlib import import_module
+from pkgutil import resolve_name
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
@@ -8,19 +8,19 @@ if TYPE_CHECKING:
 
 # By name, so that the command line can list them without importing them.
 VIEWS = {
-    "patches": "patches.Patches",
-    "contrast": "contrast.Contrast",
-    "pixels": "pixels.Pixels",
-    "texture": "texture.Texture",
-    "dinov2": "dinov2.Dinov2",
-    "standardized": "vectors.Standardized",
-    "raw": "vectors.Raw",
-    "whitened": "vectors.Whitened",
-    "latent": "latent.Latent",
-    "columns": "columns.Columns",
-    "words": "terms.Words",
-    "characters": "terms.Characters",
-    "minilm": "minilm.MiniLM",
+    "patches": "selftaught.views.patches:Patches",
+    "contrast": "selftaught.views.contrast:Contrast",
+    "pixels": "selftaught.views.pixels:Pixels",
+    "texture": "selftaught.views.texture:Texture",
+    "dinov2": "selftaught.views.dinov2:Dinov2",
+    "standardized": "selftaught.views.vectors:Standardized",
+    "raw": "selftaught.views.vectors:Raw",
+    "whitened": "selftaught.views.vectors:Whitened",
+    "latent": "selftaught.views.latent:Latent",
+    "columns": "selftaught.views.columns:Columns",
+    "words": "selftaught.views.terms:Words",
+    "characters": "selftaught.views.terms:Characters",
+    "minilm": "selftaught.views.minilm:MiniLM",
 }
 
 
@@ -30,8 +30,7 @@ def feature_names() -> tuple[str, ...]:
 
 
 def view_type(name: str) -> "type[View]":
-    module, _, title = VIEWS[name].partition(".")
-    return getattr(import_module(f"{__name__}.{module}"), title)
+    return resolve_name(VIEWS[name])
 
 
 def network_views() -> list[str]:

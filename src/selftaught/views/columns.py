@@ -10,9 +10,9 @@ from sklearn.preprocessing import OneHotEncoder
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
-from selftaught.io.layout import BOOLEAN, CATEGORY, DATE, NUMBER, TRUTH
-from selftaught.io.numbers import is_empty
-from selftaught.io.samples import Samples
+from selftaught.data.files.numbers import is_empty
+from selftaught.data.samples import Samples
+from selftaught.data.tables.schema import BOOLEAN, CATEGORY, DATE, NUMBER, TRUTH
 from selftaught.views.axes import Axes, find_spectrum, lift
 from selftaught.views.view import View
 
@@ -102,8 +102,8 @@ class Columns(View):
 
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
-        records, layout = samples.read(), samples.layout or ()
-        encoders = tuple(ENCODERS[kind].fit(name, records[name]) for name, kind, _ in layout if kind in ENCODERS)
+        records, schema = samples.read(), samples.schema or ()
+        encoders = tuple(ENCODERS[kind].fit(name, records[name]) for name, kind, _ in schema if kind in ENCODERS)
         features = _encode(encoders, records)
         axes = find_spectrum(features, seed).axes()
         return cls(encoders, axes, axes.radius(features))

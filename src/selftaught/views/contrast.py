@@ -2,9 +2,9 @@
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
-from selftaught.features.contrast import LocalContrast
-from selftaught.features.encoder import Transformer
+from selftaught.sparse.encoder import Transformer
 from selftaught.views.shapes import ShapeView
+from selftaught.views.transformers.contrast import LocalContrast
 
 
 @saved("ContrastView")

@@ -11,10 +11,10 @@ from selftaught.base.fingerprint import fingerprint
 from selftaught.base.images import match_channels
 from selftaught.base.rows import Array, draw_rows, flat, read_rows
 from selftaught.base.saving import saved
-from selftaught.io.samples import CubicSize, Samples, Size
-from selftaught.networks import dinov2
-from selftaught.networks.hub import NetworkSpec
+from selftaught.data.samples import CubicSize, Samples, Size
 from selftaught.views.network import NetworkView
+from selftaught.views.networks import dinov2
+from selftaught.views.networks.hub import NetworkSpec
 
 TOKEN_WEIGHTS = (1.0, 0.6)  # of the class token, and of the mean patch token
 N_IMAGES_EXAMINED = 100

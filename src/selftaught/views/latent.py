@@ -10,7 +10,7 @@ from sklearn.utils.extmath import randomized_svd
 from selftaught.base.rows import Array, unit_rows
 from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
-from selftaught.io.samples import Samples
+from selftaught.data.samples import Samples
 from selftaught.views.axes import find_spectrum
 from selftaught.views.view import View
 

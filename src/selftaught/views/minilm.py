@@ -8,11 +8,11 @@ import numpy as np
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
-from selftaught.io.records import texts_of
-from selftaught.io.samples import Samples
-from selftaught.networks import minilm
-from selftaught.networks.hub import NetworkSpec
+from selftaught.data.samples import Samples
+from selftaught.data.tables.records import texts_of
 from selftaught.views.network import NetworkView
+from selftaught.views.networks import minilm
+from selftaught.views.networks.hub import NetworkSpec
 
 
 @saved("MiniLMView")

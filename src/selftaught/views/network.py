@@ -7,9 +7,9 @@ import numpy as np
 
 from selftaught.base.rows import Array, flat, unit_rows
 from selftaught.base.saving import unsaved
-from selftaught.io.samples import Samples
-from selftaught.networks.hub import NetworkSpec
+from selftaught.data.samples import Samples
 from selftaught.views.axes import Axes, find_spectrum
+from selftaught.views.networks.hub import NetworkSpec
 from selftaught.views.view import View
 
 N_AXES, WHITENING = 128, 0.3

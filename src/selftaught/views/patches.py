@@ -7,11 +7,11 @@ from selftaught.base.images import distort
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.base.threads import serial_blas
-from selftaught.features.atom_images import atom_images
-from selftaught.features.encoder import Transformer
-from selftaught.features.patches import PatchFeatures
+from selftaught.sparse.atom_images import atom_images
+from selftaught.sparse.encoder import Transformer
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.shapes import ShapeView, describe
+from selftaught.views.transformers.patches import PatchFeatures
 
 N_PRINCIPAL_AXES, N_STEADY_AXES = 500, 150
 N_DISTORTIONS, MAX_DISTORTIONS_EACH = 3000, 20

@@ -8,8 +8,8 @@ import numpy as np
 
 from selftaught.base.images import resize, size_within, standardize
 from selftaught.base.rows import Array, flat, map_rows, unit_rows
-from selftaught.features.encoder import Transformer, transform_any
-from selftaught.io.samples import Samples, Size
+from selftaught.data.samples import Samples, Size
+from selftaught.sparse.encoder import Transformer, transform_any
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.view import View
 

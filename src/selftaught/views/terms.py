@@ -11,8 +11,8 @@ from sklearn.feature_extraction.text import CountVectorizer, TfidfVectorizer
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
-from selftaught.io.records import texts_of
-from selftaught.io.samples import Samples
+from selftaught.data.samples import Samples
+from selftaught.data.tables.records import texts_of
 from selftaught.views.latent import MAX_COLUMNS, LatentAxes
 from selftaught.views.view import View
 

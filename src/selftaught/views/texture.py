@@ -9,10 +9,10 @@ import numpy as np
 from selftaught.base.images import size_within
 from selftaught.base.rows import Array, draw_rows, flat, map_rows, read_rows, unit_rows
 from selftaught.base.saving import saved
-from selftaught.features.texture import SYMMETRIES, TextureCoder
-from selftaught.io.samples import Samples, Size
+from selftaught.data.samples import Samples, Size
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.shapes import LEARNING_SIDE
+from selftaught.views.transformers.texture import SYMMETRIES, TextureCoder
 from selftaught.views.view import View
 
 MAX_IMAGES, MAX_VALUES = 1000, 2**24

@@ -6,9 +6,9 @@ from typing import Any
 from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array, read_rows
 from selftaught.base.saving import saved
-from selftaught.features.atom_images import learned_atoms
-from selftaught.features.encoder import transform_any
-from selftaught.io.samples import ArraySamples, Samples
+from selftaught.data.samples import ArraySamples, Samples
+from selftaught.sparse.atom_images import learned_atoms
+from selftaught.sparse.encoder import transform_any
 from selftaught.views import VIEWS, view_type
 from selftaught.views.view import View
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from selftaught.base.rows import Array, flat, read_rows, unit_rows
 from selftaught.base.saving import saved
-from selftaught.io.samples import Samples
+from selftaught.data.samples import Samples
 from selftaught.views.axes import Axes, find_spectrum, lift
 from selftaught.views.view import View
 

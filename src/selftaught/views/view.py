@@ -7,12 +7,12 @@ from typing import ClassVar, NamedTuple, Self
 import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
-from selftaught.base.progress import track
+from selftaught.base.progress import hiding_progress, track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks
-from selftaught.io.samples import Samples, Size
-from selftaught.io.store import Shelf
-from selftaught.networks.hub import NetworkSpec
+from selftaught.data.samples import Samples, Size
+from selftaught.storage.feature_store import CacheKey
+from selftaught.views.networks.hub import NetworkSpec
 
 CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
 BLOCK_MILLISECONDS = 500  # one thread's turn
@@ -48,9 +48,9 @@ class Extraction(NamedTuple):
     def _chunks(self, samples: Samples, n_jobs: int | None) -> Iterator[tuple[Array, Array]]:
         """Rows and their vectors: first those that are stored, and then the rest, each stored as it is done."""
         how_read = [samples.read(self.size).shape[1:], *(samples.scale or ())]
-        shelf = Shelf(self.name, fingerprint(self.fingerprint(), *how_read))
+        cache_key = CacheKey(self.name, fingerprint(self.fingerprint(), *how_read))
         is_missing = np.ones(len(samples), bool)
-        for rows, vectors in samples.store.find(shelf, samples.digests):
+        for rows, vectors in samples.store.find(cache_key, samples.digests):
             is_missing[rows] = False
             yield rows, vectors
         missing = np.flatnonzero(is_missing)
@@ -58,7 +58,7 @@ class Extraction(NamedTuple):
         for part in track(parts, self._description, len(parts)):
             chunk = samples.take(missing[part])
             vectors = self._compute(self.function, chunk, n_jobs, self._description if len(parts) == 1 else None)
-            samples.store.add(shelf, chunk.digests, vectors)
+            samples.store.add(cache_key, chunk.digests, vectors)
             yield missing[part], vectors
 
     def _compute(
@@ -72,7 +72,7 @@ class View:
     """One way to turn samples into unit vectors. A subclass is a frozen, saved dataclass with `fit` and `extract`."""
 
     name: ClassVar[str]
-    takes: ClassVar[str]  # the kind of samples: "image", "vector", "sparse", "table" or "text"
+    takes: ClassVar[str]  # as kinds list them in their `views`: "image", "vector", "sparse", "table" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
 
@@ -83,15 +83,12 @@ class View:
 
     @classmethod
     def accepts(cls, samples: Samples) -> bool:
-        """Pixels will pass for a vector, and a table for the texts in it."""
-        if cls.takes == "text":
-            return bool(samples.text_columns)
-        return samples.kind == cls.takes or (samples.kind, cls.takes) == ("image", "vector")
+        return cls.takes in (*samples.kind.offered_views(samples), *samples.kind.views_on_request)
 
     @classmethod
     def suits(cls, samples: Samples) -> bool:
         """Whether it is worth trying on these samples, when no view was asked for by name."""
-        return cls.accepts(samples) and (samples.kind != "image" or cls.takes == "image")
+        return cls.takes in samples.kind.offered_views(samples)
 
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
@@ -124,3 +121,11 @@ class View:
     def embed(self, samples: Samples, n_jobs: int | None) -> Array:
         """Unit vectors, `(n_samples, n_dimensions)`. Only what the samples' store lacks is extracted."""
         return self.extraction().run(samples, n_jobs, self.finish)
+
+
+def find_blank(samples: Samples, n_jobs: int | None) -> Array:
+    """Which samples hold nothing, though every view would take them for something."""
+    if (is_blank := samples.kind.blank_test(samples)) is None:
+        return np.zeros(len(samples), bool)
+    with hiding_progress():
+        return Extraction("blank", str, is_blank, samples.handy_size, cost=0.01).run(samples, n_jobs)

@@ -14,7 +14,7 @@ export function updateExport(state) {
   certified.disabled = !hasCertificate;
   folder.defaultValue = state.export_folder;
   byId("export").disabled = !state.has_model || link.nUnsaved > 0;
-  linked.closest("p").hidden = state.kind !== "image";
+  linked.closest("p").hidden = !state.can_link;
 }
 
 function describe(done) {

@@ -5,8 +5,7 @@ import {complain} from "./messages.js";
 import {face, verdict} from "./sample.js";
 
 const SCALES = [0.55, 0.75, 1, 1.4, 2];
-const USUAL_SIZES = {image: [134, 146], text: [260, 112], other: [200, 190]};
-const LEAST_SEEN = 0.85; // of a row's height, for it to be part of the screenful
+const MIN_SEEN = 0.85; // of a row's height, for it to be part of the screenful
 
 export const range = (start, stop) => Array.from({length: Math.max(0, stop - start)}, (_, step) => start + step);
 
@@ -23,9 +22,9 @@ export class Grid {
     return this.listing?.size ?? 0;
   }
 
-  show(listing, kind) {
+  show(listing, usualSize) {
     this.listing = listing;
-    this.usualSize = USUAL_SIZES[kind] ?? USUAL_SIZES.other;
+    this.usualSize = usualSize;
     this.nodes.clear();
     this.canvas.replaceChildren();
     this.frame.scrollTop = 0;
@@ -54,8 +53,8 @@ export class Grid {
   /** The places of the tiles that the user can see. */
   screenful() {
     const top = this.frame.scrollTop / this.height;
-    const firstRow = Math.max(0, Math.ceil(top - 1 + LEAST_SEEN));
-    const stopRow = Math.floor(top + this.nRows + 1 - LEAST_SEEN);
+    const firstRow = Math.max(0, Math.ceil(top - 1 + MIN_SEEN));
+    const stopRow = Math.floor(top + this.nRows + 1 - MIN_SEEN);
     return range(firstRow * this.nColumns, Math.min(this.size, stopRow * this.nColumns));
   }
 

@@ -1,6 +1,6 @@
 // What to do next, in a sentence.
 
-const FEWEST_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
+const MIN_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
 const HINTS = {
   waiting: "The model starts once the features are ready.",
   firstClass: "Type what this is, and press Enter. That makes a class, with a key of its own.",
@@ -36,7 +36,7 @@ function afterAudit(state) {
 }
 
 function whileTeaching(state) {
-  const nMore = Math.max(FEWEST_LABELS, Math.ceil(LABELS_FOR_A_CLASS * state.classes.length)) - state.n_given;
+  const nMore = Math.max(MIN_LABELS, Math.ceil(LABELS_FOR_A_CLASS * state.classes.length)) - state.n_given;
   if (nMore <= 0) return HINTS.taught;
   return `Label about ${nMore} more, with a class's key, or / for a new class. Then go on to Review.`;
 }

@@ -4,7 +4,7 @@ import {byId, element, keepChildren, number, onPress, setText} from "./dom.js";
 import {focusScreen, shownName, shownScreen} from "./screens.js";
 import {link, subscribe} from "./server.js";
 
-const MOST_IN_ONE_COLUMN = 13;
+const MAX_IN_ONE_COLUMN = 13;
 const LETTERS_IN_HALF_A_ROW = 11;
 const input = byId("typed");
 
@@ -46,7 +46,7 @@ function beginAlike(classes) {
 function update(state) {
   if (!state.is_open) return;
   const completed = completion();
-  byId("classes").classList.toggle("many", state.classes.length > MOST_IN_ONE_COLUMN);
+  byId("classes").classList.toggle("many", state.classes.length > MAX_IN_ONE_COLUMN);
   byId("classes").classList.toggle("alike", beginAlike(state.classes));
   keepChildren(byId("classes"), state.classes, one => one.name, makeButton, (button, one) => {
     setText(button.firstChild, one.key || " ");

@@ -32,7 +32,7 @@ async function open(chosen) {
 
 function show(listing) {
   beforeConfirming = null;
-  grid.show(listing, link.state.kind);
+  grid.show(listing, link.state.tile_size);
   selection.reset();
   update(link.state);
 }

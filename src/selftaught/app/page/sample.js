@@ -2,7 +2,7 @@
 
 import {element, percent} from "./dom.js";
 
-const LARGEST_PIXELATED = 48, LEAST_SURE = 0.8;
+const LARGEST_PIXELATED = 48, MIN_SURE = 0.8;
 
 export const pictureAddress = (tile, size) => `pictures/${size}/${tile.row}`;
 
@@ -27,7 +27,7 @@ export function verdict(tile) {
     pills.push(pill("yours", `Your label: ${tile.label}`, tile.label));
     if (tile.rival) pills.push(pill("guess doubt", `The model would say ${tile.rival}`, `${tile.rival}?`));
   } else if (tile.guess) {
-    const kind = tile.confidence < LEAST_SURE ? "guess doubt" : "guess";
+    const kind = tile.confidence < MIN_SURE ? "guess doubt" : "guess";
     const share = percent(Math.min(tile.confidence, 0.99)); // it is never certain
     pills.push(pill(kind, `The model's guess: ${tile.guess}`, tile.guess, element("span", {}, share)));
   }

@@ -3,7 +3,7 @@
 import {clamp, element} from "./dom.js";
 import {range, setBox} from "./grid.js";
 
-const LEAST_DRAG = 6, EDGE_SCROLL = 24; // pixels
+const MIN_DRAG = 6, EDGE_SCROLL = 24; // pixels
 
 export class Selection {
   constructor(grid) {
@@ -91,7 +91,7 @@ export class Selection {
     if (!this.drag) return;
     const {start, before} = this.drag, end = this.pointOf(event), frame = this.grid.frame.getBoundingClientRect();
     const width = Math.abs(end.x - start.x), height = Math.abs(end.y - start.y);
-    if (!this.drag.band && Math.max(width, height) < LEAST_DRAG) return;
+    if (!this.drag.band && Math.max(width, height) < MIN_DRAG) return;
     if (event.clientY > frame.bottom) this.grid.frame.scrollTop += EDGE_SCROLL;
     if (event.clientY < frame.top) this.grid.frame.scrollTop -= EDGE_SCROLL;
     const box = {left: Math.min(start.x, end.x), top: Math.min(start.y, end.y), width, height};

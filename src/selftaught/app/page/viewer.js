@@ -3,7 +3,7 @@
 import {clamp, element} from "./dom.js";
 import {face, pictureAddress} from "./sample.js";
 
-const CLICK_ZOOM = 3, MOST_ZOOM = 12, KEY_ZOOM = 1.6, WHEEL_ZOOM = 1.002, KEY_STEP = 0.12, SCROLL_STEP = 80;
+const CLICK_ZOOM = 3, MAX_ZOOM = 12, KEY_ZOOM = 1.6, WHEEL_ZOOM = 1.002, KEY_STEP = 0.12, SCROLL_STEP = 80;
 
 export class Viewer {
   constructor(frame) {
@@ -42,7 +42,7 @@ export class Viewer {
   zoomTo(zoom) {
     if (!this.image) return;
     if (this.zoom === 1 && zoom > 1) this.image.src = pictureAddress(this.tile, "full");
-    this.zoom = clamp(zoom, 1, MOST_ZOOM);
+    this.zoom = clamp(zoom, 1, MAX_ZOOM);
     this.image.classList.toggle("zoomed", this.zoom > 1);
     this.image.style.scale = this.zoom;
   }

@@ -1,1 +1,0 @@
-"""Classifiers: samples and a few labels in, labels out."""

@@ -1,1 +1,0 @@
-"""Sparse coding: arrays in, certified codes out."""

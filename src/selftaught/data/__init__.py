@@ -1,0 +1,1 @@
+"""DATA as a dataset. Each kind of samples has a folder of its own."""

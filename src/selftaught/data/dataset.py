@@ -1,0 +1,134 @@
+"""A dataset: samples, each with an id for people and a key from its content. It may grow, shrink and be reordered."""
+
+from collections import defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.data.samples import Samples
+
+if TYPE_CHECKING:
+    from selftaught.data.export.originals import Originals
+
+
+class Pile(NamedTuple):
+    """Which samples DATA held at some time."""
+
+    ids: list[str]
+    keys: Array
+    file_digest: str = ""  # of a table's file, whose rows get other keys when other columns are read
+
+    def equals(self, other: "Pile") -> bool:
+        return self.ids == other.ids and np.array_equal(self.keys, other.keys)
+
+
+class Followed(NamedTuple):
+    """Where some samples are now. Each array has an entry for each of them."""
+
+    rows: Array  # -1 for one that has gone
+    is_edited: Array  # found by its id alone
+
+    @property
+    def unchanged_rows(self) -> Array:
+        return np.where(self.is_edited, -1, self.rows)
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """Exact copies share a key, and stay separate samples."""
+
+    samples: Samples
+    ids: list[str]
+    own_labels: Callable[[], Array]  # from class folders or a column, read only when they are wanted
+    originals: Callable[[bool], "Originals"]  # for an export, which says whether it wants links
+    path: Path | None = None  # None for data in memory
+    ids_last: bool = False  # whether they are paths or a table's own, and not the rows' numbers
+    hidden: int = 0  # the permissions that nothing made from it may have
+    columns: list[str] | None = None
+    unreadable: dict[str, str] = field(default_factory=dict)
+    ignored: list[str] = field(default_factory=list)
+    odd_sized: list[str] = field(default_factory=list)
+    remark: str = ""  # on how a table's columns were read
+    file_digest: str = ""
+    other_keys: Callable[[], Iterable[Array]] = tuple  # that a table's rows had when it had fewer columns
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    @property
+    def keys(self) -> Array:
+        return self.samples.digests
+
+    @property
+    def pile(self) -> Pile:
+        return Pile(self.ids, self.keys, self.file_digest)
+
+    @property
+    def title(self) -> str:
+        return "the data" if self.path is None else str(self.path)
+
+    @cached_property
+    def row_of(self) -> dict[str, int]:
+        return {name: row for row, name in enumerate(self.ids)}
+
+    def follow(self, pile: Pile, *, is_whole: bool = True) -> Followed:
+        """Find samples by their content; and one that was edited by its id, where ids show that they last.
+
+        `is_whole` says that `pile` is all that DATA held, in order, and not just some of it.
+        """
+        is_same_file = bool(pile.file_digest) and (pile.file_digest, pile.ids) == (self.file_digest, self.ids)
+        if is_same_file or pile.equals(self.pile):
+            return Followed(np.arange(len(self)), np.zeros(len(self), bool))
+        keys = self._keys_like(pile.keys)
+        rows = self._by_content(pile, keys, is_whole)
+        namesakes = self.namesakes(pile.ids)
+        is_common, is_edited = namesakes >= 0, np.zeros(len(rows), bool)
+        were_ids_reused = (is_common & (rows >= 0) & (keys[namesakes] != pile.keys)).any()
+        if self.ids_last and not were_ids_reused and 2 * (is_common & (rows >= 0)).sum() >= is_common.sum():
+            is_edited = is_common & (rows < 0) & ~np.isin(keys[namesakes], pile.keys)
+        return Followed(np.where(is_edited, namesakes, rows), is_edited)
+
+    def namesakes(self, ids: Sequence[str]) -> Array:
+        """The row that has each id now, or -1."""
+        return np.array([self.row_of.get(name, -1) for name in ids], int)
+
+    def _keys_like(self, known: Array) -> Array:
+        def n_found(keys: Array) -> int:
+            return int(np.isin(known, keys).sum())
+
+        if 2 * n_found(self.keys) >= min(len(known), len(self)):
+            return self.keys
+        return max([self.keys, *self.other_keys()], key=n_found)
+
+    def _by_content(self, pile: Pile, keys: Array, is_whole: bool) -> Array:
+        """Copies are told apart by their ids or their files' names, or else by the samples beside them."""
+        sides = (pile.ids, pile.keys.tolist()), (self.ids, keys.tolist())
+        hints: list[Callable[[list[str], list[int]], Sequence[Hashable]]]
+        if self.ids_last or not is_whole:
+            hints = [lambda ids, _: ids, lambda ids, _: [name.rpartition("/")[2] for name in ids]]
+        else:
+            hints = [
+                lambda _, keys: list(zip([0, *keys], [*keys[1:], 0])),
+                lambda _, keys: [0, *keys],
+                lambda _, keys: [*keys[1:], 0],
+            ]
+        rows = np.full(len(pile.ids), -1)
+        for hint in (*hints, lambda _, keys: keys):
+            wanted, offered = (list(zip(keys, hint(ids, keys))) for ids, keys in sides)
+            pair_off(rows, wanted, offered, np.setdiff1d(np.arange(len(self)), rows).tolist())
+        return rows
+
+
+def pair_off(rows: Array, wanted: Sequence[Hashable], offered: Sequence[Hashable], free: Iterable[int]) -> None:
+    """Fill in each -1 of `rows` with the first of the `free` rows that offers what it wants."""
+    queues: dict[Hashable, deque[int]] = defaultdict(deque)
+    for row in free:
+        queues[offered[row]].append(row)
+    for place in np.flatnonzero(rows < 0).tolist():
+        if queue := queues.get(wanted[place]):
+            rows[place] = queue.popleft()

@@ -1,0 +1,1 @@
+"""Writing samples out again, by class."""

@@ -1,0 +1,1 @@
+"""The containers that samples of any kind come in: folders, zips, arrays and tables' files."""

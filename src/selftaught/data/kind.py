@@ -1,0 +1,86 @@
+"""What every kind of samples is. To add one, write its class in a folder of its own, and name it in `KINDS`."""
+
+from collections.abc import Callable
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, ClassVar
+
+from selftaught.base.rows import Array, Rows
+
+if TYPE_CHECKING:
+    from selftaught.data.dataset import Dataset
+    from selftaught.data.samples import Samples
+    from selftaught.data.source import Source
+
+# DATA is of the first kind that reads it. Model files hold these names.
+KINDS = {
+    "image": "selftaught.data.images.kind:Images",
+    "text": "selftaught.data.texts.kind:Texts",
+    "table": "selftaught.data.tables.kind:Tables",
+    "vector": "selftaught.data.vectors.kind:Vectors",
+    "sparse": "selftaught.data.vectors.kind:SparseVectors",
+}
+CHARACTERS_IN_A_LINE = 60
+
+
+class Kind:
+    """How samples are recognised, read, judged blank, shown and exported, and which views they get."""
+
+    name: ClassVar[str]
+    title: ClassVar[str]  # in the plural, for messages
+    endings: ClassVar[frozenset[str]] = frozenset()  # of the files that each hold one sample
+    views: ClassVar[tuple[str, ...]]  # what the views that are tried on it `take`
+    views_on_request: ClassVar[tuple[str, ...]] = ()  # and those that serve only if they are named
+    is_numeric: ClassVar[bool] = False  # whether it is read as a dense array, as encoders and the papers need
+    is_in_files: ClassVar[bool] = True  # whether DATA may hold it, and not only a program
+    has_pictures: ClassVar[bool] = False
+    tile_size: ClassVar[tuple[int, int]] = (200, 190)  # in the app's grid, in pixels
+
+    def read(self, source: "Source") -> "Dataset | None":
+        """None if DATA is of another kind. The dataset also says how its samples are exported."""
+        raise NotImplementedError
+
+    def holds_shape(self, shape: tuple[int, ...]) -> bool:
+        """Whether the rows of a plain array are of this kind, if they have this shape."""
+        return False
+
+    def offered_views(self, samples: "Samples") -> tuple[str, ...]:
+        return self.views
+
+    def blank_test(self, samples: "Samples") -> Callable[[Array], Array] | None:
+        """What tells, for a block of the samples, which hold nothing at all."""
+        return None
+
+    def fields(self, dataset: "Dataset", row: int) -> dict[str, str]:
+        """One sample for a person to read, unless the kind has pictures."""
+        raise NotImplementedError
+
+    def summary(self, dataset: "Dataset", row: int, n_lines: int) -> str:
+        """A text alone, or a line for each field that is filled in. Either gets the room of about `n_lines`."""
+        fields = self.fields(dataset, row)
+        lines = fields.values() if len(fields) == 1 else [f"{name}: {text}" for name, text in fields.items() if text]
+        text, most = "\n".join(lines) or "(empty)", CHARACTERS_IN_A_LINE * n_lines
+        return text if len(text) <= most else f"{text[:most]}…"
+
+    def picture(self, dataset: "Dataset", row: int, side: int) -> Array:
+        """One sample for a person to see, within `side` pixels, if the kind has pictures."""
+        raise NotImplementedError
+
+    def thumbnails(self, samples: "Samples") -> Array | None:
+        """Unit vectors that hardly change when a sample is saved again, if the kind has such near copies."""
+        return None
+
+    def as_array(self, samples: "Samples") -> Rows:
+        """As `read_data` gives them."""
+        return samples.read()
+
+
+def kind_named(name: str) -> Kind:
+    return resolve_name(KINDS[name])()
+
+
+def all_kinds() -> list[Kind]:
+    return list(map(kind_named, KINDS))
+
+
+def file_endings() -> tuple[str, ...]:
+    return tuple(ending for kind in all_kinds() for ending in kind.endings)

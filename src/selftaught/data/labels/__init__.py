@@ -1,0 +1,1 @@
+"""Labels as files and DATA hold them."""

@@ -1,0 +1,155 @@
+"""Editing a labels file that is the user's own: every row that is not changed stays as it was typed."""
+
+import csv
+import io
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from selftaught.base.errors import InputError
+from selftaught.data.files.cells import FORMULA, LEGACY, decode_text, encode_text, guarded, read_cells
+from selftaught.data.labels.reading import KEY_COLUMN, Entry, Header, entries_among
+from selftaught.storage.safe_writes import keep_copy, replacing
+
+EDITABLE_ENDINGS = (".csv", ".tsv")
+
+
+class SavedMeanwhile(OSError):
+    pass
+
+
+class LabelsFile:
+    """A file that is missing or empty starts as a header. Ids are taken as the file spells them."""
+
+    def __init__(self, path: Path, ids: Sequence[str] = ()) -> None:
+        check_editable(path)
+        self.path, self.state = path, file_state(path)
+        self.entries: list[Entry] = []  # as it was read
+        self.stamp = ""
+        self._lines_of: dict[str, list[int]] = defaultdict(list)
+        self._is_legacy = False
+        if self.state is not None and path.stat().st_size:
+            self._read(ids)
+        else:
+            self._delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
+            self._header, self._header_line, self._line_end = Header(0, 0, 1, 2), 1, "\n"
+            self._records = {1: self._join(["id", "label"])}
+
+    def __contains__(self, name: str) -> bool:
+        return name in self._lines_of
+
+    def set_stamp(self, stamp: str) -> None:
+        """In the title of the column of keys, which is added if need be. Editors and spreadsheets keep it."""
+        if self._header.key_column is None:
+            self._header = self._header._replace(key_column=self._header.width, width=self._header.width + 1)
+        self._edit(self._header_line, {self._header.key_column: f"{KEY_COLUMN}_{stamp}" if stamp else KEY_COLUMN})
+        self.stamp = stamp
+
+    def set(self, name: str, label: str, key: str = "") -> None:
+        if name not in self:
+            line = next(reversed(self._records)) + 1
+            self._records[line] = self._line_end
+            self._edit(line, {self._header.id_column: name})
+            self._lines_of[name].append(line)
+        for line in self._lines_of[name]:
+            self._edit(line, {self._header.label_column: label, self._header.key_column: key})
+
+    def rename(self, names: Mapping[str, str]) -> None:
+        """All at once, since one row may take the id that another gives up."""
+        for new, lines in [(new, self._lines_of.pop(old)) for old, new in names.items()]:
+            self._lines_of[new] += lines
+            for line in lines:
+                self._edit(line, {self._header.id_column: new})
+
+    def remove(self, name: str, key: str = "") -> None:
+        """Take a row out, or only its label if the row says anything else."""
+        self.set(name, "", key)
+        if all(sum(map(bool, self._split(self._records[line]))) == 1 + bool(key) for line in self._lines_of[name]):
+            for line in self._lines_of.pop(name):
+                del self._records[line]
+
+    def write(self, draft: Path) -> None:
+        """The bytes of a file that is not Unicode are never lost: they may be right in a code page that we misread."""
+        text = self._text()
+        if self._is_legacy and decode_text(text.encode(LEGACY, "replace")) != text:
+            keep_copy(self.path, "was read as Windows-1252, and becomes UTF-8 to hold a new label")
+            self._is_legacy = False
+        draft.write_bytes(text.encode(LEGACY) if self._is_legacy else encode_text(text))
+
+    def describe(self) -> dict[str, Any]:
+        """All that a page needs to fill it in."""
+        return {
+            "text": self._text(),
+            "delimiter": self._delimiter,
+            "formula": FORMULA.pattern,
+            **self._header._asdict(),
+        }
+
+    def save(self, hidden: int = 0) -> None:
+        """A new file lacks the permissions that are `hidden`. One that was saved elsewhere meanwhile is left alone."""
+        with replacing(self.path, hidden=0 if self.path.exists() else hidden) as (draft,):
+            self.write(draft)
+            state = file_state(draft)  # taken now, so that an edit just after the renaming is noticed
+            if file_state(self.path) not in (self.state, None):
+                raise SavedMeanwhile(f"{self.path} is being saved by another program.")
+        self.state = state
+
+    def _edit(self, line: int, changes: Mapping[int | None, str]) -> None:
+        cells = self._split(self._records[line])
+        for column, text in changes.items():
+            if column is not None:
+                cells[column] = guarded(text)
+        self._records[line] = self._join(cells)
+
+    def _read(self, ids: Sequence[str]) -> None:
+        rows, self._delimiter = read_cells(self.path)
+        self.entries, self._header = entries_among(self.path, rows, ids)
+        self.stamp, self._header_line = self._header.stamp, rows[self._header.place].line
+        for entry in self.entries:
+            self._lines_of[entry.name].append(entry.line)
+
+        content = self.path.read_bytes()
+        text = decode_text(content)
+        self._is_legacy = not text.isascii() and text.encode(LEGACY, "replace") == content
+        lines = io.StringIO(text, newline="").readlines()
+        self._line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
+        if not lines[-1].endswith(("\r", "\n")):
+            lines[-1] += self._line_end
+        reader, start = self._reader(lines), 0
+        self._records = {}  # each row's text, by the number of its first line
+        for _ in reader:
+            self._records[start + 1] = "".join(lines[start : reader.line_num])
+            start = reader.line_num
+
+    def _text(self) -> str:
+        return "".join(self._records.values())
+
+    def _reader(self, lines: list[str]) -> Any:
+        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
+
+    def _split(self, record: str) -> list[str]:
+        cells = next(self._reader([record]))
+        return cells + [""] * (self._header.width - len(cells))
+
+    def _join(self, cells: list[str]) -> str:
+        buffer = io.StringIO()
+        style = (
+            {"delimiter": " ", "quoting": csv.QUOTE_ALL} if self._delimiter == " " else {"delimiter": self._delimiter}
+        )
+        csv.writer(buffer, **style).writerow(cells)  # type: ignore[arg-type]  # its line end has it quote both kinds
+        return buffer.getvalue().removesuffix("\r\n") + self._line_end
+
+
+def check_editable(path: Path) -> None:
+    if path.suffix.lower() not in EDITABLE_ENDINGS:
+        raise InputError(f"Labels cannot be written to {path}. Give a name that ends in .csv.")
+
+
+def file_state(path: Path) -> tuple[int, int, int] | None:
+    """Changes whenever the file is written."""
+    try:
+        facts = path.stat()
+    except FileNotFoundError:
+        return None
+    return facts.st_mtime_ns, facts.st_size, facts.st_ino

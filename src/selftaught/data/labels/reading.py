@@ -1,0 +1,282 @@
+"""Labels files: `id,label` tables, and vectors of labels."""
+
+import re
+import unicodedata
+import warnings
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+from xxhash import xxh3_64_intdigest
+
+from selftaught.base.errors import InputError, MissingFile
+from selftaught.base.labels import split_labels
+from selftaught.base.rows import Array
+from selftaught.data.dataset import Dataset, Pile
+from selftaught.data.files.arrays import is_array_file, read_label_array
+from selftaught.data.files.cells import Row, as_label, read_cells
+from selftaught.data.files.numbers import is_number
+from selftaught.data.files.sheet import LABEL_NAMES
+from selftaught.data.labels.ids import IdFinder, is_file_name
+from selftaught.data.labels.loose_ids import Match, find_doubts
+
+# Column names, without case, spaces, underscores or hyphens. The earlier one is preferred.
+OWN_ID_NAMES = ("id", "file", "filename", "path", "image")
+IMAGE_NAMES = ("imagepath", "imagefile", "imagename", "imageid", "imageurl", "img", "imgpath", "imgname")
+ID_NAMES = (*OWN_ID_NAMES, "filepath", "relativepath", *IMAGE_NAMES, "fname", "sampleid", "externalid")
+OTHER_LABEL_NAMES = ("choice", "category", "classname")
+KEY_COLUMN, KEY_TITLE, KEY_CELL = "content_key", re.compile(r"contentkey([0-9a-f]*)"), re.compile(r"k[0-9a-f]{19}")
+N_ROWS_TRIED, MIN_NUMBERED = 200, 20
+JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
+
+
+class GivenLabels(NamedTuple):
+    labels: Array  # one for each id: text or None from a table, and as stored from a vector
+    n_blank: int = 0  # rows of a table that await a label
+
+
+class Header(NamedTuple):
+    place: int  # among the file's rows
+    id_column: int
+    label_column: int
+    width: int
+    key_column: int | None = None
+    stamp: str = ""  # says which of the versions that we wrote this one stems from
+
+
+class Entry(NamedTuple):
+    """A row of a labels file, as typed."""
+
+    line: int
+    name: str
+    label: str
+    key: str = ""  # blank where the row was not written by us
+
+
+def key_cell(name: str, key: int) -> str:
+    """A letter first, so that no spreadsheet takes it for a number. Its end checks the id beside it."""
+    return f"k{key:016x}{xxh3_64_intdigest(name.encode()) % 16**3:03x}"
+
+
+def key_in(cell: str) -> int:
+    return int(cell[1:17], 16)
+
+
+def read_labels(path: Path, dataset: Dataset) -> GivenLabels:
+    """What a file says of a dataset, with no run to tell what its ids once meant."""
+    if is_array_file(path):
+        ids = sorted([*dataset.ids, *dataset.unreadable]) if dataset.unreadable else dataset.ids
+        vector = check_label_vector(path, read_label_array(path), len(ids))
+        return GivenLabels(vector[[name not in dataset.unreadable for name in ids]])
+    entries, _ = read_entries(path, dataset.ids)
+    rows = rows_by_key(path, entries, dataset)
+    check_ids_are_current(path, entries, rows, dataset)
+    rows |= rows_by_id(path, [entry for entry in entries if entry.name not in rows], dataset)
+    labels = np.full(len(dataset), None, dtype=object)
+    for row, label in agreed_labels(path, entries, {name: row for name, row in rows.items() if row >= 0}).items():
+        labels[row] = label
+    return GivenLabels(labels, sum(not entry.label for entry in entries))
+
+
+def read_entries(path: Path, ids: Sequence[str] = ()) -> tuple[list[Entry], Header]:
+    if not path.exists():
+        raise MissingFile(f"{path} does not exist.")
+    return entries_among(path, read_cells(path)[0], ids)
+
+
+def entries_among(path: Path, rows: list[Row], ids: Sequence[str]) -> tuple[list[Entry], Header]:
+    header, entries = find_header(path, rows, ids), []
+    for line, cells in rows[header.place + 1 :]:
+        if any(cells[header.width :]):
+            raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
+        cells = cells + [""] * header.width
+        key = "" if header.key_column is None else cells[header.key_column]
+        if key and not KEY_CELL.fullmatch(key):
+            raise InputError(
+                f"{path}, line {line}: {key!r} is no {KEY_COLUMN}. In a row of your own, leave that blank."
+            )
+        entries.append(Entry(line, cells[header.id_column], as_label(cells[header.label_column]), key))
+    check_twins(path, [(f"line {entry.line}", entry.label) for entry in entries])
+    return entries, header
+
+
+def rows_by_key(path: Path, entries: list[Entry], dataset: Dataset) -> dict[str, int]:
+    """The row of each entry that has a key, or -1 if its sample has gone."""
+    keyed: dict[str, Entry] = {}
+    for entry in (entry for entry in entries if entry.key):
+        if keyed.setdefault(entry.name, entry).key != entry.key:
+            lines = f"lines {keyed[entry.name].line} and {entry.line}"
+            raise InputError(f"{path}, {lines}: two samples have the id {entry.name!r}. Change either id to a new one.")
+    if not keyed:
+        return {}
+    keys = np.array([key_in(entry.key) for entry in keyed.values()], np.uint64)
+    rows = dataset.follow(Pile(list(keyed), keys), is_whole=False).rows.tolist()
+    for entry, key, row in zip(keyed.values(), keys.tolist(), rows):
+        named = dataset.row_of.get(entry.name)
+        if entry.key != key_cell(entry.name, key) and named is not None and dataset.keys[named] != key:
+            raise InputError(
+                f"{path}, line {entry.line}: the id {entry.name!r} stands beside the {KEY_COLUMN} of "
+                f"{repr(dataset.ids[row]) if row >= 0 else 'another sample'}. If the id is right, clear that cell."
+            )
+    return dict(zip(keyed, rows))
+
+
+def check_ids_are_current(path: Path, entries: list[Entry], rows: dict[str, int], dataset: Dataset) -> None:
+    """`rows` are those found by key. They may show that the file is of another pile, or that ids have shifted."""
+    if 2 * sum(row < 0 for row in rows.values()) > len(rows):
+        raise another_pile(path, dataset, f"If its ids do mean these samples, delete its {KEY_COLUMN} column")
+    moved = next((name for name, row in rows.items() if row >= 0 and dataset.row_of.get(name, row) != row), None)
+    typed = next((entry for entry in entries if entry.label and entry.name not in rows), None)
+    if moved is not None and typed is not None and not dataset.ids_last:
+        raise InputError(
+            f"{path}, line {typed.line}: {typed.name!r} could be a row's number before or after {dataset.title} "
+            f"changed, by which {moved!r} became {dataset.ids[rows[moved]]!r}. Give each row that has no {KEY_COLUMN} "
+            "its number as it is now, and add --ids now to fit or label."
+        )
+
+
+def another_pile(path: Path, dataset: Dataset, or_else: str) -> InputError:
+    return InputError(
+        f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Give this pile its own "
+        f"labels file and run, with --labels and -o. {or_else}."
+    )
+
+
+def rows_by_id(path: Path, entries: list[Entry], dataset: Dataset) -> dict[str, int]:
+    """The row that each typed id names now. Entries for unreadable files, and blank ones for no file, have none."""
+    if not entries:
+        return {}
+    ids = [*dataset.ids, *dataset.unreadable]
+    finder, found, faults, matches = IdFinder(ids), {}, [], []
+    for line, name, label, _ in entries:
+        rows, typed_parts = finder.match(name)
+        if len(rows) == 1:
+            found[name] = rows[0]
+            matches += [Match(line, name, typed_parts, ids[rows[0]])] if label else []
+        elif label:
+            alike = " and ".join(repr(ids[row]) for row in rows[:2])
+            faults.append(f"line {line}: {name!r} " + (f"could be {alike}" if rows else "is not in the data"))
+    if dataset.path is not None:
+        faults += find_doubts(matches, path, dataset.path, ids)
+    if faults:
+        mend = f"Each id needs one label, and looks like {ids[0]!r}. If a sample has gone, remove its row."
+        raise InputError(f"{path}, {_list_faults(faults)}. {mend}")
+    return {name: row for name, row in found.items() if row < len(dataset)}
+
+
+def agreed_labels(path: Path, entries: list[Entry], samples: Mapping[str, int]) -> dict[int, str]:
+    """Each sample's label, given the sample that each id means. Rows that disagree are refused."""
+    first: dict[int, Entry] = {}
+    faults = []
+    for entry in (entry for entry in entries if entry.label and entry.name in samples):
+        line, _, label, _ = first.setdefault(samples[entry.name], entry)
+        if label != entry.label:
+            faults.append(f"lines {line} and {entry.line}: {entry.name!r} is both {label!r} and {entry.label!r}")
+    if faults:
+        raise InputError(f"{path}, {_list_faults(faults)}. Give each sample one label.")
+    return {sample: entry.label for sample, entry in first.items()}
+
+
+def find_header(path: Path, rows: list[Row], ids: Sequence[str] = ()) -> Header:
+    """DATA's `ids`, if they are known, tell which of several columns holds them."""
+    for place, row in enumerate(rows):
+        names = [re.sub(r"[\s_-]+", "", cell.casefold()) for cell in row.cells]
+        id_columns = [names.index(name) for name in ID_NAMES if name in names]
+        label_name = next((name for name in (*LABEL_NAMES, *OTHER_LABEL_NAMES) if name in names), None)
+        if not id_columns or label_name is None:
+            continue
+        if {"confidence", "status"} <= set(names):
+            raise InputError(
+                f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file."
+            )
+        if names.count(label_name) > 1:
+            raise InputError(f"{path} has more than one column named {label_name!r}. Keep one.")
+        width = max(column for column, name in enumerate(names) if name) + 1
+        body = rows[place + 1 : place + 1 + N_ROWS_TRIED]
+        keys = ((column, title[1]) for column, name in enumerate(names) if (title := KEY_TITLE.fullmatch(name)))
+        id_column = _best_id_column(id_columns, body, ids)
+        return Header(place, id_column, names.index(label_name), width, *next(keys, (None, "")))
+    raise InputError(f"{path} needs a header row with the columns id and label.")
+
+
+def _best_id_column(columns: list[int], body: list[Row], ids: Sequence[str]) -> int:
+    """For files, one of files' names: beside it, an `id` holds some tool's own numbers, which may pass for stems."""
+    if len(columns) == 1:
+        return columns[0]
+    finder, are_files = IdFinder(ids), not ids or is_file_name(ids[0])
+
+    def merit(column: int) -> tuple[bool, int]:
+        found = [name for row in body for name in row.cells[column : column + 1] if not ids or finder.find(name)]
+        return are_files and any(map(is_file_name, found)), len(found)
+
+    return max(columns, key=merit)
+
+
+def labels_as_text(labels: Array) -> Array:
+    """Text or None for each sample. In a vector of numbers, -1 and NaN mark those without a label."""
+    if labels.dtype == object:
+        return labels
+    labeled, values = split_labels(labels, -1)
+    text = np.full(len(labels), None, dtype=object)
+    text[labeled] = whole_if_so(values).astype(str).tolist()
+    return text
+
+
+def whole_if_so(labels: Array) -> Array:
+    """Floats that only made room for NaN, as the whole numbers that a labels file would have."""
+    return labels.astype(int) if labels.dtype.kind == "f" and (labels == np.rint(labels)).all() else labels
+
+
+def has_label(labels: Array) -> Array:
+    return np.not_equal(labels, np.array(None))
+
+
+def without_junk(labels: Array) -> Array:
+    return np.where(labels == JUNK, np.array(None), labels) if labels.dtype == object else labels
+
+
+def check_label_vector(path: Path | str, labels: Array, n_rows: int) -> Array:
+    if labels.shape not in ((n_rows,), (n_rows, 1)):
+        raise InputError(f"{path} holds labels of shape {labels.shape}, but there are {n_rows} samples.")
+    labels = np.array(labels).ravel()
+    return labels.astype({"u": np.int64, "S": str}.get(labels.dtype.kind, labels.dtype))
+
+
+def check_twins(path: Path | str, labels: Iterable[tuple[str, str]]) -> None:
+    """Refuse classes that have the same plain form."""
+    spellings: dict[str, dict[str, str]] = defaultdict(dict)
+    for place, label in labels:
+        spellings[plain_form(label)].setdefault(label, place)
+    twins = [
+        " and ".join(f"{label!r} ({place})" for label, place in found.items())
+        for found in spellings.values()
+        if len(found) > 1
+    ]
+    if twins:
+        raise InputError(f"{path}: the classes {_list_faults(twins)} look the same. Spell each class one way.")
+    if "-1" in spellings:
+        warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
+
+
+def warn_if_not_classes(path: str, labels: list[str | None]) -> None:
+    """Measuring tools number their objects in a column `label`, and a `target` may be a quantity."""
+    given = [label for label in labels if label]
+    if len(set(given)) >= max(MIN_NUMBERED, len(given) / 2) and all(map(is_number, given)):
+        warnings.warn(
+            f"The label column of {path} holds {len(set(given)):,} different numbers, each of which is taken for a "
+            "class. If they number or measure the rows, give the classes with --labels.",
+            stacklevel=2,
+        )
+
+
+def plain_form(label: str) -> str:
+    """Without its case, its spacing or a last `.` or `.0`. A single letter keeps its case."""
+    is_single_letter = len(label) == 1 and not label.isdecimal()
+    plain = label if is_single_letter else "".join(unicodedata.normalize("NFKC", label).casefold().split())
+    return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
+
+
+def _list_faults(faults: list[str]) -> str:
+    return "; ".join(faults[:5]) + (f"; and {len(faults) - 5} more" if len(faults) > 5 else "")

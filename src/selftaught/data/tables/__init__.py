@@ -1,0 +1,1 @@
+"""Mixed tables: what each column holds, and their rows as samples."""

@@ -1,0 +1,47 @@
+"""Dates as tables hold them."""
+
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.data.files.numbers import is_empty
+from selftaught.data.files.sheet import Sheet
+
+ISO = "ISO"
+DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y")
+NAMED_MONTHS = ("%d %b %Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y", "%d-%b-%Y", "%d-%b-%y")
+TIMES = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+FORMS = (ISO, *(day + time for day in DAYS + NAMED_MONTHS for time in TIMES))
+N_TRIED, MIN_SHARE = 5, 0.8
+
+
+def fitting_forms(cells: list[str]) -> list[str]:
+    """The forms that read the most of these filled cells, if any reads nearly all. More than one means doubt."""
+    forms = [form for form in FORMS if any(_parse(cell, form) for cell in cells[:N_TRIED])]
+    counts = [sum(_parse(cell, form) is not None for cell in cells) for form in forms]
+    return [form for form, count in zip(forms, counts) if count == max(counts) >= MIN_SHARE * len(cells)]
+
+
+def read_dates(sheet: Sheet, name: str, form: str) -> Array:
+    """A column as `datetime64`, with NaT for an empty cell. ISO dates are always understood."""
+    cells: Any = sheet.columns[name]
+    if not isinstance(cells, list):
+        if cells.dtype.kind == "M":
+            return cells
+        cells = list(map(str, cells))
+    dates = [_parse(cell, form) or _parse(cell, ISO) for cell in cells]
+    for row, (cell, date) in enumerate(zip(cells, dates)):
+        if date is None and not is_empty(cell):
+            raise sheet.fault(row, name, f"{cell!r} is not a date like the rest. Mend it, or leave it empty.")
+    return np.array(dates, "datetime64[s]")
+
+
+def _parse(cell: str, form: str) -> datetime | None:
+    try:
+        if form != ISO:
+            return datetime.strptime(cell, form)
+        return datetime.fromisoformat(cell).replace(tzinfo=None) if "-" in cell else None  # 20240131 is a number
+    except ValueError:
+        return None

@@ -1,0 +1,46 @@
+"""Tables with categories, dates, text or empty cells."""
+
+from functools import partial
+
+import numpy as np
+
+from selftaught.data.dataset import Dataset
+from selftaught.data.files.sheet import cell_text
+from selftaught.data.kind import Kind
+from selftaught.data.samples import Samples
+from selftaught.data.source import Source
+from selftaught.data.tables.records import RecordSamples, keys_of_fewer
+from selftaught.data.tables.schema import describe_schema, used_columns
+
+
+class Tables(Kind):
+    name, title, views = "table", "categories, dates, text or empty cells", ("table",)
+
+    def read(self, source: Source) -> Dataset | None:
+        records, table = source.records, source.table
+        if records is None or table is None or records.kind.name != self.name:
+            return None
+        if source.schema is None and _is_full_of_numbers(records):
+            return None
+        remark = describe_schema(records.schema) if len(table.sheet.columns) > 1 else ""
+        columns = [records.rows[name] for name in records.rows.dtype.names]
+        return source.dataset_of_table(table, records, remark=remark, other_keys=partial(keys_of_fewer, columns))
+
+    def offered_views(self, samples: Samples) -> tuple[str, ...]:
+        return (*self.views, "text") if samples.text_columns else self.views
+
+    def fields(self, dataset: Dataset, row: int) -> dict[str, str]:
+        records = dataset.samples.read()
+        return {name: _shown(records[name][row]) for name in records.dtype.names}
+
+
+def _is_full_of_numbers(samples: RecordSamples) -> bool:
+    fields = [samples.rows[name] for name in samples.rows.dtype.names]
+    has_units = any(column.detail for column in used_columns(samples.schema))  # which only a schema remembers
+    return not has_units and all(values.dtype.kind == "f" and not np.isnan(values).any() for values in fields)
+
+
+def _shown(value: object) -> str:
+    if isinstance(value, np.datetime64):
+        return "" if np.isnat(value) else str(value).removesuffix("T00:00:00").replace("T", " ")
+    return cell_text(value)

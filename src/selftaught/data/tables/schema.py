@@ -1,0 +1,159 @@
+"""Telling what each column of a table holds."""
+
+import re
+import unicodedata
+from collections import defaultdict
+from typing import NamedTuple
+
+import numpy as np
+
+from selftaught.base.errors import InputError
+from selftaught.base.rows import Array
+from selftaught.base.saving import saved
+from selftaught.data.files.numbers import is_empty, is_number, usual_unit
+from selftaught.data.files.sheet import TEXT, Cells, Sheet, column_name
+from selftaught.data.tables.dates import ISO, fitting_forms
+
+NUMBER, DATE, BOOLEAN, CATEGORY, FREE_TEXT, LEFT_OUT = "number", "date", "boolean", "category", "text", "left out"
+HEADINGS = {
+    NUMBER: "Numbers",
+    CATEGORY: "Categories",
+    BOOLEAN: "Yes or no",
+    DATE: "Dates",
+    FREE_TEXT: "Text",
+    LEFT_OUT: "Left out",
+}
+TRUTH = {"true": "yes", "yes": "yes", "y": "yes", "false": "no", "no": "no", "n": "no"}
+TEXT_NAMES = {TEXT, "body", "content", "message", "review", "comment", "sentence", "description"}
+ID_NAME = re.compile(r"(.*[ _.-])?(id|index|key|row|no|nr|number|file|filename|path)")
+N_EXAMINED, MAX_NAMED = 2000, 12
+MIN_ROWS_FOR_IDS, MAX_GRADES = 20, 10
+
+
+@saved("Column")
+class Column(NamedTuple):
+    name: str
+    kind: str
+    detail: str = ""  # a date's form, a number's unit, or the reason for leaving it out
+
+
+Schema = tuple[Column, ...]
+
+
+def find_schema(sheet: Sheet, text_column: str | None = None) -> Schema:
+    """With `text_column`, that column alone is used."""
+    if text_column is not None:
+        return _only_text(sheet, column_name(text_column))
+    schema = tuple(_examine(sheet, name) for name in sheet.columns)
+    used = used_columns(schema)
+    if not used:
+        raise InputError(f"{sheet.title} has no columns to learn from. If it holds labels, pass it as the labels file.")
+    if len(used) > 1 and all(column.kind == FREE_TEXT for column in used) and sheet.lines is not None:
+        names = [column.name for column in used]
+        if TEXT not in names:
+            raise InputError(f"{sheet.title} has several columns of text, {names}. Choose one with --text-column.")
+        return _only_text(sheet, TEXT)
+    return schema
+
+
+def used_columns(schema: Schema) -> Schema:
+    return tuple(column for column in schema if column.kind != LEFT_OUT)
+
+
+def describe_schema(schema: Schema) -> str:
+    by_kind = defaultdict(list)
+    for name, kind, detail in schema:
+        by_kind[kind].append(f"{name} ({detail})" if detail not in ("", ISO) else name)
+    parts = []
+    for kind, heading in HEADINGS.items():
+        names = by_kind[kind]
+        if len(names) > MAX_NAMED and kind == NUMBER:
+            names = [*names[:MAX_NAMED], f"and {len(names) - MAX_NAMED:,} more"]
+        if names:
+            parts.append(f"{heading}: {', '.join(names)}.")
+    return " ".join(["How the columns were read.", *parts])
+
+
+def looks_like_ids(name: str, values: Array) -> bool:
+    """Whole numbers that all differ, and that count the rows or are named as ids are."""
+    if len(values) < MIN_ROWS_FOR_IDS or (values != np.rint(values)).any() or len(np.unique(values)) < len(values):
+        return False
+    return np.ptp(values) == len(values) - 1 or bool(ID_NAME.fullmatch(name))
+
+
+def _only_text(sheet: Sheet, name: str) -> Schema:
+    if name not in sheet.columns:
+        raise InputError(f"{sheet.title} has no column {name!r}. Its columns are {list(sheet.columns)}.")
+    return tuple(
+        Column(other, FREE_TEXT) if other == name else Column(other, LEFT_OUT, "not the text column")
+        for other in sheet.columns
+    )
+
+
+def _examine(sheet: Sheet, name: str) -> Column:
+    cells = sheet.columns[name]
+    if not isinstance(cells, list):
+        return _examine_typed(name, cells)
+    some = cells[:: 1 + len(cells) // N_EXAMINED]
+    filled = [cell for cell in some if not is_empty(cell)] or [cell for cell in cells if not is_empty(cell)]
+    if not filled:
+        return Column(name, LEFT_OUT, "empty")
+    if all(cell.casefold() in TRUTH for cell in filled):
+        return Column(name, BOOLEAN)
+    if name in sheet.categorical:
+        return Column(name, CATEGORY)
+    if forms := fitting_forms(filled):
+        return _date_column(sheet, name, forms)
+    words = [cell for cell in filled if not is_number(cell)]
+    if words and name in TEXT_NAMES:
+        return Column(name, FREE_TEXT)
+    if words and (unit := usual_unit(filled)):
+        return Column(name, NUMBER, unit)
+    if _are_strays(words, filled):
+        return Column(name, NUMBER)
+    n_distinct = len(set(filled))
+    if n_distinct > len(filled) / 3 and (
+        _is_prose(filled) or (len(sheet.columns) == 1 and not ID_NAME.fullmatch(name))
+    ):
+        return Column(name, FREE_TEXT)
+    if n_distinct == len(some) and (len(some) >= MIN_ROWS_FOR_IDS or ID_NAME.fullmatch(name)):
+        return Column(name, LEFT_OUT, "ids")
+    if n_distinct > max(len(some) / 2, MIN_ROWS_FOR_IDS):
+        return Column(name, LEFT_OUT, "most values occur once")
+    return Column(name, CATEGORY, f"numbers, and words such as {words[0]!r}" if len(words) < len(filled) / 2 else "")
+
+
+def _examine_typed(name: str, cells: Cells) -> Column:
+    values = np.asarray(cells)
+    if np.isnan(values).all():
+        return Column(name, LEFT_OUT, "empty")
+    return Column(name, DATE, ISO) if values.dtype.kind == "M" else Column(name, NUMBER)
+
+
+def _date_column(sheet: Sheet, name: str, forms: list[str]) -> Column:
+    if len({form[:2] for form in forms}) > 1:
+        forms = fitting_forms([cell for cell in sheet.columns[name] if not is_empty(cell)]) or forms
+    if len({form[:2] for form in forms}) > 1:
+        row, cell = next((row, cell) for row, cell in enumerate(sheet.columns[name]) if not is_empty(cell))
+        raise sheet.fault(row, name, f"{cell!r} could have the day or the month first. Write dates as 2024-01-31.")
+    return Column(name, DATE, forms[0])
+
+
+def _are_strays(words: list[str], filled: list[str]) -> bool:
+    """Whether a column is one of numbers, in which these words are slips: few of them, or a few words often."""
+    n_numbers = len(filled) - len(words)
+    are_few = len(words) <= min(n_numbers, max(2, len(filled) / 10))
+    n_distinct_words = len(set(words))
+    n_distinct_numbers = len(set(filled)) - n_distinct_words
+    if n_distinct_numbers <= MAX_GRADES:  # such as 0, 1, 2 and 3+, where a word is a grade if it recurs
+        return are_few and len(words) < 2 * max(n_distinct_words, 1)
+    return are_few or n_distinct_words <= 3 or len(words) <= len(filled) / 5
+
+
+def _is_prose(cells: list[str]) -> bool:
+    """Most cells have several words, or are in a script that sets no spaces between them."""
+
+    def has_words(cell: str) -> bool:
+        return " " in cell or any(unicodedata.category(letter) == "Lo" for letter in cell[:20])
+
+    return sum(map(has_words, cells)) >= len(cells) / 2

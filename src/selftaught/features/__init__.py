@@ -1,1 +1,0 @@
-"""Transformers: samples in, codes out."""

@@ -1,1 +1,0 @@
-"""Images, tables and arrays in; tables and atomic files out. Knows no estimator."""

@@ -1,1 +1,0 @@
-"""What compiled kernels share: how they are compiled, and vectors of sixteen lanes."""

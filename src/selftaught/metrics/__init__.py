@@ -1,1 +1,0 @@
-"""Measures of codes and of predictions."""

@@ -1,0 +1,251 @@
+"""Model selection: choosing views and spaces, on a sample of the pool and from the labels at hand."""
+
+from collections import Counter
+from dataclasses import dataclass, field
+from itertools import combinations
+from typing import Any, NamedTuple
+
+import numpy as np
+from scipy.special import softmax
+
+from selftaught.base.errors import InputError
+from selftaught.base.progress import track
+from selftaught.base.rows import Array, draw_rows
+from selftaught.base.threads import serial_blas, thread_map
+from selftaught.data.samples import Samples
+from selftaught.data.tables.records import texts_of
+from selftaught.graphs.weights import normalized_modularity
+from selftaught.model.index import PoolIndex, build_index
+from selftaught.model.linear import spread_sample
+from selftaught.model.meta_features import MetaFeatures, measure_meta_features
+from selftaught.model.pool import Candidate, Choice, Pool, SpaceSpec, build_pool, draw_graph_rows
+from selftaught.model.propagation import NodeLabels, propagate
+from selftaught.model.weighting import Terms, space_terms, stretch, weigh
+from selftaught.sparse.encoder import use_or_fit
+from selftaught.views import VIEWS, view_type
+from selftaught.views.networks.hub import Consent
+from selftaught.views.transformed import views_through
+from selftaught.views.view import View
+
+# Views learn from one sample and are ranked on a smaller one. A network is first screened on a smaller still.
+LEARNING_ROWS, RANKING_ROWS, SCREENING_ROWS = 4000, 2000, 300
+LARGE_POOL = 5000  # from here on, a view must earn its cost
+MIN_NETWORK_SHARE = 0.1  # of the best view's weight, at its screening
+MIN_SHARE, MAX_SPACES = 0.2, 3  # a space is dropped if it has less than this share of the best one's weight
+SETTLED_MODULARITY, SETTLED_AGREEMENT, SETTLED_SEEDED_MODULARITY = 0.95, 0.75, 0.92
+N_SEEDINGS, N_SEEDS = 4, 8  # with no labels, classes are grown from random nodes
+UNLABELED_BONUS, UNLABELED_INVERSE_TEMPERATURE = {"network": 0.45, "patches": 0.1}, 10.0
+SHORT_TEXT = 40  # characters
+
+
+class SelectionSettings(NamedTuple):
+    """What the user has settled of the choice."""
+
+    features: Any  # a name or a transformer
+    graph: str
+    consent: Consent
+    seed: int
+    n_jobs: int | None
+
+
+class Ranking(NamedTuple):
+    specs: list[SpaceSpec]
+    meta: list[MetaFeatures]
+    shares: Array
+
+    def best(self) -> list[int]:
+        """The numbers of the spaces that are worth building over the whole pool, best first."""
+        best = np.argsort(-self.shares, kind="stable")[:MAX_SPACES]
+        return best[self.shares[best] >= MIN_SHARE * self.shares[best[0]]].tolist()
+
+    def settled(self) -> list[int]:
+        """The likely spaces that set the classes so far apart that another could add little."""
+        return [number for number in self.best() if _is_settled(self.meta[number])]
+
+
+@dataclass
+class Ranker:
+    """Tries spaces out on some samples."""
+
+    samples: Samples
+    targets: Array
+    settings: SelectionSettings
+    points: dict[str, Array] = field(default_factory=dict)  # by view, so that a second ranking costs only what is new
+    meta: dict[SpaceSpec, MetaFeatures] = field(default_factory=dict)
+
+    def rank(self, views: dict[str, View], specs: list[SpaceSpec] | None = None) -> Ranking:
+        """By default, of every space that the views make."""
+        specs, n_jobs = specs or self._sensible(list_spaces(views, self.settings.graph)), self.settings.n_jobs
+        self.points |= {name: views[name].embed(self.samples, n_jobs) for name in views if name not in self.points}
+        new = [spec for spec in specs if spec not in self.meta]
+        measured = track(thread_map(self._examine, new, n_jobs), "Weighing features", len(new))
+        self.meta |= zip(new, measured, strict=True)
+        meta, traits = [self.meta[spec] for spec in specs], [spec.traits(views) for spec in specs]
+        counts = np.bincount(self.targets[self.targets >= 0])
+        if len(counts):
+            return Ranking(specs, meta, weigh([space_terms(*space, counts) for space in zip(traits, meta)]).spaces)
+        return Ranking(specs, meta, softmax(list(map(_unlabeled_level, traits, meta))))
+
+    def _sensible(self, specs: list[SpaceSpec]) -> list[SpaceSpec]:
+        """A table's short texts, such as names, may join its other columns. A few labels can flatter them alone."""
+        with_columns = [spec for spec in specs if "columns" in spec.views]
+        if len(with_columns) in (0, len(specs)):
+            return specs
+        lengths = [len(text) for text in texts_of(self.samples.read(), self.samples.text_columns)]
+        return with_columns if np.mean(lengths) < SHORT_TEXT else specs
+
+    def _examine(self, spec: SpaceSpec) -> MetaFeatures:
+        seed = self.settings.seed
+        index, nodes = build_index(spec.join(self.points), spec.graph, seed=seed, n_jobs=self.settings.n_jobs)
+        labeled = self.targets >= 0
+        if not labeled.any():
+            unknown = MetaFeatures._make(np.nan for _ in MetaFeatures._fields)
+            return unknown._replace(graph_modularity=_seeded_modularity(index, seed))
+        labels = NodeLabels(nodes[labeled], self.targets[labeled], self.targets.max() + 1)
+        return measure_meta_features(propagate(index, labels))
+
+
+def index_pool(
+    samples: Samples, targets: Array, settings: SelectionSettings, max_graph_size: int, earlier: Pool | None = None
+) -> Pool:
+    """Features and graphs. An `earlier` pool is kept if it has these samples, and otherwise its views are."""
+    if earlier is not None and earlier.holds(samples):
+        return earlier
+    rng = np.random.default_rng(settings.seed)
+    rows = draw_graph_rows(targets, max_graph_size, rng)
+    with serial_blas:
+        choice = choose(samples.take(rows), targets[rows], settings, rng) if earlier is None else earlier.choice
+        return build_pool(samples, rows, choice, settings.seed, settings.n_jobs)
+
+
+def choose(samples: Samples, targets: Array, settings: SelectionSettings, rng: np.random.Generator) -> Choice:
+    """`targets` holds each sample's class number, or -1. There need be no labels at all."""
+    sample, known = _draw(samples, targets, LEARNING_ROWS, rng)
+    settings = settings._replace(graph="knn") if settings.graph == "auto" else settings
+    ranker = Ranker(*_draw(sample, known, RANKING_ROWS, rng), settings)
+    with samples.store.remembering():
+        if not isinstance(settings.features, str):
+            return _decide(ranker, len(samples), _through_transformer(samples, sample, settings))
+        learned, networks = _names(settings.features, sample)
+        views = _fit_learned(learned, sample, settings)
+        for name in networks:
+            if not views or _screen(name, views, ranker, len(samples), rng):
+                views[name] = _fit_network(name, ranker.samples, settings)
+        return _decide(ranker, len(samples), views)
+
+
+def is_outgrown(choice: Choice, n_samples: int) -> bool:
+    """Whether the views would learn from many more samples now than they did."""
+    return min(n_samples, LEARNING_ROWS) > 1.5 * choice.n_samples
+
+
+def _draw(samples: Samples, targets: Array, n_rows: int, rng: np.random.Generator) -> tuple[Samples, Array]:
+    """About `n_rows` of the samples, with up to half as many labeled ones besides, and their targets."""
+    labeled = np.flatnonzero(targets >= 0)
+    labeled = labeled[spread_sample(targets[labeled], n_rows // 2, rng)]
+    distinct = np.sort(np.unique(samples.digests, return_index=True)[1])  # copies get no extra say
+    rows = np.union1d(distinct[draw_rows(len(distinct), n_rows, rng)], labeled)
+    return samples.take(rows).gathered(), np.where(np.isin(rows, labeled), targets[rows], -1)
+
+
+def _names(features: str, sample: Samples) -> tuple[list[str], list[str]]:
+    """The views that a name stands for: those that are learned from the pool, and those through a network."""
+    suitable = [name for name in VIEWS if view_type(name).suits(sample)]
+    networks = [name for name in suitable if view_type(name).network()]
+    learned = [name for name in suitable if name not in networks]
+    names = {"auto": suitable, "learned": learned, "pretrained": networks}.get(features, [features])
+    if not names or not view_type(names[0]).accepts(sample):
+        choices = ", ".join(map(repr, suitable))
+        raise InputError(f"features={features!r} needs another kind of samples. For these, there are {choices}.")
+    networks = [name for name in names if view_type(name).network()]
+    return [name for name in names if name not in networks], networks
+
+
+def _fit_learned(names: list[str], sample: Samples, settings: SelectionSettings) -> dict[str, View]:
+    views = thread_map(lambda name: view_type(name).fit(sample, settings.seed, settings.n_jobs), names, settings.n_jobs)
+    return dict(zip(names, track(views, "Learning features", len(names)), strict=True))
+
+
+def _fit_network(name: str, sample: Samples, settings: SelectionSettings) -> View:
+    kind: Any = view_type(name)
+    settings.consent.require(kind.network())
+    return kind.fit(sample, settings.seed, settings.n_jobs, settings.consent.download)
+
+
+def _through_transformer(samples: Samples, sample: Samples, settings: SelectionSettings) -> dict[str, View]:
+    if not sample.kind.is_numeric:
+        raise InputError("A transformer as features takes images or dense numbers. Put it first in a Pipeline.")
+    transformer = use_or_fit(settings.features, samples.values(), seed=settings.seed, n_jobs=settings.n_jobs)
+    return views_through(transformer, sample, settings.seed, settings.n_jobs)
+
+
+def _screen(name: str, learned: dict[str, View], ranker: Ranker, n_samples: int, rng: np.random.Generator) -> bool:
+    """Whether a network may be used, and is likely to count beside the learned views."""
+    network, settings = view_type(name).network(), ranker.settings
+    assert network is not None
+    if ranker.rank(learned).settled() and (n_samples > LARGE_POOL or not settings.consent.has(network)):
+        return False
+    if not settings.consent.grants(network):
+        return False
+    if n_samples <= 2 * SCREENING_ROWS:
+        return True
+    screening = Ranker(*_draw(ranker.samples, ranker.targets, SCREENING_ROWS, rng), settings)
+    views = learned | {name: _fit_network(name, screening.samples, settings)}
+    shares = screening.rank(views, [SpaceSpec((one,), settings.graph) for one in views]).shares
+    return bool(shares[-1] >= MIN_NETWORK_SHARE * shares.max())
+
+
+def _decide(ranker: Ranker, n_samples: int, views: dict[str, View]) -> Choice:
+    ranking = ranker.rank(views)
+    kept = ranking.best()
+    if n_samples > LARGE_POOL and (settled := ranking.settled()):  # then the cheapest of those is enough
+        kept = [min(settled, key=lambda number: sum(views[name].cost for name in ranking.specs[number].views))]
+    shares = np.zeros(len(ranking.specs))
+    shares[kept] = ranking.shares[kept] / ranking.shares[kept].sum()
+    candidates = [
+        Candidate(" + ".join(spec.views), spec.graph, meta.graph_modularity, meta.held_out_accuracy, share)
+        for spec, meta, share in zip(ranking.specs, ranking.meta, shares.tolist())
+    ]
+    candidates.sort(key=lambda candidate: -candidate.share)
+    specs = tuple(ranking.specs[number] for number in kept)
+    used = {name: views[name] for spec in specs for name in spec.views}
+    return Choice(used, specs, candidates, _explain(specs, shares[kept], list(views)), n_samples)
+
+
+def _explain(specs: tuple[SpaceSpec, ...], shares: Array, tried: list[str]) -> str:
+    if len(tried) == 1:
+        return f"Used the {tried[0]!r} features, the only ones in question."
+    by_view: Counter[str] = Counter()
+    for spec, share in zip(specs, shares):
+        by_view.update(dict.fromkeys(spec.views, share / len(spec.views)))
+    weighed = ", ".join(f"{name!r} {share:.0%}" for name, share in by_view.most_common())
+    sentence = f"Features, weighed by how well they set the classes apart: {weighed}."
+    left_out = ", ".join(repr(name) for name in tried if name not in by_view)
+    return f"{sentence} Left out: {left_out}." if left_out else sentence
+
+
+def list_spaces(views: dict[str, View], graph: str) -> list[SpaceSpec]:
+    """Each view alone, and any two that have a role side by side."""
+    pairs = combinations([name for name, view in views.items() if view.role], 2)
+    return [*(SpaceSpec((name,), graph) for name in views), *(SpaceSpec(pair, graph) for pair in pairs)]
+
+
+def _seeded_modularity(index: PoolIndex, seed: int) -> float:
+    rng, n_seeds = np.random.default_rng(seed), min(N_SEEDS, len(index.points))
+    modularities = []
+    for _ in range(N_SEEDINGS):
+        nodes = rng.choice(len(index.points), n_seeds, replace=False)
+        potentials, _ = index.diffusion.poisson(nodes, np.arange(n_seeds), n_seeds)
+        modularities.append(normalized_modularity(index.graph, potentials.argmax(axis=1)))
+    return float(np.mean(modularities))
+
+
+def _is_settled(meta: MetaFeatures) -> bool:
+    if np.isnan(meta.agreement):  # there are no labels
+        return meta.graph_modularity >= SETTLED_SEEDED_MODULARITY
+    return meta.graph_modularity >= SETTLED_MODULARITY and meta.agreement >= SETTLED_AGREEMENT
+
+
+def _unlabeled_level(traits: Terms, meta: MetaFeatures) -> float:
+    bonus = sum(UNLABELED_BONUS.get(trait, 0) * share for trait, share in traits.items())
+    return UNLABELED_INVERSE_TEMPERATURE * (stretch(meta.graph_modularity) + bonus)

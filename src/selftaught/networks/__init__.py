@@ -1,1 +1,0 @@
-"""The default pretrained networks, on ONNX Runtime, and getting their weights with consent."""

@@ -1,0 +1,1 @@
+"""The two papers' methods: self-taught learning, SRC and bootstrapping; SESM and the RBM."""

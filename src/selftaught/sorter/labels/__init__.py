@@ -1,0 +1,1 @@
+"""A person's judgements: finding their samples, and merging them with files."""

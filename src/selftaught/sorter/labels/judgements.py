@@ -1,0 +1,234 @@
+"""All that a person has said of a dataset's rows: labels, an audit's answers, classes and their keys, with undo."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+
+from selftaught.base.errors import InputError
+from selftaught.data.files.cells import as_label
+from selftaught.data.labels.reading import JUNK, plain_form
+from selftaught.proof.record import AuditRecord, Result
+from selftaught.sorter.labels.merging import LabelFiles, record_answers
+from selftaught.sorter.labels.shortcuts import assign_shortcuts
+from selftaught.storage.ledger import ANSWER, AUDIT, LABEL, REDO, SECOND_LOOK, SETTING, SHORTCUT, UNDO, Facts, Ledger
+
+__all__ = ["ANSWERS", "JUNK", "LABELS", "REDO", "UNDO", "Changes", "Judgements"]
+
+LABELS, ANSWERS = "labels", "answers"  # the stacks of steps to undo
+MAX_NAME_LETTERS = 200
+Changes = Mapping[int, str | None]  # by row; None takes a label away
+
+
+class Judgements:
+    """A change is in the ledger when its method returns. Callers on several threads hold `lock`."""
+
+    def __init__(self, files: LabelFiles) -> None:
+        self.files, self.tracker, self.ledger, self.lock = files, files.tracker, files.ledger, files.ledger.lock
+        self.labels: dict[int, str] = {}  # that the model may learn from, the latest last
+        self.answers: dict[int, str] = {}  # to the audit that stands
+        self.counts: Counter[str] = Counter()
+        self.is_labeled = np.zeros(len(self.tracker.dataset), bool)
+        self.version = 0
+        self.ledger.take_news()
+        self._refresh([*self.ledger[LABEL], *self.ledger[ANSWER]])
+
+    @property
+    def said(self) -> dict[int, str]:
+        """The person's last word on each row."""
+        return self.answers | self.labels
+
+    @property
+    def classes(self) -> list[str]:
+        return [name for name in dict.fromkeys([*self.counts, *self.answers.values()]) if name != JUNK]
+
+    @property
+    def shortcuts(self) -> dict[str, str]:
+        return {name: self.ledger[SHORTCUT].get(name, "") for name in self.classes}
+
+    @property
+    def second_looks(self) -> list[int]:
+        """The labeled rows that were edited, or whose label was changed in two places at once."""
+        rows = map(self.tracker.row_of.get, self.ledger[SECOND_LOOK])
+        return [row for row in rows if row in self.labels or row in self.answers]
+
+    @property
+    def audited(self) -> str | None:
+        """The fingerprint of the predictions whose audit stands."""
+        return self.ledger[SETTING].get("audit")
+
+    @property
+    def result(self) -> Result | None:
+        """Of the audit that stands."""
+        fields = self.ledger[AUDIT].get(self.audited, {}).get("result")
+        return fields and Result(**fields)
+
+    @property
+    def blind_rows(self) -> set[int]:
+        """Those of the audit that stands, for which no guess may be shown."""
+        return {*self.awaited, *self.answers}
+
+    @property
+    def awaited(self) -> list[int]:
+        """The rows of the audit that is being labelled, answered or not."""
+        fields = self.ledger[AUDIT].get(self.audited)
+        names = fields["waiting"][-1]["ids"] if fields and fields["waiting"] else []
+        rows = (self.tracker.row_of.get(fields["samples"][name]) for name in names if fields)
+        return [row for row in rows if row is not None]
+
+    def rows_of(self, label: str) -> list[int]:
+        return [row for row, own in self.labels.items() if own == label]
+
+    def catch_up(self, *, at_once: bool = False) -> None:
+        """With other processes and with edits to the files. A long file follows only if it is to be `at_once`."""
+        with self.lock:
+            self.ledger.catch_up()
+            self.tracker.catch_up()
+            self.files.pull()
+            self._refresh(self.ledger.take_news())
+            self.files.push(at_once=at_once)
+            self._refresh(self.ledger.take_news())
+            self.files.tell_news()
+
+    @contextmanager
+    def changing(self) -> Iterator[None]:
+        """Inside, all is current. The steps reach the ledger together, and then the files."""
+        with self.lock:
+            if self.ledger.is_writing:
+                yield
+                return
+            self.files.pull()
+            try:
+                with self.ledger.writing():
+                    self.tracker.catch_up()
+                    self._refresh(self.ledger.take_news())
+                    yield
+                    self._refresh(self.ledger.take_news())
+            finally:
+                self.tracker.catch_up()  # before another process can reuse the numbers of a step that failed
+                self.catch_up()
+
+    def label(self, changes: Changes, source: str, *, ends_audit: bool = False) -> None:
+        with self.changing():
+            self._record_labels(dict(zip(self.tracker.samples_at(changes), changes.values())), {}, source, ends_audit)
+
+    def say(self, changes: Changes, source: str) -> None:
+        """As labels; or as answers, where the audit awaits one or has had one."""
+        with self.changing():
+            asked = self.blind_rows
+            samples = dict(zip(changes, self.tracker.samples_at(changes)))
+            labels = {samples[row]: label for row, label in changes.items() if row not in asked or row in self.labels}
+            self._record_labels(
+                labels, {ANSWER: {samples[row]: changes[row] for row in asked & changes.keys()}}, source, False
+            )
+
+    def answer(self, answers: Mapping[int, str]) -> None:
+        with self.changing():
+            record_answers(self.ledger, dict(zip(self.tracker.samples_at(answers), answers.values())), ANSWERS)
+
+    def rename(self, old: str, new: str | None, source: str) -> None:
+        """A name that another class has merges the two, and None takes its labels away. It ends any audit."""
+        with self.changing():
+            ledger = self.ledger
+            changes = {one: new for one, label in (ledger[ANSWER] | ledger[LABEL]).items() if label == old}
+            facts: dict[str, Any] = {}
+            if new is not None and new != old and new not in self.classes:
+                facts[SHORTCUT] = {old: None, new: ledger[SHORTCUT].get(old)}
+            model_settings = ledger[SETTING].get("model", {})
+            if old in (prior := dict(model_settings.get("class_prior", {}))) and new is not None:
+                prior[new] = prior.pop(old) + prior.get(new, 0)
+                facts[SETTING] = {"model": model_settings | {"class_prior": prior}}
+            self._record_labels(changes, facts, source, ends_audit=True)
+
+    def end_audit(self) -> None:
+        """For good, since its predictions or the labels behind them are gone. Its answers become labels."""
+        with self.changing():
+            self.ledger.record("audit", audit_ending(self.ledger))
+
+    def next_reversal(self, stack: str, how: str) -> tuple[Changes, bool]:
+        """The rows that an undo or a redo would change, and whether it would end or bring back an audit."""
+        facts = self.ledger.reversal(stack, how)
+        changes = {**facts.get(ANSWER, {}), **facts.get(LABEL, {})}
+        rows = {self.tracker.row_of[one]: label for one, label in changes.items() if one in self.tracker.row_of}
+        return rows, "audit" in facts.get(SETTING, {})
+
+    def reverse(self, stack: str, how: str, *, ends_audit: bool = False) -> None:
+        """To end an audit first is no step to undo, since this very one would be in its way."""
+        with self.changing():
+            if ends_audit:
+                self.ledger.record("audit", audit_ending(self.ledger))
+            if self.ledger.can_reverse(stack, how):
+                facts = self.ledger.reversal(stack, how)
+                if facts.get(SETTING, {}).get("audit") and self.ledger[ANSWER]:
+                    raise InputError("Another audit is under way, so the earlier one cannot come back.")
+                self.ledger.record(how, facts, stack)
+
+    def spelled(self, typed: str, classes: Iterable[str]) -> str:
+        """The class that a typed name stands for: one that differs only in case or spacing, or else a new one."""
+        name = as_label(" ".join(typed.split()))
+        if typed in classes:
+            return typed
+        if (
+            not name
+            or len(name) > MAX_NAME_LETTERS
+            or not name.replace("\u200c", "").replace("\u200d", "").isprintable()
+        ):
+            raise InputError(f"A class needs a name of 1 to {MAX_NAME_LETTERS} printable characters.")
+        away = (label for one, label in self.ledger[LABEL].items() if one not in self.tracker.row_of)
+        known = (JUNK, *classes, *(() if len(self.labels) == len(self.ledger[LABEL]) else away))
+        return next((one for one in known if plain_form(one) == plain_form(name)), name)
+
+    def _record_labels(self, labels: Mapping[int, str | None], facts: Facts, source: str, ends_audit: bool) -> None:
+        step = audit_ending(self.ledger) if ends_audit else {}
+        for subject, values in {**facts, LABEL: labels, SECOND_LOOK: dict.fromkeys(labels)}.items():
+            step[subject] = {**step.get(subject, {}), **values}
+        self.ledger.record(source, step, LABELS)
+
+    def _refresh(self, samples: Iterable[int]) -> None:
+        samples = list(samples)
+        self.files.note_changes(samples)
+        is_news = False
+        for sample in samples:
+            if (row := self.tracker.row_of.get(sample)) is None:
+                continue
+            label, answer = self.ledger[LABEL].get(sample), self.ledger[ANSWER].get(sample)
+            self.answers.pop(row, None)
+            if answer is not None:
+                self.answers[row] = answer
+            if label != self.labels.get(row):
+                is_news = True
+                if row in self.labels:
+                    self.counts[self.labels.pop(row)] -= 1
+                if label is not None:
+                    self.labels[row] = label
+                    self.counts[label] += 1
+                self.is_labeled[row] = label is not None
+        self.counts = +self.counts
+        self.version += is_news
+        if samples and not self.ledger[SHORTCUT].keys() >= set(self.classes):
+            with self.ledger.writing():
+                self.ledger.record("classes", {SHORTCUT: assign_shortcuts(self.classes, self.ledger[SHORTCUT])})
+
+
+def audit_ending(ledger: Ledger) -> dict[str, dict[Any, Any]]:
+    answers = ledger[ANSWER]
+    labels = {sample: answer for sample, answer in answers.items() if sample not in ledger[LABEL]}
+    return {SETTING: {"audit": None}, ANSWER: dict.fromkeys(answers), LABEL: labels}
+
+
+def read_record(ledger: Ledger, fingerprint: str) -> AuditRecord:
+    fields = ledger[AUDIT].get(fingerprint)
+    return AuditRecord(fingerprint) if fields is None else AuditRecord.of(fields)
+
+
+def write_record(ledger: Ledger, record: AuditRecord) -> None:
+    ledger.record("audit", {AUDIT: {record.fingerprint: asdict(record)}})
+
+
+def drawn_for_others(ledger: Ledger, fingerprint: str) -> dict[str, int]:
+    """The ids and samples of the audits of other predictions."""
+    records = (record for own, record in ledger[AUDIT].items() if own != fingerprint)
+    return {name: sample for record in records for name, sample in record["samples"].items()}

@@ -1,0 +1,285 @@
+"""Merging three ways: the ledger, and what was edited in the labels file, in audits' files and in DATA's own labels."""
+
+import warnings
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
+from pathlib import Path
+
+from selftaught.base.errors import InputError, MissingFile, first_few
+from selftaught.data.labels.editing import SavedMeanwhile
+from selftaught.data.labels.own import own_labels
+from selftaught.sorter.labels.copies import Edit, LabelsCopy
+from selftaught.sorter.labels.tracking import Tracker
+from selftaught.sorter.labels.versions import Versions
+from selftaught.sorter.settings import Settings
+from selftaught.storage.ledger import ANSWER, AUDIT, LABEL, OWN_LABEL, SAMPLE, SECOND_LOOK, SETTING, Ledger
+from selftaught.storage.lock import holding_file
+from selftaught.storage.safe_writes import remove_abandoned
+
+# The sources of labels that come with a file or with DATA, and that count only while the run is given that one.
+FROM_FILE, FROM_DATA, SET_ASIDE = BORNE = ("file", "data", "set aside")
+MAX_ROWS_AT_ONCE = 2000  # a longer file is written at the next pause, so that no label waits for it
+N_TRIES = 5
+Wanted = Mapping[int, str | None]
+
+
+class LabelFiles:
+    def __init__(self, tracker: Tracker, settings: Settings) -> None:
+        self.tracker, self.ledger, self.settings = tracker, tracker.ledger, settings
+        self.main: LabelsCopy | None = None
+        self._copies: dict[str, LabelsCopy] = {}
+        self._troubles: dict[Path, str] = {}
+        self._unwritten: dict[int, None] = {}  # samples of which the files may be behind
+        self._is_all_unwritten = True
+        self._notes: list[str] = []
+
+    @property
+    def trouble(self) -> str | None:
+        """Why some file cannot be read or written at present."""
+        return next(iter(self._troubles.values()), None)
+
+    def open(self) -> None:
+        """Settle where labels come from, and take in what was edited since the run was last open."""
+        known, settings = self.ledger[SETTING], self.settings
+        path, is_chosen = self._labels_path()
+        has_file = path is not None and path.is_file() and path.stat().st_size > 0
+        if path is not None and not has_file and not settings.is_interactive:
+            raise InputError(f"{path} is empty.") if path.exists() else MissingFile(f"{path} does not exist.")
+        if not has_file and (earlier := self._remembered_path()) is not None and not self.tracker.is_other_pile:
+            self._merge_edit(self.copy_at(earlier).read(), FROM_FILE)
+        place = path and settings.place_of(path)
+        self.main = self.copy_at(path) if path else None
+        is_switch = self.main is not None and has_file and (place != known.get("labels file") or not self.main.versions)
+        self._merge_own_labels(False if is_switch and path != self._remembered_path() else None, has_file)
+        if self.main is not None:
+            edit = self.main.read()
+            if is_switch:
+                self._switch(edit.after, path)
+            self._merge_edit(edit, FROM_FILE, is_switch)
+        self.ledger.record("settings", {SETTING: {"labels file": place, "labels file was chosen": is_chosen}})
+        if not self.tracker.is_other_pile:
+            self._pull(self._audit_copies())
+
+    def tell_news(self) -> None:
+        notes, self._notes = self._notes, []
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+
+    def clear_drafts(self) -> None:
+        """That a killed process left."""
+        for folder in {self.settings.folder, *(copy.path.parent for copy in self._copies.values())}:
+            remove_abandoned(folder)
+
+    def copy_at(self, path: Path) -> LabelsCopy:
+        place = self.settings.place_of(path)
+        if place not in self._copies:
+            kin = Versions(self.ledger, self.ledger[SETTING].get("labels file", "")) or Versions(self.ledger, "")
+            ids = self.settings.ids if place not in self.ledger[SETTING].get("audit files", ()) else None
+            self._copies[place] = LabelsCopy(path, Versions(self.ledger, place), kin, self.tracker, ids)
+        return self._copies[place]
+
+    def listed_in(self, path: Path) -> dict[int, str]:
+        """The rows that any labels file lists, each with its label or a blank."""
+        copy = self.copy_at(path)
+        self._take_in_if_stale(copy)
+        rows = sorted(copy.rows.values(), key=lambda row: bool(row.label)) if copy.n_blank else copy.rows.values()
+        return {self.tracker.row_of[row.sample]: row.label for row in rows if row.sample in self.tracker.row_of}
+
+    def pull(self) -> None:
+        self._pull([self.main, *self._audit_copies()] if self.main else self._audit_copies())
+
+    def note_changes(self, samples: Iterable[int]) -> None:
+        self._unwritten |= dict.fromkeys(samples)
+
+    def push(self, *, at_once: bool = True) -> None:
+        """Bring the files up to date. A failure loses nothing, since the ledger has it all."""
+        main = self.main
+        if self.settings.only_looks or not (at_once or main is None or len(main.rows) <= MAX_ROWS_AT_ONCE):
+            return
+        copies = [main] if main is not None and main.is_editable else []
+        if main is not None and not main.path.exists():
+            copies, self._is_all_unwritten = copies if self.settings.is_interactive else [], True
+        if not (self._unwritten or self._is_all_unwritten):
+            return
+        is_done = True
+        for copy in (*copies, *self._audit_copies()):
+            try:
+                self.write(copy, self._labels_for if copy is main else self._answers_for)
+                self._troubles.pop(copy.path, None)
+            except (InputError, OSError) as error:
+                is_done = False
+                self._complain(copy, error)
+        if is_done:
+            self._unwritten, self._is_all_unwritten = {}, False
+
+    def write(self, copy: LabelsCopy, wanted: Callable[[LabelsCopy], Wanted]) -> None:
+        """Whatever was saved there meanwhile is taken in first. Runs that share the file take turns."""
+        is_trusted = self.settings.run is not None
+        if not copy.is_stale and copy.is_current(wanted(copy), is_trusted):
+            return
+        for n_left in reversed(range(N_TRIES)):
+            with holding_file(copy.path):
+                self._take_in_if_stale(copy)
+                try:
+                    with self.ledger.writing():
+                        self.tracker.catch_up()
+                        return copy.write(wanted(copy), is_trusted)
+                except SavedMeanwhile:
+                    if not n_left:
+                        raise
+
+    def _labels_path(self) -> tuple[Path | None, bool]:
+        """And whether a person at work chose it, so that it serves again without their naming it."""
+        settings, remembered = self.settings, self._remembered_path()
+        was_chosen = bool(self.ledger[SETTING].get("labels file was chosen"))
+        if settings.labels is not None:
+            return settings.labels, settings.is_interactive or (was_chosen and settings.labels == remembered)
+        if settings.usual_labels is not None:
+            if was_chosen:
+                return settings.path_at(self.ledger[SETTING]["labels file"]), True
+            return settings.usual_labels, settings.usual_labels.parent == settings.run
+        if remembered is None or self.tracker.is_other_pile or self._prefers_own_labels():
+            return None, False
+        return remembered, was_chosen
+
+    def _remembered_path(self) -> Path | None:
+        place = self.ledger[SETTING].get("labels file")
+        path = None if place is None else self.settings.path_at(place)
+        return path if path is not None and path.is_file() and path.stat().st_size else None
+
+    def _prefers_own_labels(self) -> bool:
+        """`fit` without a file takes DATA's, unless the run holds a person's work or has had both all along."""
+        if self.settings.fitted is not None or self.ledger[SETTING].get("uses own labels"):
+            return False
+        is_all_borne = all(self.ledger.source_of(sample) in BORNE for sample in self.ledger[LABEL])
+        return is_all_borne and len(set(self._own_labels_if_any().values())) > 1
+
+    def _own_labels_if_any(self) -> dict[int, str]:
+        with suppress(InputError), warnings.catch_warnings(action="ignore"):
+            return own_labels(self.tracker.dataset)
+        return {}
+
+    def _merge_own_labels(self, are_used: bool | None, has_file: bool) -> None:
+        """They count if the run began with them, until it is given a file that it did not write."""
+        were_used, labels = self.ledger[SETTING].get("uses own labels"), self.ledger[LABEL]
+        if are_used is None and (has_file or were_used):
+            are_used = bool(were_used)
+        elif are_used is None and (not labels or self.tracker.is_other_pile):
+            are_used = self.settings.fitted is None
+        elif are_used is None and self.settings.fitted is None and not self.settings.is_interactive:
+            are_used = self._prefers_own_labels()
+        elif are_used is None:  # a run from before there was a ledger does not say, but its labels tell
+            own = self._own_labels_if_any() if were_used is None else {}
+            n_own = sum(own.get(self.tracker.row_of.get(sample, -1)) == label for sample, label in labels.items())
+            are_used = 2 * n_own > len(labels)
+        self.ledger.record("settings", {SETTING: {"uses own labels": are_used}})
+        if are_used:
+            own = self._own_labels_if_any() if self.settings.fitted else own_labels(self.tracker.dataset)
+            after = dict(zip(self.tracker.samples_at(own), own.values()))
+            before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
+            if not were_used:
+                self._switch(after, self.tracker.dataset.title, FROM_DATA)
+            self._merge_edit(Edit(before, after), FROM_DATA, not were_used)
+            self.ledger.record(FROM_DATA, {OWN_LABEL: Edit(before, after).changes})
+
+    def _switch(self, labels: dict[int, str], title: object, source: str = FROM_FILE) -> None:
+        """A new file takes the place of the last. What a person said in the app, to a Sorter or in an audit stays."""
+        is_borne = {
+            sample: self.ledger.source_of(sample) in (None, *BORNE) for sample in (*self.ledger[LABEL], *labels)
+        }
+        lacking = [
+            one for one in self.ledger[LABEL] if is_borne[one] and one in self.tracker.row_of and one not in labels
+        ]
+        self.ledger.record(SET_ASIDE, {LABEL: dict.fromkeys(lacking)})
+        self.ledger.record(source, {LABEL: {sample: label for sample, label in labels.items() if is_borne[sample]}})
+        if lacking:
+            self._notes.append(
+                f"{title} lacks {len(lacking):,} labels that the run had from another file or from DATA. They are left "
+                "out until it is given those again."
+            )
+
+    def _merge_edit(self, edit: Edit, source: str, is_switch: bool = False) -> None:
+        """Where both sides changed a label, the file's is the later. A row's deletion never undoes a newer label."""
+        labels, changes, disputed = self.ledger[LABEL], {}, []
+        for sample, label in edit.changes.items():
+            is_disputed = labels.get(sample) not in (None, label, edit.before.get(sample))
+            if label is not None or not (is_disputed or is_switch):
+                changes[sample] = label
+                disputed += [sample] if is_disputed else []
+        if disputed:
+            names = [f"{self.ledger[SAMPLE][one][0]!r} (was {labels[one]!r})" for one in disputed]
+            self._notes.append(
+                f"Labels that were changed in two places, and are marked as suspect: {first_few(names)}."
+            )
+        looks = {sample: None for sample, label in changes.items() if label != labels.get(sample)}
+        self.ledger.record(source, {LABEL: changes, SECOND_LOOK: looks | dict.fromkeys(disputed, "disputed")})
+
+    def _audit_copies(self) -> list[LabelsCopy]:
+        paths = map(self.settings.path_at, self.ledger[SETTING].get("audit files", ()))
+        copies = [self.copy_at(path) for path in paths if path.is_file() and not self.tracker.is_other_pile]
+        return [copy for copy in copies if copy is not self.main]
+
+    def _pull(self, copies: list[LabelsCopy]) -> None:
+        for copy in (copy for copy in copies if copy.is_stale):
+            try:
+                self._take_in_if_stale(copy)
+                self._troubles.pop(copy.path, None)
+            except (InputError, OSError) as error:
+                self._complain(copy, error)
+
+    def _take_in_if_stale(self, copy: LabelsCopy) -> None:
+        if not copy.is_stale:
+            return
+        try:
+            with self.ledger.writing():
+                self._take_in(copy)
+        except BaseException:
+            copy.forget()
+            self.tracker.catch_up()
+            raise
+
+    def _take_in(self, copy: LabelsCopy) -> None:
+        self.tracker.catch_up()
+        if copy.rows and copy.path.is_file() and not copy.path.stat().st_size:  # as while some editors save
+            raise InputError(f"{copy.path} is empty. To start afresh, leave the line id,label in it.")
+        edit, self._is_all_unwritten = copy.read(), True
+        if copy is self.main:
+            self._merge_edit(edit, FROM_FILE)
+        elif copy.versions.place in self.ledger[SETTING].get("audit files", ()):
+            drawn = {sample for record in self.ledger[AUDIT].values() for sample in record["samples"].values()}
+            record_answers(self.ledger, {one: label for one, label in edit.changes.items() if label and one in drawn})
+
+    def _complain(self, copy: LabelsCopy, error: Exception) -> None:
+        reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
+        if self._troubles.get(copy.path) != reason:
+            self._troubles[copy.path] = reason
+            self._notes.append(f"{reason} Meanwhile that file is passed over, and labels are kept in the run's ledger.")
+
+    def _behind(self, copy: LabelsCopy) -> Iterable[int]:
+        self.note_changes(self.ledger.news)
+        return dict.fromkeys([*copy.names_of, *self.ledger[LABEL]]) if self._is_all_unwritten else self._unwritten
+
+    def _labels_for(self, copy: LabelsCopy) -> Wanted:
+        """A row that awaits its label stays."""
+        labels = self.ledger[LABEL]
+        return {one: labels.get(one) for one in self._behind(copy) if one in labels or _has_label(copy, one)}
+
+    def _answers_for(self, copy: LabelsCopy) -> Wanted:
+        """An earlier audit's rows follow their labels, so that no mistake comes back from there."""
+        ledger = self.ledger
+        drawn = set(ledger[AUDIT].get(ledger[SETTING].get("audit"), {}).get("samples", {}).values())
+        earlier = {sample for record in ledger[AUDIT].values() for sample in record["samples"].values()} - drawn
+        wanted: dict[int, str | None] = {one: ledger[ANSWER].get(one, "") for one in drawn if copy.names_of.get(one)}
+        return wanted | {one: ledger[LABEL].get(one) for one in earlier if _has_label(copy, one)}
+
+
+def record_answers(ledger: Ledger, answers: Mapping[int, str], stack: str | None = None) -> None:
+    """Answers are kept from the model while their audit stands. Those that come after its end are plain labels."""
+    record = ledger[AUDIT].get(ledger[SETTING].get("audit"), {})
+    drawn = set(record.get("samples", {}).values())
+    labels = {sample: label for sample, label in answers.items() if sample not in drawn or sample in ledger[LABEL]}
+    ledger.record("audit", {ANSWER: {one: answers[one] for one in answers if one in drawn}, LABEL: labels}, stack)
+
+
+def _has_label(copy: LabelsCopy, sample: int) -> bool:
+    return any(copy.rows[name].label for name in copy.names_of.get(sample, ()))

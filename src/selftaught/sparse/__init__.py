@@ -1,0 +1,1 @@
+"""The sparse coder, and dictionary learning."""

@@ -1,0 +1,177 @@
+"""The kernel of orthogonal matching pursuit, on unit-length signals and atoms.
+
+Each chosen atom adds one direction to an orthonormal basis. For every atom the kernel keeps its
+coordinates in that basis, its correlation `c` with the residual, and its squared distance `n` from
+the span. Taking an atom would lower the squared residual by `c*c / n`, so the best is known exactly.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from selftaught.base.rows import Array
+from selftaught.sparse.coding.correlations import Correlations, correlations_of
+from selftaught.sparse.coding.packed import DUST, SearchResult, write_code, write_empty_code
+from selftaught.sparse.kernels.jit import kernel, method, step
+from selftaught.sparse.kernels.lanes import (
+    WIDE,
+    aligned_empty,
+    keep_loops_plain,
+    largest,
+    load,
+    load_wide,
+    ramp,
+    splat_wide,
+    store,
+    where_greater,
+)
+from selftaught.sparse.kernels.pointers import Pointer, pointers, shifted
+
+NEARLY_SPANNED = 1e-6  # a smaller `n` counts as this, so that an all but dependent atom comes last
+SPANNED = 1e-13  # a smaller `n` is rounding error
+
+
+class GramRows(NamedTuple):
+    gram: Pointer  # (width, width)
+    width: int
+
+    @method
+    def products_of(self, row: int, atom: int) -> Pointer:
+        return shifted(self.gram, atom * self.width)
+
+
+class MaskedRows(NamedTuple):
+    """Rows of each signal's own Gram matrix, worked out as they are needed."""
+
+    columns: Pointer  # (n_features, width)
+    masks: Pointer  # (n_signals, n_features), of bytes
+    known: Pointer  # (n_features,): the features that this signal has
+    products: Pointer  # (width,)
+    n_features: int
+    width: int
+
+    @method
+    def products_of(self, row: int, atom: int) -> Pointer:
+        n_known, products = 0, self.products
+        for feature in range(self.n_features):
+            self.known[n_known] = feature
+            n_known += self.masks[row * self.n_features + feature] != 0
+        for at in range(0, self.width, WIDE):
+            sums = splat_wide(0.0)
+            for i in range(n_known):
+                column = shifted(self.columns, self.known[i] * self.width)
+                sums = sums + splat_wide(column[atom]) * load_wide(column, at)
+            store(products, at, sums)
+        return products
+
+
+class Basis(NamedTuple):
+    """One signal's pursuit so far."""
+
+    capacity: int
+    width: int
+    coordinates: Pointer  # (capacity, width): of every atom, along each direction
+    distances: Pointer  # (width,): `n`
+    atoms: Pointer  # the chosen ones
+    inverse_heights: Pointer  # one over each chosen atom's coordinate along its own direction
+    values: Pointer  # the signal's coordinates, and in the end its code
+
+
+def empty_basis(capacity: int, width: int) -> Basis:
+    coordinates, distances = aligned_empty((capacity, width), np.float64), aligned_empty((width,), np.float64)
+    return Basis(capacity, width, coordinates, distances, np.zeros(capacity, np.int32), *np.zeros((2, capacity)))
+
+
+@step
+def _best_atom(correlations: Pointer, distances: Pointer, width: int) -> int:
+    """The atom with the largest `c*c / n`. Fractions are compared crosswise, as division is slow."""
+    zero, floor = splat_wide(0.0), splat_wide(NEARLY_SPANNED)
+    top, bottom, leader = zero, floor, zero
+    for at in range(0, width, WIDE):
+        c, n = load_wide(correlations, at), load_wide(distances, at)
+        c, n = c * c, where_greater(n, floor, n, floor)
+        new, old = c * bottom, top * n
+        top, bottom = where_greater(new, old, c, top), where_greater(new, old, n, bottom)
+        leader = where_greater(new, old, splat_wide(float(at)), leader)
+    gains = top / bottom
+    leader = leader + ramp(zero)
+    return int(-largest(where_greater(splat_wide(largest(gains)), gains, splat_wide(-1.0 * width), zero - leader)))
+
+
+@step
+def _add_direction(basis: Basis, correlations: Pointer, size: int, products: Pointer) -> None:
+    """Bring all atoms up to date with the one chosen at `size`, given its products with them."""
+    atom = basis.atoms[size]
+    inverse_height, value = splat_wide(basis.inverse_heights[size]), splat_wide(basis.values[size])
+    for at in range(0, basis.width, WIDE):
+        heights = load_wide(products, at)
+        for earlier in range(size):
+            along = shifted(basis.coordinates, earlier * basis.width)
+            heights = heights - splat_wide(along[atom]) * load_wide(along, at)
+        coordinates = heights * inverse_height
+        store(basis.coordinates, size * basis.width + at, coordinates)
+        store(correlations, at, load_wide(correlations, at) - value * coordinates)
+        store(basis.distances, at, load_wide(basis.distances, at) - coordinates * coordinates)
+    correlations[atom] = basis.distances[atom] = 0.0
+
+
+@step
+def _solve_for_code(basis: Basis, size: int) -> None:
+    """Turn coordinates into a code, by back substitution."""
+    for i in range(size - 1, -1, -1):
+        value = basis.values[i]
+        for later in range(size - 1, i, -1):
+            value -= basis.coordinates[i * basis.width + basis.atoms[later]] * basis.values[later]
+        basis.values[i] = value * basis.inverse_heights[i]
+
+
+@kernel
+def pursue_signals(
+    source: GramRows | MaskedRows,
+    empty: Basis,
+    all_correlations: Correlations,
+    squared_lengths: Array,
+    bounds: Array,
+    noise: float,
+    results: SearchResult,
+) -> None:
+    """Code each signal until its bound is met or the basis is full. The correlations are used up.
+
+    `squared_lengths` has the atoms', in a row for each signal or in one for all. `noise` is the
+    rounding error in the correlations.
+    """
+    keep_loops_plain()
+    rows, basis, result = pointers(source), pointers(empty), pointers(results)
+    lengths_stride = basis.width if len(squared_lengths) > 1 else 0
+    turn = np.int64(0)
+    for row in range(len(bounds)):
+        if bounds[row] >= 1:
+            write_empty_code(result, row, 0.0)
+            continue
+        correlations = correlations_of(pointers(all_correlations), row, turn)
+        turn += 1
+        for at in range(0, basis.width, 8):
+            store(basis.distances, at, load(squared_lengths, row * lengths_stride + at))
+        size = n_directions = np.int64(0)
+        squared_residual = 1.0
+        allowed = bounds[row] ** 2 if bounds[row] else -np.inf  # rounding can take a small residual below zero
+        while size < basis.capacity and squared_residual > allowed:
+            if n_directions < size:  # put off until now, as the last atom's is never needed
+                _add_direction(basis, correlations, size - 1, rows.products_of(row, basis.atoms[size - 1]))
+                n_directions = size
+            atom = _best_atom(correlations, basis.distances, basis.width)
+            if abs(correlations[atom]) <= noise + DUST:
+                break
+            if basis.distances[atom] <= SPANNED:
+                correlations[atom] = 0.0
+                continue
+            basis.atoms[size] = atom
+            basis.inverse_heights[size] = 1 / np.sqrt(basis.distances[atom])
+            basis.values[size] = correlations[atom] * basis.inverse_heights[size]
+            squared_residual -= basis.values[size] * basis.values[size]
+            size += 1
+        _solve_for_code(basis, size)
+        dust = write_code(result, row, basis.atoms, basis.values, size, noise)
+        reach = 1 + result.norms[row]
+        result.violations[row] = (noise + 1e-15 * size) * reach + dust
+        result.residuals[row] = np.sqrt(max(squared_residual, 0.0) + result.violations[row] * reach)

@@ -1,0 +1,1 @@
+"""What is kept on disk: the ledger, the model file and its migrations, the cache, and safe writes."""

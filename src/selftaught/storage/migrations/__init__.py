@@ -1,0 +1,1 @@
+"""Earlier formats of the model file. Nothing outside this folder knows them."""

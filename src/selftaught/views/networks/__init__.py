@@ -1,0 +1,1 @@
+"""The default networks, and fetching them with consent."""

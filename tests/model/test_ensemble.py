@@ -1,0 +1,116 @@
+"""The ensemble's weights, its prior, and its quick refit."""
+
+from copy import copy
+
+import numpy as np
+import pytest
+
+from selftaught.data.samples import ArraySamples
+from selftaught.model import training
+from selftaught.model.base_learners import BASE_LEARNERS
+from selftaught.model.meta_features import measure_meta_features
+from selftaught.model.weighting import correct_weights, space_terms, weigh
+from tests.model.planted import blobs, first_of_each, fitted, moons, propagated
+
+
+def weights_of(*propagations):
+    return weigh([space_terms({}, measure_meta_features(one), one.labels.counts) for one in propagations])
+
+
+def share_of(name, weights):
+    return weights.learners[0, list(BASE_LEARNERS).index(name)] / weights.learners[0].sum()
+
+
+@pytest.fixture(scope="module")
+def clear_and_noise():
+    """The same labels in a space that shows their classes, and in one that does not."""
+    X, y = blobs(spread=0.2)
+    noise = np.random.default_rng(0).standard_normal(X.shape)
+    return [propagated(points, first_of_each(y, 5))[0] for points in (X, noise)]
+
+
+def test_meta_features_tell_classes_from_noise(clear_and_noise):
+    clear, noise = map(measure_meta_features, clear_and_noise)
+    for name in "graph_modularity", "ridge_modularity", "agreement", "smoothed_fit", "plain_fit", "held_out_accuracy":
+        assert getattr(clear, name) > 0.9 and getattr(noise, name) < 0.8, name
+    assert clear.stranded < 0.05 and noise.stranded > 0.2
+    assert clear.separation > 0.3 and abs(noise.separation) < 0.2
+
+
+def test_a_space_of_noise_gets_little_weight_and_alone_little_confidence(clear_and_noise):
+    both = weights_of(*clear_and_noise)
+    assert both.spaces[0] > 0.9 and both.spaces.sum() == pytest.approx(1)
+    clear, noise = map(weights_of, clear_and_noise)
+    assert clear.smoothing < 0.01 and noise.smoothing > 10 * clear.smoothing
+    assert noise.learners.sum() < clear.learners.sum() / 3
+
+
+def test_a_spotless_graph_hands_most_weight_to_its_borders():
+    shares = []
+    for spread in 0.05, 0.3:
+        X, y = blobs(spread=spread)
+        shares.append(share_of("mbo", weights_of(propagated(X, first_of_each(y, 3))[0])))
+    assert shares[0] > 0.7 and shares[1] < 0.05
+
+
+@pytest.mark.parametrize("graph_helps", [True, False])
+def test_held_out_labels_move_weight_to_the_learners_that_predict_them(rng, graph_helps):
+    X, y = moons() if graph_helps else (noise := rng.standard_normal((400, 20)) / 5, (noise[:, 0] > 0).astype(int))
+    propagation, _ = propagated(X, first_of_each(y, 60))
+    even = weights_of(propagation)._replace(learners=np.full((1, len(BASE_LEARNERS)), 0.3))
+    corrected = correct_weights(even, [propagation], n_jobs=1)
+    better, worse = ("harmonic", "logistic") if graph_helps else ("logistic", "harmonic")
+    assert share_of(better, corrected) > 2 * share_of(worse, corrected)
+
+
+def test_too_few_labels_correct_nothing():
+    X, y = moons()
+    propagation, _ = propagated(X, first_of_each(y, 29))
+    weights = weights_of(propagation)
+    assert correct_weights(weights, [propagation], n_jobs=1) is weights
+
+
+def test_the_one_wrong_label_is_the_one_suspect():
+    X, y = blobs(spread=0.15)
+    targets = first_of_each(y, 6)
+    wrong = np.flatnonzero(targets == 0)[0]
+    targets[wrong] = 1
+    assert np.flatnonzero(fitted(X, targets).suspect_).tolist() == [wrong]
+
+
+def test_a_prior_sets_the_mean_probabilities_and_mends_uneven_classes():
+    X, y = blobs((540, 60), spread=0.45)
+    plain, told = (fitted(X, first_of_each(y, 3), class_prior=prior) for prior in (None, [9, 1]))
+    assert plain.pool_details_.probabilities[:, 1].mean() > 0.2
+    np.testing.assert_allclose(told.pool_details_.probabilities.mean(axis=0), [0.9, 0.1], atol=0.002)
+    assert np.mean(told.transduction_ == y) > np.mean(plain.transduction_ == y) + 0.05
+
+
+def test_under_a_prior_timid_scores_still_predict_the_small_class(rng):
+    X, y = rng.standard_normal((500, 20)), np.arange(500) % 2
+    plain, told = (fitted(X, first_of_each(y, 2), class_prior=prior) for prior in (None, [9, 1]))
+    assert np.mean(told.pool_details_.label == 1) > 0.03  # offsets alone give it 1%
+    assert told.ensemble_.smoothing > plain.ensemble_.smoothing
+
+
+@pytest.mark.parametrize("rows", [np.arange(36), np.arange(2, 34)], ids=["added", "also removed"])
+def test_a_quick_refit_is_a_full_one_with_the_old_weights(digits, rows, monkeypatch):
+    targets = np.where(np.isin(np.arange(600), rows), digits.y, -1)
+    quick, full = fitted(digits.X, digits.few), fitted(digits.X, targets)
+    before, weights = quick.pool_details_.probabilities, quick.ensemble_.warm_start.weights
+    quick._fit_pool(quick.pool_, ArraySamples(digits.X), targets, copy(quick))
+    assert quick.ensemble_.warm_start.weights is weights
+    assert np.mean(quick.transduction_ == full.transduction_) > 0.98
+
+    monkeypatch.setattr(training, "_find_weights", lambda *_: weights)
+    cold = fitted(digits.X, targets).pool_details_.probabilities
+    assert np.abs(quick.pool_details_.probabilities - cold).mean() < np.abs(before - cold).mean() / 10
+    np.testing.assert_array_equal(quick.pool_details_.nearest_labeled, full.pool_details_.nearest_labeled)
+    np.testing.assert_allclose(quick.pool_details_.novelty, full.pool_details_.novelty, atol=1e-5)
+
+
+def test_a_new_class_needs_a_full_refit():
+    X, y = blobs()
+    model = fitted(X, first_of_each(np.where(y < 2, y, -1), 2))
+    model._fit_pool(model.pool_, ArraySamples(X), first_of_each(y, 2), copy(model))
+    np.testing.assert_array_equal(model.transduction_, fitted(X, first_of_each(y, 2)).transduction_)
