@@ -90,7 +90,7 @@ def constants():
     print(table)
     FITTED.update(table)  # for the parts that follow
     if not run.quick:
-        file = ROOT / "src/selftaught/engine/fitted.py"
+        file = ROOT / "src/selftaught/model/fitted.py"
         title = '"""The constants of `weighting`, from a fit by `python -m experiments.suite constants`."""'
         file.write_text(f"{title}\n\nFITTED = {table!r}\n")
         subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", file], check=True)

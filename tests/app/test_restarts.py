@@ -211,3 +211,18 @@ def test_a_refit_here_is_the_one_that_the_command_would_make(cli, folder, digits
     from_app = Path("run/predictions.csv").read_text()
     assert "From 10 labels" in cli("fit", "pile", "--labels", "labels.csv", *options)
     assert Path("run/predictions.csv").read_text() == from_app
+
+
+def test_ending_an_audit_again_keeps_the_answers_that_came_between(cli, folder):
+    with Client(features="pixels") as client:
+        client.state()
+        tiles = client("start_audit", size=60)["state"]["audit"]["upcoming"]
+        client("answer_audit", row=tiles[0]["row"], label="slip")
+        client("give_up_audit")
+        client.state()
+        client("undo")
+        assert client.state()["audit"]["n_done"] == 1
+        for tile in tiles[:4]:
+            client("answer_audit", row=tile["row"], label=folder[tile["id"]])
+        assert client("undo", redo=True)["state"]["audit"]["stage"] == "none"
+    assert len(labels_in("labels.csv")) == 13 and labels_in("labels.csv").items() <= folder.items()

@@ -213,7 +213,8 @@ def test_a_run_of_the_commands_is_resumed_as_it_was_left(cli, folder, options):
     guesses = pd.read_csv("run/predictions.csv").query("status == 'predicted'")
     with Client() as client:
         assert {tile["id"]: tile["guess"] for tile in client.tiles("surest")[1]} == dict(zip(guesses.id, guesses.label))
-    assert Path("run/model.npz").read_bytes() == before and len(saved_labels()) == 9
+        assert client.state()["labels_file"] == "elsewhere.csv"
+    assert Path("run/model.npz").read_bytes() == before
     with Client() as client:
         client.state()
         client("label", row=20, label="new")

@@ -184,3 +184,18 @@ def test_evaluate_outlives_a_ledger_that_it_cannot_read(audit, evaluate, content
     assert result["accuracy"] == 1 and "is damaged" in result["notes"]
     assert bool(result["certified"]) == (seed == 0)  # whose draw can be told again
     assert Path("run/ledger.kept.sqlite").read_text() == content
+
+
+def test_a_certificate_does_not_outlast_the_answers_that_it_rests_on(cli, audit, evaluate):
+    labels, _ = audit(80)
+    assert evaluate()["certified"]
+    write("audit.csv", labels | dict.fromkeys(list(labels)[:30], "other"))
+    assert "Evaluate it again" in cli("export", "run", "-o", "sorted", "--certified", status=2)
+    assert evaluate()["certified"] is None
+
+
+def test_an_answer_in_another_case_is_no_new_class(cli, audit):
+    labels, _ = audit(3)
+    write("audit.csv", {name: label.upper() for name, label in labels.items()})
+    for _ in range(2):
+        assert "From 12 labels in 3 classes" in cli(*FIT, "--method", "linear")

@@ -11,6 +11,7 @@ import struct
 import warnings
 from functools import partial
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
@@ -18,10 +19,15 @@ import pytest
 import typer
 from PIL import ExifTags, Image
 
+from selftaught import load, read_data
 from selftaught.cli import app
 from selftaught.cli.fit import Method
+from selftaught.data.kind import KINDS
+from selftaught.model.base_learners import BASE_LEARNERS, BaseLearner
+from selftaught.views import VIEWS
 from tests.app.client import Client
 from tests.made_up import orders, sentences
+from tests.toy import base_learner
 
 pytestmark = pytest.mark.usefixtures("remembered_views")
 NAMES, N_SAMPLES, N_LABELED = ["zero", "one", "two"], 60, 9
@@ -180,7 +186,56 @@ def run_loop(cli, commands, data, ids, classes, method):
     for file in "run/predictions.csv", "predictions.csv":
         assert np.mean([(row["id"], row["label"]) == pair for row, pair in zip(table(file), truth, strict=True)]) > 0.7
     assert len(np.load("features.npy")) == N_SAMPLES and np.isfinite(np.load("features.npy")).all()
+    check_export(data, [name for name, _ in truth])
     resume_in_app(data, dict(truth))
+
+
+def check_export(data, ids):
+    """Each sample is written once, whole, under the label that the run gave it, and apart if that is unsure."""
+    predictions = table("run/predictions.csv")
+    row_of = {Path(name).stem.zfill(2): row for row, name in enumerate(ids)}
+    originals, rows = read_data(data).samples, []
+    for folder in (folder for folder in ("sorted", "sorted-review") if Path(folder).exists()):
+        metadata = table(f"{folder}/metadata.csv")
+        own = [row_of[Path(one.get("file_name") or one["id"]).stem.zfill(2)] for one in metadata]
+        for row, one in zip(own, metadata):
+            is_sure = float(predictions[row]["confidence"]) >= 0.6 or one["status"] != "predicted"
+            assert is_sure == (folder == "sorted")
+            assert one["label"] == predictions[row]["label"] or one["status"] == "audited"
+        shared = next(Path(folder).glob("rows.*"), None)
+        if shared:
+            (samples, labels), whole = rows_of(shared), rows_of(data)[0]
+            assert labels == [one["label"] for one in metadata]
+            assert samples == [whole[row] for row in own]
+        for row, one in zip(own, [] if shared else metadata):
+            file = Path(folder, one["file_name"])
+            assert file.parent.name == one["label"]
+            if Path("pile").is_dir():
+                assert file.read_bytes() == Path("pile", ids[row]).read_bytes()
+            else:
+                np.testing.assert_allclose(read_data_of(file), originals[row], atol=0.01)
+        rows += own
+    assert sorted(rows) == list(range(N_SAMPLES))
+
+
+def rows_of(path):
+    """A table's or a matrix's rows as another program reads them, and any labels."""
+    ending = Path(path).suffix
+    if ending in (".npy", ".npz"):
+        arrays = np.load(path) if ending == ".npz" else {"X": np.load(path), "y": np.empty(0)}
+        return arrays["X"].tolist(), arrays["y"].tolist()
+    readers = {".jsonl": partial(pd.read_json, lines=True), ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}
+    frame = readers.get(ending, pd.read_csv)(path)
+    cells = frame.drop(columns=["id", "label"], errors="ignore").astype(str).fillna("")
+    return cells.to_numpy().tolist(), list(frame.get("label", ()))
+
+
+def read_data_of(file):
+    """One image, as DATA's are read."""
+    shutil.rmtree("one", ignore_errors=True)
+    Path("one").mkdir()
+    shutil.copy(file, "one")
+    return read_data("one").samples[0]
 
 
 def resume_in_app(data, truth):
@@ -217,6 +272,25 @@ def test_every_command(cli, digits, look, form, method):
     ]
     in_colour = [np.ptp(np.asarray(shown.convert("RGB")), axis=2).max() > 30 for shown in pictures("run/report.html")]
     assert bool(in_colour) == has_pictures and any(in_colour) == (look is not grey)
+
+
+def test_a_new_kind_view_and_base_learner_each_take_one_file_and_one_line(cli, monkeypatch):
+    monkeypatch.setitem(KINDS, "tune", "tests.toy.kind:Tunes")
+    monkeypatch.setitem(VIEWS, "histogram", "tests.toy.view:Histogram")
+    monkeypatch.setitem(BASE_LEARNERS, "toy", BaseLearner("tests.toy.base_learner:fit"))
+    rng, ids = np.random.default_rng(0), [f"{row:02}.tune" for row in range(N_SAMPLES)]
+    Path("pile").mkdir()
+    for row, name in enumerate(ids):
+        Path("pile", name).write_text("".join(rng.choice(list(["ABC", "CDE", "EFG"][row % 3]), 16)))
+    with patch("tests.toy.base_learner.fit", wraps=base_learner.fit) as toy_fit:
+        run_loop(cli, LOOP + ENCODERS, "pile", ids, [NAMES[row % 3] for row in range(N_SAMPLES)], "auto")
+    model = load("run")
+    assert toy_fit.called and model.sample_kind_ == "tune" and "histogram" in model.pool_.choice.views
+    assert Path("pile/00.tune").read_text() in Path("run/report.html").read_text("utf-8")
+    assert (model.predict([Path("pile", name) for name in ids[:6]]) == NAMES * 2).all()
+    assert "Used the 'histogram' features" in cli(
+        "fit", "pile", "--labels", "labels.csv", "--features", "histogram", "-o", "named"
+    )
 
 
 def test_no_command_or_method_is_left_out():

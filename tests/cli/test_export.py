@@ -274,3 +274,30 @@ def test_a_blank_sample_is_never_delivered_as_sure(cli, folder):
     cli(*FIT)
     cli(*EXPORT, "--min-confidence", 0.01)
     assert [Path(row["file_name"]).name for row in rows("sorted-review/metadata.csv")] == ["blank.png"]
+
+
+def test_an_export_never_replaces_the_files_that_the_data_links_to(cli, folder):
+    cli(*FIT)
+    cli(*EXPORT)
+    for file in Path("sorted").glob("*/*.png"):
+        Path("pile", file.name).unlink()
+        Path("pile", file.name).symlink_to(file.resolve())
+    before = files("sorted")
+    assert "is part of the data" in cli(*EXPORT, "--link", status=2) and files("sorted") == before
+
+
+def test_a_run_that_has_moved_may_export_again_but_not_its_copy(cli, folder):
+    cli(*FIT)
+    cli(*EXPORT)
+    shutil.copytree("run", "copy")
+    assert "another run" in cli("export", "copy", "-o", "sorted", status=2)
+    shutil.rmtree("run")
+    cli("export", "copy", "-o", "sorted")
+
+
+def test_a_column_that_has_left_the_table_stays_in_a_copy(cli):
+    for lines in ["text,note,label", "a cat,x,a", "a dog,y,b"], ["text,label", "a cat,a", "a dog,b"]:
+        Path("table.csv").write_text("\n".join(lines))
+        cli("fit", "table.csv", "--text-column", "text", "--features", "words")
+        cli(*EXPORT)
+    assert [row["note"] for row in rows("sorted/rows.kept.csv")] == ["x", "y"]

@@ -30,18 +30,21 @@ def usual_umask():
 
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
-@pytest.mark.parametrize("closed", ["texts.csv", "pile", "pile/100.png", None])
+@pytest.mark.parametrize("closed", ["texts.csv", "pile", "pile/100.png", "above", None])
 def test_others_may_read_the_results_only_if_they_may_read_the_data(cli, folder, closed):
     pd.DataFrame({"id": list(folder), "text": sentences(150)[0]}).to_csv("texts.csv", index=False)
     Path("labels.csv").rename("given.csv")
     Path("more.csv").write_text("id,label\n140.png,one\n")
     data, features = ("texts.csv", "--features words") if closed == "texts.csv" else ("pile", "--features pixels")
+    if closed == "above":
+        Path("above").mkdir()
+        data = str(Path("pile").rename("above/pile"))
     if closed:
         Path(closed).chmod(Path(closed).stat().st_mode & 0o700)
     before = set(Path().rglob("*"))
     for command in LOOP + ["learn pile --method pca"] * (data == "pile"):
         cli(*command.format(data=data, features=features).split())
-    with Client(data) as client:
+    with Client(data, "labels.csv") as client:
         client.state()
     made = [path for path in set(Path().rglob("*")) - before if path.is_file() and path.stat().st_size]
     results = [path for path in made if ".selftaught-cache" not in path.parts]

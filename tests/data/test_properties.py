@@ -96,7 +96,7 @@ WRITERS = {
     "a.parquet": FRAME.to_parquet,
     "a.xlsx": lambda path: FRAME.to_excel(path, index=False),
     "labels.csv": lambda path: path.write_text('File name;Label\n0;"a;b"\n1;é\n', "utf-8"),
-    "model.npz": lambda path: path.write_bytes((Path(__file__).parents[1] / "persist/format-2/pca.npz").read_bytes()),
+    "model.npz": lambda path: path.write_bytes((Path(__file__).parents[1] / "storage/format-2/pca.npz").read_bytes()),
 }
 SPLICES = st.tuples(st.floats(0, 1), st.sampled_from([0, 1, 1, 4, 10**6]), st.binary(max_size=4))
 

@@ -279,3 +279,145 @@ def test_a_newer_releases_ledger_is_left_alone(cli, fitted):
         connection.execute("PRAGMA user_version = 99")
     before = snapshot()
     assert "newer release" in cli(*FIT, "labels.csv", status=2) and snapshot() == before
+
+
+def test_a_script_that_shuffles_the_data_and_writes_new_labels_is_never_misread(cli):
+    classes = np.array(["a"] * 32 + ["b"] * 8)
+    for seed in range(2):
+        order = np.random.default_rng(seed).permutation(40)
+        write_table([TEXTS[row] for row in order])
+        write_labels(enumerate(classes[order][:20]))
+        if seed:
+            assert "--ids now" in cli(*FIT, "labels.csv", status=2)
+        cli(*FIT, "labels.csv", "--ids", "now")
+        assert given() == {TEXTS[row]: classes[row] for row in order[:20]}
+
+
+def test_a_sorter_goes_on_with_the_file_that_fit_was_given(cli, fitted):
+    with Sorter("texts.csv", "run") as sorter:
+        sorter.label({"20": "mine"})
+    assert labels_in("labels.csv")["20"] == "mine" and not Path("run/labels.csv").exists()
+
+
+def test_suggest_does_not_make_a_stale_save_the_latest(cli, sorter):
+    sorter.label({"10": "a"})
+    opened = Path("labels.csv").read_text()
+    sorter.label({"0": "corrected", "1": None})
+    sorter.close()
+    expected = given()
+    Path("labels.csv").write_text(opened)
+    cli("suggest", "texts.csv", "--model", "run", "-n", 2)
+    cli(*FIT, "labels.csv")
+    assert given() == expected
+
+
+def test_a_stale_save_that_another_run_has_stamped_takes_nothing(sorter):
+    sorter.label({"10": "a"})
+    opened = Path("labels.csv").read_text()
+    sorter.label(later := dict.fromkeys(map(str, range(11, 20)), "later"))
+    Path("labels.csv").write_text(opened)
+    with Sorter("texts.csv", "other", labels="labels.csv", features="words") as other:
+        other.label({"30": "b"})
+    assert said(sorter).items() >= (later | {"30": "b"}).items()
+
+
+def test_a_moved_run_knows_its_file_by_the_stamp(cli, sorter):
+    sorter.label({"10": "slip"})
+    sorter.close()
+    Path("runs").mkdir()
+    Path("run").rename("runs/one")
+    Path("labels.csv").write_text("".join(Path("labels.csv").read_text().splitlines(keepends=True)[:-1]))
+    assert "From 6 labels" in cli(*FIT, "labels.csv", "-o", "runs/one")
+
+
+def test_a_pile_that_has_moved_and_grown_is_the_same_and_another_is_refused(cli):
+    write_table(TEXTS[:12], label=TOPICS[:6] + [None] * 6)
+    cli(*FIT[:-1])
+    model = Path("run/model.npz").read_bytes()
+    with pytest.raises(InputError, match="another pile"):
+        Sorter(TEXTS[12:], "run")
+    assert Path("run/model.npz").read_bytes() == model
+    write_table(TEXTS[:12])
+    write_labels(enumerate(TOPICS[:6]))
+    cli(*FIT, "labels.csv", "-o", "second")
+    with Sorter(TEXTS[::-1], "second") as sorter:
+        assert said(sorter) == {str(39 - row): TOPICS[row] for row in range(6)}
+
+
+def test_a_row_added_to_a_workbook_whose_numbers_are_old_is_in_doubt(cli):
+    write_table(TEXTS[1:])
+    frame = pd.DataFrame({"id": range(6), "label": TOPICS[1:7]})
+    frame.to_excel("labels.xlsx", index=False)
+    cli(*FIT, "labels.xlsx")
+    write_table(TEXTS)
+    cli(*FIT, "labels.xlsx")
+    pd.concat([frame, pd.DataFrame({"id": [20], "label": ["new"]})]).to_excel("labels.xlsx", index=False)
+    assert "--ids before" in cli(*FIT, "labels.xlsx", status=2)
+
+
+def test_a_sorter_that_was_left_open_keeps_its_hands_off_the_new_numbers(cli, sorter):
+    write_table(TEXTS)
+    cli(*FIT, "labels.csv")
+    append("30,typed")
+    sorter.label({"10": "mine"})
+    sorter.close()
+    cli(*FIT, "labels.csv")
+    assert given() == FIRST | {TEXTS[30]: "typed", TEXTS[11]: "mine"}
+
+
+def test_ids_that_a_spreadsheet_has_stripped_of_zeros_still_tell_copies_apart():
+    write_table([*TEXTS[:11], TEXTS[2]], id=[f"{row:03}" for row in range(12)])
+    with Sorter("texts.csv", "run", labels="labels.csv") as sorter:
+        sorter.label({"011": "a", "005": "b"})
+        Path("labels.csv").write_text(Path("labels.csv").read_text().replace("\n011", "\n11").replace("\n005", "\n5"))
+        assert said(sorter) == labels_in("labels.csv") == {"011": "a", "005": "b"}
+
+
+def test_a_read_only_file_stays_as_it_is(cli, fitted):
+    Path("labels.csv").chmod(0o444)
+    before = Path("labels.csv").read_text()
+    write_table(TEXTS)
+    cli(*FIT, "labels.csv")
+    assert given() == FIRST and Path("labels.csv").read_text() == before
+
+
+def test_a_row_typed_in_a_copy_from_before_the_rows_shifted_is_in_doubt(cli, sorter):
+    sorter.label({"10": "a"})
+    sorter.close()
+    opened = Path("labels.csv").read_text()
+    write_table(TEXTS)
+    cli(*FIT, "labels.csv")
+    Path("labels.csv").write_text(opened + "20,typed\n")
+    assert "--ids before" in cli(*FIT, "labels.csv", status=2)
+    cli(*FIT, "labels.csv", "--ids", "before")
+    assert given() == FIRST | {TEXTS[11]: "a", TEXTS[21]: "typed"}
+
+
+def test_a_row_that_an_editor_deletes_and_brings_back_is_back(sorter):
+    sorter.label({"10": "a"})
+    lines = Path("labels.csv").read_text().splitlines(keepends=True)
+    sorter.label({"11": "later"})
+    for saved in lines[:-1], lines:
+        Path("labels.csv").write_text("".join(saved))
+        assert ("10" in said(sorter)) == (saved is lines) and "11" in said(sorter)
+
+
+def test_what_excel_makes_of_long_ids_and_of_classes_changes_nothing():
+    ids = [str(4000123400000000 + row) for row in range(12)]
+    write_table(TEXTS[:12], id=ids)
+    with Sorter("texts.csv", "run", labels="labels.csv") as sorter:
+        sorter.label(labels := dict(zip(ids, ["01", "1-2", "true"])))
+        header, *rows = csv.reader(Path("labels.csv").read_text().splitlines())
+        rows = [["4.00012E+15", saved, row[2]] for row, saved in zip(rows, ["1", "02-Jan", "TRUE"])]
+        Path("labels.csv").write_text("".join(",".join(row) + "\n" for row in [header, *rows]))
+        assert said(sorter) == labels_in("labels.csv") == labels
+
+
+def test_fit_writes_a_lost_file_again_and_spares_a_persons_work_on_another_pile(cli, sorter):
+    sorter.label({"20": "mine"})
+    sorter.close()
+    Path("labels.csv").unlink()
+    assert "From 7 labels" in cli(*FIT, "labels.csv") and len(labels_in("labels.csv")) == 7
+    write_table([text.upper() for text in TEXTS])
+    write_labels(enumerate("ab"), "other.csv")
+    assert "run seems to be of another pile" in cli(*FIT, "other.csv", status=2)

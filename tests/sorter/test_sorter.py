@@ -1,5 +1,6 @@
 """The public door, on every form that data comes in."""
 
+import re
 from contextlib import nullcontext
 from pathlib import Path
 
@@ -28,6 +29,7 @@ def forms(folder):
         "images": (np.array(images), numbers, digits),
         "vectors": (np.array(images).reshape(60, -1).tolist(), numbers, digits),
         "texts": (texts, numbers, topics),
+        "shuffled frame": (frame[::-1], numbers[::-1], carriers[::-1]),
         "series": (pd.Series(texts, tickets), tickets, topics),
         "frame": (frame.assign(ID=tickets), tickets, carriers),
         "frame of numbers": (pd.DataFrame(np.array(images).reshape(60, -1)), numbers, digits),
@@ -36,7 +38,19 @@ def forms(folder):
 
 @pytest.mark.parametrize(
     "form",
-    ["folder", "paths", "path objects", "PIL", "images", "vectors", "texts", "series", "frame", "frame of numbers"],
+    [
+        "folder",
+        "paths",
+        "path objects",
+        "PIL",
+        "images",
+        "vectors",
+        "texts",
+        "series",
+        "frame",
+        "shuffled frame",
+        "frame of numbers",
+    ],
 )
 def test_ask_label_predict_and_export(folder, form):
     data, ids, classes = forms(folder)[form]
@@ -120,10 +134,12 @@ def test_a_notebook_sees_classes_counts_and_samples_as_text():
     texts, topics = sentences(30)
     with Sorter([f"<b>{text}" for text in texts], "run") as sorter:
         assert "Not sorted yet" in sorter._repr_html_() and not list(Path("run").rglob("features-*"))
-        sorter.label({name: f"<i>{topics[int(name)]}" for name in sorter.ask(6)})
+        asked = sorter.ask(6)
+        assert re.findall(r"<code>(\d+)</code>", sorter._repr_html_()) == asked
+        sorter.label({name: f"<i>{topics[int(name)]}" for name in asked})
         page = sorter._repr_html_()
     assert "6 have your label (solid), and 24 the model's" in page and "&lt;i&gt;weather" in page
-    assert "<i>" not in page and "&lt;b&gt;" in page and repr(sorter) == "<Sorter of 30 samples: 6 labels in 3 classes>"
+    assert "<i>" not in page and "&lt;b&gt;" in page and repr(sorter) == "<Sorter of 30 samples: 6 labeled, classes: 3>"
 
 
 @pytest.mark.parametrize("form", ["paths", "path objects", "PIL"])

@@ -121,6 +121,6 @@ def double(x):
         return python(code, PYTHONPATH=str(tmp_path), NUMBA_CACHE_DIR=str(tmp_path / "cache")).stdout.split()
 
     assert [answer_and_cache_hits(), answer_and_cache_hits()] == [["6.0", "0"], ["6.0", "1"]]
-    lanes = tmp_path / "selftaught" / "kernels" / "lanes.py"
+    lanes = tmp_path / "selftaught" / "sparse/kernels" / "lanes.py"
     lanes.write_text(lanes.read_text().replace('operator.add, "fadd"', 'operator.add, "fmul" '))
     assert answer_and_cache_hits() == ["9.0", "0"]

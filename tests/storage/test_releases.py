@@ -104,7 +104,9 @@ def test_the_newest_records_hold_every_type_in_strict_json():
     headers = [
         json.loads(np.load(file)["header"].tobytes(), parse_constant=refuse) for file in RECORDED[-1].glob("*.npz")
     ]
-    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == set(all_saved_types())
+    assert set(re.findall(r'"type": "(\w+)"', json.dumps(headers))) == {
+        key for key, saved in all_saved_types().items() if not saved.type.__module__.startswith("tests.")
+    }
 
 
 @pytest.mark.parametrize("name", np.load(RECORDED[0] / "expected.npz").files)

@@ -75,7 +75,7 @@ def test_a_new_view_needs_one_class_and_one_line(digits, monkeypatch, tmp_path):
     monkeypatch.setitem(saving.BY_KEY, "InkView", None)  # so that they are taken out again
     monkeypatch.setitem(saving.BY_TYPE, Ink, None)
     monkeypatch.setitem(sys.modules, "selftaught.views.ink", SimpleNamespace(Ink=saving.saved("InkView")(Ink)))
-    monkeypatch.setitem(VIEWS, "ink", "ink.Ink")
+    monkeypatch.setitem(VIEWS, "ink", "selftaught.views.ink:Ink")
 
     save(FewLabelClassifier("ink").fit(digits.images, digits.few), tmp_path / "model.npz")
     assert load(tmp_path / "model.npz").score(digits.images, digits.y) > 0.75

@@ -50,8 +50,10 @@ def serve(settings: Settings, port: int, open_browser: bool, say: Callable[[str]
 def _what_is_saved(worker: "Worker") -> Iterator[str]:
     if worker.app is not None and (labels := worker.app.judgements.labels):
         run = f", and the model's in {worker.settings.run}" if worker.app.learner.run else ""
-        place = worker.settings.run if worker.app.judgements.files.trouble else worker.labels_file
-        yield f"Your {len(labels):,} labels are in {place}{run}."
+        if trouble := worker.app.judgements.files.trouble:
+            yield f"Your {len(labels):,} labels are safe in {worker.settings.run}, but their file is behind: {trouble}"
+        else:
+            yield f"Your {len(labels):,} labels are in {worker.labels_file}{run}."
     if worker.app is not None and (answers := worker.app.judgements.answers):
         yield f"The audit's {len(answers):,} answers are in {worker.settings.run} too."
 

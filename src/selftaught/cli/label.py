@@ -9,9 +9,7 @@ from selftaught.cli.terminal import say_aside
 
 def command(
     data: DataPath,
-    labels: Annotated[
-        Path | None, Option(help="The CSV of your labels: the one last given here, or labels.csv.")
-    ] = None,
+    labels: Annotated[Path | None, Option(help="The CSV of your labels: the run's own, or labels.csv.")] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run to resume or write.")] = Path("run"),
     port: Annotated[int, Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")] = 0,
     no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,

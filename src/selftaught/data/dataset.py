@@ -3,7 +3,8 @@
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -11,6 +12,7 @@ import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.data.samples import Samples
+from selftaught.storage.safe_writes import hidden_by
 
 if TYPE_CHECKING:
     from selftaught.data.export.originals import Originals
@@ -48,7 +50,7 @@ class Dataset:
     originals: Callable[[bool], "Originals"]  # for an export, which says whether it wants links
     path: Path | None = None  # None for data in memory
     ids_last: bool = False  # whether they are paths or a table's own, and not the rows' numbers
-    hidden: int = 0  # the permissions that nothing made from it may have
+    hidden: int = 0  # the permissions that its own files and folders withhold
     columns: list[str] | None = None
     unreadable: dict[str, str] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
@@ -75,6 +77,11 @@ class Dataset:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.ids)}
+
+    def hidden_at(self, target: Path) -> int:
+        """The permissions that a result must lack there. A closed folder above DATA counts, unless it is above both."""
+        gates = set(self.path.resolve().parents) - set(target.resolve().parents) if self.path else set()
+        return reduce(or_, (hidden_by(gate.stat(), is_gate=True) for gate in gates), self.hidden)
 
     def follow(self, pile: Pile, *, is_whole: bool = True) -> Followed:
         """Find samples by their content; and one that was edited by its id, where ids show that they last.

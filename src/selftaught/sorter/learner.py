@@ -43,7 +43,7 @@ AUDITED = "audited.npz"  # the last model whose audit was ended, for an undo
 MAX_GROWTH = 1.25  # of the number of labels, between full fits
 # Labels tell which features serve. So those are chosen again at this many labels, and at four times as many as before.
 MIN_TO_CHOOSE_BY, ENOUGH_TO_CHOOSE_BY, GROWTH_TO_CHOOSE_AGAIN = 20, 200, 4
-RECOVERABLE = ("id", "reading", "model", "more", "labels file", "labels file was chosen", "uses own labels")
+RECOVERABLE = ("id", "reading", "model", "more", "labels file", "uses own labels")
 
 
 class Learner:
@@ -103,6 +103,8 @@ class Learner:
             self._is_written = True
         else:
             self._show_no_model(None, labels)
+            if self.judgements.audited is not None and not self.trainer.keeps_features:
+                self._end_audit()
 
     def update(self) -> bool:
         """Learn from every change so far, and say whether there was any."""
@@ -125,7 +127,11 @@ class Learner:
         """
         self.update()
         is_replaced = file_state(self.folder / IN_RUN) != self._last_seen
-        if self.labels is None or (self._is_written and (only_news or not is_replaced)):
+        if (
+            self.labels is None
+            or self.judgements.tracker.is_outdated
+            or (self._is_written and (only_news or not is_replaced))
+        ):
             return
         if self.snapshot.predictions is not None and not self._is_full_fit:
             self._learn(self.labels, in_full=True)
@@ -167,9 +173,9 @@ class Learner:
     def _hold_if_audited(self) -> None:
         """An undo, or another process, may have made the audit that of a model which is on disk."""
         audited = self.judgements.audited
-        if audited is None:
+        if audited is None or self.judgements.tracker.is_outdated:
             return
-        for file in () if self.is_held or not self.trainer.keeps_features else (IN_RUN, AUDITED):
+        for file in () if self.is_held else (IN_RUN, AUDITED):
             with suppress(OSError, InputError):
                 run = Run.open(self.folder / file, download=self.settings.consent.download)
                 if self._is_of_these_samples(run) and run.outcome.fingerprint == audited:
@@ -239,7 +245,7 @@ class Learner:
         with holding(folder):
             self._keep_what_is_there()
             if predictions is None:  # too few classes are left for a model
-                with replacing(folder / PREDICTIONS, hidden=self.dataset.hidden) as (draft,):
+                with replacing(folder / PREDICTIONS, hidden=self.dataset.hidden_at(folder)) as (draft,):
                     write_predictions(draft, self.records(None))
                 for name in IN_RUN, REPORT:
                     (folder / name).unlink(missing_ok=True)
@@ -258,7 +264,7 @@ class Learner:
             if _is_made_otherwise(folder / IN_RUN, self.settings):
                 keep_copy(folder / IN_RUN, "was written by another command meanwhile")
         elif self.settings.is_interactive and (folder / IN_RUN).exists() and self._was_audited(self.run):
-            with replacing(folder / AUDITED, hidden=self.dataset.hidden) as (draft,):
+            with replacing(folder / AUDITED, hidden=self.dataset.hidden_at(folder)) as (draft,):
                 shutil.copyfile(folder / IN_RUN, draft)
 
     def _was_audited(self, run: Run | None) -> bool:
@@ -275,7 +281,9 @@ class Learner:
         standing = Standing.of(fingerprint, predictions.label, predictions.labeled, result)
         title = f"Labels for {dataset.path.resolve().name}" if dataset.path else "Labels"
         shown = replace(dataset, samples=self.trainer.samples)
-        with replacing(folder / IN_RUN, folder / PREDICTIONS, folder / REPORT, hidden=dataset.hidden) as drafts:
+        with replacing(
+            folder / IN_RUN, folder / PREDICTIONS, folder / REPORT, hidden=dataset.hidden_at(folder)
+        ) as drafts:
             writers = [
                 partial(write_model, model, vars(metadata), drafts[0]),
                 partial(write_predictions, drafts[1], self.records(predictions)),

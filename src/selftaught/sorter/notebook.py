@@ -1,4 +1,4 @@
-"""A `Sorter` as a notebook shows it: each class with its counts and a few samples, and the least sure."""
+"""A `Sorter` as a notebook shows it: each class with its counts and a few samples, and those that await a label."""
 
 from collections import Counter
 from pathlib import Path
@@ -12,21 +12,24 @@ from selftaught.report.cards import make_cards
 from selftaught.report.pages import render
 from selftaught.sorter.labels.judgements import Judgements
 
-MAX_CLASSES, N_SHOWN, PICTURE_SIDE = 30, 5, 96
+MAX_CLASSES, MAX_ASKED, N_SHOWN, PICTURE_SIDE = 30, 50, 4, 160
 
 
-def draw_sorter(dataset: Dataset, judgements: Judgements, predictions: Predictions | None, folder: Path) -> str:
+def draw_sorter(
+    dataset: Dataset, judgements: Judgements, predictions: Predictions | None, asked: list[int], folder: Path
+) -> str:
     said = judgements.said
     order = [] if predictions is None else np.argsort(predictions.confidence, kind="stable").tolist()
     names = [] if predictions is None else predictions.label.tolist()
     guesses = {row: names[row] for row in order if row not in said}
     n_given, n_guessed = Counter(said.values()), Counter(guesses.values())
-    blind = set(judgements.awaited)
+    asked = [row for row in asked if row not in said][:MAX_ASKED]
+    blind = {*judgements.awaited, *asked}
     guesses = {row: name for row, name in guesses.items() if row not in blind}
 
-    def shown(rows: list[int]) -> list[tuple[Any, str | None]]:
-        cards = make_cards(dataset, rows, PICTURE_SIDE, n_values=2)
-        return [(card, guesses.get(row)) for card, row in zip(cards, rows)]
+    def shown(rows: list[int]) -> list[tuple[Any, str | None, bool]]:
+        cards = make_cards(dataset, rows, PICTURE_SIDE, n_values=8 if rows is asked else 3)
+        return [(card, guesses.get(row), row in said) for card, row in zip(cards, rows)]
 
     classes = []
     for name, _ in (n_given + n_guessed).most_common(MAX_CLASSES):
@@ -47,5 +50,6 @@ def draw_sorter(dataset: Dataset, judgements: Judgements, predictions: Predictio
         n_second_looks=len(judgements.second_looks),
         verdict=result.verdict[0] if result and result.verdict else None,
         classes=classes,
-        open_ones=shown(list(guesses or unsorted)[: 2 * N_SHOWN]),
+        are_asked=bool(asked),
+        open_ones=shown(asked or list(guesses or unsorted)[: 2 * N_SHOWN]),
     )

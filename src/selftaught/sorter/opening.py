@@ -10,17 +10,17 @@ from selftaught.base.errors import InputError
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.arrays import is_array_file
 from selftaught.data.labels.editing import check_editable
-from selftaught.data.labels.reading import JUNK
+from selftaught.data.labels.reading import JUNK, another_pile
 from selftaught.data.predictions import MARK
 from selftaught.report.pages import page_mark
 from selftaught.sorter.labels.judgements import Judgements
-from selftaught.sorter.labels.merging import LabelFiles
+from selftaught.sorter.labels.merging import BORNE, LabelFiles
 from selftaught.sorter.labels.recovery import keep_ledger, load_ledger
 from selftaught.sorter.labels.tracking import Tracker
 from selftaught.sorter.run import PREDICTIONS, REPORT, Run
 from selftaught.sorter.settings import SAME, Settings
 from selftaught.storage.cache import CACHE, Cache
-from selftaught.storage.ledger import SETTING, Ledger
+from selftaught.storage.ledger import ANSWER, LABEL, SAMPLE, SETTING, Ledger
 from selftaught.storage.lock import holding
 from selftaught.storage.model_file import IN_RUN, MODEL_MARK
 from selftaught.storage.safe_writes import check_replaceable, keep_copy
@@ -81,8 +81,13 @@ def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
     features, dataset = _read(settings)
     tracker = Tracker(ledger, dataset)
     files = LabelFiles(tracker, settings)
+    if settings.fitted and not settings.only_looks and not settings.fitted.metadata.pile.equals(dataset.pile):
+        raise InputError(f"{dataset.title} has changed since the fit. Fit again, or start the app again.")
     with ledger.writing():
+        at_stake = _at_stake(ledger, settings)
         tracker.follow(settings.data_place, settings.ids == SAME)
+        if tracker.is_other_pile and 2 * len(at_stake & tracker.row_of.keys()) < len(at_stake):
+            raise another_pile(settings.folder, dataset, "If they are the same samples, saved again, add --ids same")
         files.open()
         judgements = Judgements(files)
         if settings.is_interactive:
@@ -90,11 +95,22 @@ def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
         elif settings.fitted is None and not settings.only_looks:
             _check_two_classes(judgements, files.main.path if files.main else None, dataset)
     if not settings.only_looks:
-        keep_ledger(ledger, settings.folder, dataset.hidden)
+        keep_ledger(ledger, settings.folder, dataset.hidden_at(settings.folder))
         files.clear_drafts()
     tracker.tell_news()
     judgements.catch_up(at_once=True)
     return Opened(settings, dataset, features, judgements, run)
+
+
+def _at_stake(ledger: Ledger, settings: Settings) -> set[int]:
+    """The judged samples that another pile would push out of the run. `fit` may replace labels that files hold."""
+    if settings.only_looks or settings.ids:
+        return set()
+    judged = {
+        *ledger[ANSWER],
+        *(one for one in ledger[LABEL] if settings.is_interactive or ledger.source_of(one) not in BORNE),
+    }
+    return {sample for sample in judged if not ledger[SAMPLE][sample][2]}
 
 
 def _read(settings: Settings) -> tuple[Any, Dataset]:

@@ -1,5 +1,6 @@
 """A run: a classifier, and what is known of the data that it was fitted on."""
 
+import os
 from dataclasses import dataclass, field, fields, replace
 from functools import cached_property
 from pathlib import Path
@@ -140,7 +141,7 @@ class Run:
             raise InputError(f"This model was not made by selftaught fit, so it has no pool to {verb}.")
         if path is None and self.metadata.data_path is None:
             raise InputError("This run's data was in memory. Use its Sorter, or give a file of the same with --data.")
-        path = path or self.folder / str(self.metadata.data_path)
+        path = path or path_from(self.folder, str(self.metadata.data_path))
         if not path.exists():
             raise InputError(f"The run's data is no longer at {path}. Say where it is with --data.")
         return Source(path, self.metadata.exclude)
@@ -153,6 +154,12 @@ class Run:
     def training_ids(self) -> list[str]:
         """A model saved from Python knows its training rows only by number."""
         return self.metadata.ids or list(map(str, range(len(self.model.transduction_))))
+
+
+def path_from(folder: Path, place: str) -> Path:
+    """A place that a run has noted, as short as it can be said."""
+    path = Path(os.path.normpath(folder.resolve() / place))
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 def _allow_download(model: Any) -> None:

@@ -8,8 +8,8 @@ from typing import Any, Self
 from selftaught.base.errors import InputError
 from selftaught.data.source import Source
 from selftaught.sorter.consent import AskedConsent
-from selftaught.sorter.model import ModelSettings
-from selftaught.sorter.run import Run
+from selftaught.sorter.model_settings import ModelSettings
+from selftaught.sorter.run import Run, path_from
 from selftaught.views.networks.hub import Consent
 
 # Where it is in doubt which samples a labels file's ids mean: those that have them now, those that had them before
@@ -56,8 +56,7 @@ class Settings:
         return relative_path(path, self.folder)
 
     def path_at(self, place: str) -> Path:
-        path = Path(os.path.normpath(self.folder.resolve() / place))
-        return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
+        return path_from(self.folder, place)
 
     def to_remember(self) -> dict[str, Any]:
         source = self.source

@@ -33,7 +33,7 @@ class Sorter:
 
     Args:
         data: Any DATA, by its path. Or an array `(n, d)` or `(n, h, w[, c])`, a DataFrame, or a list of texts, of
-            paths or of PIL images. Ids are paths, a DataFrame's `id` column or named index, or else rows' numbers.
+            paths or of PIL images. Ids are paths, a DataFrame's `id` column or index, or else rows' numbers.
         run: The folder that keeps the ledger and the model. It is made if need be.
         labels: The CSV that holds an editable copy of the labels; by default the run's own, or `labels.csv` in it.
         download: Allow a pretrained network to be downloaded. One that is already at hand is used anyway.
@@ -90,7 +90,7 @@ class Sorter:
 
     def _open(self, settings: Settings) -> None:
         self.settings, self.dataset, self._features, self.judgements, self.last_run = open_run(settings)
-        self.is_closed = False
+        self.is_closed, self._asked = False, list[int]()
 
     @cached_property
     def learner(self) -> Learner:
@@ -109,6 +109,7 @@ class Sorter:
         said = self.judgements.said
         rows = [*self.judgements.second_looks, *(row for row in self.judgements.awaited if row not in said)][:n]
         rows += self.learner.snapshot.worth_asking(n - len(rows), {*said, *rows})
+        self._asked = rows
         return [self.dataset.ids[row] for row in rows]
 
     def label(self, labels: Mapping[str, str | None]) -> None:
@@ -117,6 +118,8 @@ class Sorter:
         All are on disk when it returns, or else none. A name that differs from a known class only in case or spacing
         is that class. While an audit stands the model is held, until a label that it learned from is changed.
         """
+        if not hasattr(labels, "items"):
+            raise InputError("Give the labels by id, as in label({id: name}).")
         judgements, rows = self.judgements, self._rows(list(labels.keys()))
         with judgements.changing():
             classes, changes = dict.fromkeys(judgements.classes), dict[int, str | None]()
@@ -190,7 +193,7 @@ class Sorter:
 
     def __repr__(self) -> str:
         n_said, n_classes = len(self.judgements.said), len(self.judgements.classes)
-        return f"<Sorter of {len(self.dataset):,} samples: {n_said:,} labels in {n_classes:,} classes>"
+        return f"<Sorter of {len(self.dataset):,} samples: {n_said:,} labeled, classes: {n_classes:,}>"
 
     def _repr_html_(self) -> str:
         """Drawing computes no features, but a model that is at hand learns from the latest labels."""
@@ -200,7 +203,7 @@ class Sorter:
         predictions = self.learner.snapshot.predictions if has_started else None
         if not has_started and self.last_run is not None and self.last_run.metadata.pile.equals(self.dataset.pile):
             predictions = self.last_run.predictions()
-        return draw_sorter(self.dataset, self.judgements, predictions, self.settings.folder)
+        return draw_sorter(self.dataset, self.judgements, predictions, self._asked, self.settings.folder)
 
     def _settle(self) -> None:
         self.learner.settle()

@@ -173,7 +173,7 @@ class Ledger:
     def can_reverse(self, stack: str, how: str) -> bool:
         return bool(self._stacks[stack, how])
 
-    def reversal(self, stack: str, how: str) -> Facts:
+    def reversal(self, stack: str, how: str) -> dict[str, dict[Any, Any]]:
         """What an `UNDO` or a `REDO` would record. A value that has since been changed in another way stays."""
         facts: dict[str, dict[Any, Any]] = defaultdict(dict)
         for last in self._stacks[stack, how][-1:]:

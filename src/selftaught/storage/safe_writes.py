@@ -87,9 +87,9 @@ def replacing(*targets: Path, own_folder: Path | None = None, hidden: int = 0) -
         _commit(swaps)
 
 
-def hidden_by(facts: os.stat_result) -> int:
+def hidden_by(facts: os.stat_result, *, is_gate: bool = False) -> int:
     """The permissions that a copy must lack, if no one is to read it who cannot read this file or folder."""
-    needed = 0o5 if stat.S_ISDIR(facts.st_mode) else 0o4
+    needed = 0o1 if is_gate else 0o5 if stat.S_ISDIR(facts.st_mode) else 0o4
     if facts.st_mode & needed == needed:
         return 0
     is_own_group = hasattr(os, "getegid") and facts.st_gid == os.getegid()  # which is the group that a copy gets

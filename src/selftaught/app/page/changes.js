@@ -32,8 +32,8 @@ async function send(action, details) {
 export function mayVoidAudit() {
   return askUser({
     title: "End the audit, and learn from it?",
-    text: ["An audit holds only for the model that it tested. Its answers will become labels, the model will learn " +
-      "from them, and any certificate will be void. Undo brings the audit back."],
+    text: ["This changes the model, and an audit holds only for the one that it tested. Its answers will " +
+      "become labels, the model will learn from them, and any certificate will be void."],
     yes: "End it and learn",
     no: "Keep the audit",
   });

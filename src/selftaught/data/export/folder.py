@@ -51,8 +51,15 @@ class ExportFolder:
         self._check()
 
     def check_is_of_this_run(self) -> None:
-        if self.own and self.old.run and set(self.old.run).isdisjoint(self.new.run):
+        """A run that has moved is the same run, and a copy of one that is still there is not."""
+        if not (self.own and self.old.run):
+            return
+        (old_id, old_place), (new_id, new_place) = self.old.run, self.new.run
+        if old_place != new_place and (old_id != new_id or (self.path / old_place).exists()):
             raise InputError(f"{self.path} holds the export of another run. Give this one a folder of its own.")
+
+    def holds(self, file: Path) -> bool:
+        return file.resolve().is_relative_to(self.path.resolve())
 
     def held_keys(self) -> set[int]:
         return {key for name in self.own for key in self.old.keys.get(name, ())}

@@ -3,11 +3,13 @@
 import csv
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
@@ -21,7 +23,19 @@ from selftaught.data.files.sheet import column_name
 SIDECAR_ENDINGS = (".xmp", ".aae")
 
 
-class SeparateFiles(ABC):
+class Originals:
+    """DATA's samples, as an export writes them."""
+
+    def places(self) -> Iterable[Path]:
+        """Of the files that they are read from, if each has its own."""
+        return ()
+
+    def column_keys(self) -> list[int]:
+        """Stand for a table's columns, since its rows' keys cover only those that are read."""
+        return []
+
+
+class SeparateFiles(Originals, ABC):
     """Samples that each make a file, to go in its class's folder."""
 
     names: list[str]  # of each sample's file
@@ -31,16 +45,13 @@ class SeparateFiles(ABC):
         """Of a sample's file and any that go with it, by name."""
 
 
-class SharedFile(ABC):
+class SharedFile(Originals, ABC):
     """Samples that are the rows of one file."""
 
     name: str
 
     @abstractmethod
     def write(self, rows: Array, labels: list[str], path: Path) -> None: ...
-
-
-Originals = SeparateFiles | SharedFile
 
 
 class FolderFiles(SeparateFiles):
@@ -59,6 +70,9 @@ class FolderFiles(SeparateFiles):
                 if sidecar := self._sidecars.get(old.casefold() + ending):
                     makers[new + sidecar[-len(ending) :]] = self._maker(sidecar)
         return makers
+
+    def places(self) -> Iterable[Path]:
+        return filter(None, map(self.files.place_of, self.ids))
 
     def _maker(self, name: str) -> Maker:
         place = self.files.place_of(name)
@@ -85,6 +99,9 @@ class TableRows(SharedFile):
         self.header = header + ([] if "label" in names else ["label"])
         self.label_column = [*names, "label"].index("label")
         self.body, self.ids, self.has_ids = body, ids, "id" in names
+
+    def column_keys(self) -> list[int]:
+        return [xxh3_64_intdigest(ascii(column_name(title)).encode()) for title in self.header]
 
     def write(self, rows: Array, labels: list[str], path: Path) -> None:
         width, table = len(self.header), [self.header]

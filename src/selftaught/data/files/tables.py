@@ -75,7 +75,7 @@ def read_table(path: Path) -> Table:
 
 
 def table_of(X: Any) -> Table | None:
-    """A DataFrame or a sequence of texts as a table. An index of names, or one that has a name, serves as the ids."""
+    """A DataFrame or a sequence of texts as a table. An index other than the rows' numbers serves as the ids."""
     if (sheet := sheet_of(X)) is None:
         return None
     n_rows = len(X)
@@ -84,7 +84,12 @@ def table_of(X: Any) -> Table | None:
     columns = {column_name(name): cells for name, cells in sheet.columns.items()}
     ids, labels = (None if name not in columns else list(map(cell_text, columns[name])) for name in ("id", "label"))
     index: Any = getattr(X, "index", None)
-    if ids is None and hasattr(index, "dtype") and (index.name is not None or index.dtype.kind not in "iu"):
+    if (
+        ids is None
+        and hasattr(index, "is_unique")
+        and index.is_unique
+        and (index.name or list(index) != list(range(n_rows)))
+    ):
         ids = list(map(cell_text, index))
     if ids is not None and (len(set(ids)) < n_rows or "" in ids):
         name = next(name for name, n_uses in Counter(ids).items() if n_uses > 1 or not name)

@@ -1,7 +1,9 @@
 """Editing a labels file that is the user's own: every row that is not changed stays as it was typed."""
 
 import csv
+import errno
 import io
+import stat
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -88,6 +90,8 @@ class LabelsFile:
 
     def save(self, hidden: int = 0) -> None:
         """A new file lacks the permissions that are `hidden`. One that was saved elsewhere meanwhile is left alone."""
+        if self.path.exists() and not self.path.stat().st_mode & stat.S_IWUSR:  # a renaming would not mind
+            raise PermissionError(errno.EACCES, "The file is read-only", str(self.path))
         with replacing(self.path, hidden=0 if self.path.exists() else hidden) as (draft,):
             self.write(draft)
             state = file_state(draft)  # taken now, so that an edit just after the renaming is noticed

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
@@ -28,6 +28,7 @@ IMAGE_NAMES = ("imagepath", "imagefile", "imagename", "imageid", "imageurl", "im
 ID_NAMES = (*OWN_ID_NAMES, "filepath", "relativepath", *IMAGE_NAMES, "fname", "sampleid", "externalid")
 OTHER_LABEL_NAMES = ("choice", "category", "classname")
 KEY_COLUMN, KEY_TITLE, KEY_CELL = "content_key", re.compile(r"contentkey([0-9a-f]*)"), re.compile(r"k[0-9a-f]{19}")
+PLAIN_NUMBER, SHORT_DATE = re.compile(r"\d+(\.\d+)?"), re.compile(r"\d+[-. ]+[^\W\d]{3,}\.?|[^\W\d]{3}[- ]\d+")
 N_ROWS_TRIED, MIN_NUMBERED = 200, 20
 JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
 
@@ -98,21 +99,23 @@ def entries_among(path: Path, rows: list[Row], ids: Sequence[str]) -> tuple[list
                 f"{path}, line {line}: {key!r} is no {KEY_COLUMN}. In a row of your own, leave that blank."
             )
         entries.append(Entry(line, cells[header.id_column], as_label(cells[header.label_column]), key))
+    keys_of = Counter(name for name, _ in {(entry.name, entry.key) for entry in entries if entry.key})
+    for place, entry in enumerate(entries):
+        if entry.key and keys_of[entry.name] > 1:  # as when Excel rounds long numbers; the keys still tell them apart
+            entries[place] = entry._replace(name=f"{entry.name} (line {entry.line})")
     check_twins(path, [(f"line {entry.line}", entry.label) for entry in entries])
     return entries, header
 
 
 def rows_by_key(path: Path, entries: list[Entry], dataset: Dataset) -> dict[str, int]:
     """The row of each entry that has a key, or -1 if its sample has gone."""
-    keyed: dict[str, Entry] = {}
-    for entry in (entry for entry in entries if entry.key):
-        if keyed.setdefault(entry.name, entry).key != entry.key:
-            lines = f"lines {keyed[entry.name].line} and {entry.line}"
-            raise InputError(f"{path}, {lines}: two samples have the id {entry.name!r}. Change either id to a new one.")
+    keyed = {entry.name: entry for entry in entries if entry.key}
     if not keyed:
         return {}
     keys = np.array([key_in(entry.key) for entry in keyed.values()], np.uint64)
-    rows = dataset.follow(Pile(list(keyed), keys), is_whole=False).rows.tolist()
+    rows = dataset.follow(
+        Pile([_id_as_written(entry, dataset) for entry in keyed.values()], keys), is_whole=False
+    ).rows.tolist()
     for entry, key, row in zip(keyed.values(), keys.tolist(), rows):
         named = dataset.row_of.get(entry.name)
         if entry.key != key_cell(entry.name, key) and named is not None and dataset.keys[named] != key:
@@ -121,6 +124,13 @@ def rows_by_key(path: Path, entries: list[Entry], dataset: Dataset) -> dict[str,
                 f"{repr(dataset.ids[row]) if row >= 0 else 'another sample'}. If the id is right, clear that cell."
             )
     return dict(zip(keyed, rows))
+
+
+def _id_as_written(entry: Entry, dataset: Dataset) -> str:
+    """A spreadsheet turns 007 into 7. Among copies, the key's check tells which it was."""
+    key = key_in(entry.key)
+    rows = () if entry.key == key_cell(entry.name, key) else np.flatnonzero(dataset.keys == key).tolist()
+    return next((dataset.ids[row] for row in rows if key_cell(dataset.ids[row], key) == entry.key), entry.name)
 
 
 def check_ids_are_current(path: Path, entries: list[Entry], rows: dict[str, int], dataset: Dataset) -> None:
@@ -139,8 +149,8 @@ def check_ids_are_current(path: Path, entries: list[Entry], rows: dict[str, int]
 
 def another_pile(path: Path, dataset: Dataset, or_else: str) -> InputError:
     return InputError(
-        f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Give this pile its own "
-        f"labels file and run, with --labels and -o. {or_else}."
+        f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Give this pile a "
+        f"labels file and a run of its own. {or_else}."
     )
 
 
@@ -276,6 +286,16 @@ def plain_form(label: str) -> str:
     is_single_letter = len(label) == 1 and not label.isdecimal()
     plain = label if is_single_letter else "".join(unicodedata.normalize("NFKC", label).casefold().split())
     return re.sub(r"(?<=\d)\.0$|(?<=\w)\.$", "", plain)
+
+
+def is_as_excel_saves(label: str, saved: str) -> bool:
+    """Whether a spreadsheet makes the one of the other, as 1 of 01, TRUE of true or 02-Jan of 1-2."""
+    if label == saved:
+        return False
+    if PLAIN_NUMBER.fullmatch(label) and PLAIN_NUMBER.fullmatch(saved):
+        return float(label) == float(saved) and len(saved) < len(label)
+    is_truth = saved in ("TRUE", "FALSE") and label.upper() == saved
+    return is_truth or bool(re.fullmatch(r"\d{1,2}[-/]\d{1,2}", label) and SHORT_DATE.fullmatch(saved))
 
 
 def _list_faults(faults: list[str]) -> str:

@@ -66,8 +66,8 @@ def start_audit(sorter: Sorter, n: int) -> None:
 
 def _draw(judgements: Judgements, outcome: Outcome, n: int, output: Path, seed: int) -> list[str]:
     ledger, tracker = judgements.ledger, judgements.tracker
-    if outcome.ids != tracker.dataset.ids or not np.array_equal(outcome.digests, tracker.dataset.keys):
-        raise InputError(f"{tracker.dataset.title} has changed since the fit. Fit again, or start the app again.")
+    if tracker.is_outdated:
+        raise InputError(str(judgements.files.trouble))
     listed_rows = judgements.files.listed_in(output)
     with judgements.changing():
         if judgements.audited != outcome.fingerprint:

@@ -43,7 +43,11 @@ def encode_file(
     gaps = np.searchsorted(dataset.ids, list(dataset.unreadable)) if dataset.unreadable else np.empty(0, int)
     n_values = CHUNK_VALUES if scheduler is None else CLUSTER_CHUNK_VALUES
     parts = blocks(len(samples), max(1, n_values // max(first.size, math.prod(samples.shape))))
-    with on_cluster(scheduler, samples), replacing(output, hidden=dataset.hidden) as (draft,), draft.open("wb") as file:
+    with (
+        on_cluster(scheduler, samples),
+        replacing(output, hidden=dataset.hidden_at(output)) as (draft,),
+        draft.open("wb") as file,
+    ):
         file.write(_header(first.dtype, shape))
         for rows in track(parts, "Writing codes", len(parts)):
             codes = encode(samples.take(np.arange(rows.start, rows.stop))).astype(first.dtype)

@@ -13,15 +13,15 @@ from selftaught.base.errors import InputError, first_few
 from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset
 from selftaught.data.export.folder import METADATA, ExportFolder, Maker, Manifest
-from selftaught.data.export.originals import Originals, SeparateFiles
+from selftaught.data.export.originals import Originals, SeparateFiles, SharedFile
 from selftaught.data.export.safe_names import folder_names
 from selftaught.data.files.cells import write_csv
 from selftaught.data.labels.reading import JUNK
 from selftaught.proof.record import AuditRecord, Outcome
-from selftaught.sorter.labels.judgements import Judgements, drawn_for_others, read_record
+from selftaught.sorter.labels.judgements import Judgements, drawn_for_others, has_other_answers, read_record
 from selftaught.sorter.run import Run
 from selftaught.sorter.settings import relative_path
-from selftaught.storage.ledger import SETTING
+from selftaught.storage.ledger import AUDIT, SETTING
 from selftaught.views.view import find_blank
 
 REVIEW_ENDING = "-review"  # a folder beside the export, since loaders take any folder inside it for a class
@@ -61,6 +61,8 @@ def export_run(
     outcome = run.outcome
     threshold, remarks = min_confidence or 0.0, list[str]()
     if certified:
+        if (fields := ledger[AUDIT].get(outcome.fingerprint)) and has_other_answers(ledger, fields):
+            raise InputError("The audit's answers have changed since it was evaluated. Evaluate it again.")
         was_audited = bool(drawn_for_others(ledger, outcome.fingerprint))
         threshold, remarks = _certified_threshold(read_record(ledger, outcome.fingerprint), was_audited)
     with judgements.lock:
@@ -81,18 +83,20 @@ def export_run(
     for target, part in (folder, everything.take(~is_doubtful)), (review_folder, everything.take(is_doubtful)):
         files, manifest = _plan(dataset, originals, part, folders)
         manifest.run = [ledger[SETTING]["id"], relative_path(run.folder, target)]
-        exports.append(ExportFolder(target, files, manifest, dataset.hidden))
-    _write(exports, set(dataset.keys.tolist()))
+        exports.append(ExportFolder(target, files, manifest, dataset.hidden_at(target)))
+    _write(exports, set(dataset.keys.tolist()), originals)
 
     _warn_of_surprises(exports, folders)
     n_by_model = int((is_guess & ~is_doubtful).sum())
     return Exported(int((~is_guess & ~is_doubtful).sum()), n_by_model, int(is_doubtful.sum()), review_folder, remarks)
 
 
-def _write(exports: list[ExportFolder], keys: set[int]) -> None:
+def _write(exports: list[ExportFolder], keys: set[int], originals: Originals) -> None:
     """Neither folder loses its last export until both new ones are ready."""
     for export in exports:
         export.check_is_of_this_run()
+        if export.own and (inside := next((one for one in originals.places() if export.holds(one)), None)):
+            raise InputError(f"{inside} is part of the data, and lies in {export.path}. Give another folder.")
     if (held := set().union(*(export.held_keys() for export in exports))) and held.isdisjoint(keys):
         raise InputError(f"{exports[0].path} holds the export of another pile. Give this one a folder of its own.")
     with ExitStack() as stack:
@@ -100,7 +104,7 @@ def _write(exports: list[ExportFolder], keys: set[int]) -> None:
             stack.enter_context(export.drafting())
         marks = {mark for export in exports for mark in export.marks()} if any(one.own for one in exports) else set()
         for export in exports:
-            export.clear_out(keys, marks)
+            export.clear_out(keys | set(originals.column_keys()), marks)
 
 
 def _review_folder(folder: Path) -> Path:
@@ -168,9 +172,10 @@ def _plan(
             files |= {f"{folders[label]}/{own}": maker for own, maker in originals.makers(row).items()}
             manifest.keys[name] = [int(dataset.keys[row])]
     else:
+        assert isinstance(originals, SharedFile)
         key, names = "id", [dataset.ids[row] for row in rows]
         files[originals.name] = partial(originals.write, part.place, labels)
-        manifest.keys[originals.name] = dataset.keys[part.place].tolist()
+        manifest.keys[originals.name] = dataset.keys[part.place].tolist() + originals.column_keys()
     confidences = ["" if np.isnan(share) else f"{share:.4f}" for share in part.confidence.tolist()]
     columns = names, labels, part.status.tolist(), confidences
     files[METADATA] = partial(write_csv, header=(key, "label", "status", "confidence"), columns=columns)

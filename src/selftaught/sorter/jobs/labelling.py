@@ -53,6 +53,6 @@ def write_labelling_page(title: str, judgements: Judgements, output: Path, class
         "classes": sorted({*classes, *filter(None, listed.values())}),
         "table": copy.file.describe(),
     }
-    with replacing(output.with_suffix(".html"), hidden=dataset.hidden) as (page,):
+    with replacing(output.with_suffix(".html"), hidden=dataset.hidden_at(output)) as (page,):
         write_page("label", page, title=title, cards=cards, facts=facts)
     return len(waiting)

@@ -96,12 +96,12 @@ def learn_file(
         values, last_saved = samples.read() if settings.method == "pca" else samples.values(), time.monotonic()
         for _ in fit_in_steps(model, values, resume=resume):
             if time.monotonic() - last_saved >= checkpoint_every:
-                with replacing(checkpoint, hidden=dataset.hidden) as (draft,):
+                with replacing(checkpoint, hidden=dataset.hidden_at(output)) as (draft,):
                     write_model(model, {"task": task}, draft)
                 last_saved = time.monotonic()
     model.sample_shape_ = shape  # PCA does not note it
     note_scale(model, dataset.samples)
-    with replacing(output, output.with_suffix(".png"), hidden=dataset.hidden) as (file, picture):
+    with replacing(output, output.with_suffix(".png"), hidden=dataset.hidden_at(output)) as (file, picture):
         write_model(model, {"columns": dataset.columns}, file)
         write_figure(plot.atoms(model), picture)
     checkpoint.unlink(missing_ok=True)

@@ -18,7 +18,7 @@ def predict_file(run: Run, source: Source, output: Path, scheduler: str | None =
     with on_cluster(scheduler, dataset.samples):
         predictions = to_predictions(run.model._details_of(dataset.samples), run.model.classes_)
     keep_if_edited(output)
-    with replacing(output, hidden=dataset.hidden | run.hidden) as (draft,):
+    with replacing(output, hidden=dataset.hidden_at(output) | run.hidden) as (draft,):
         write_predictions(draft, prediction_records(dataset.ids, predictions, dataset.unreadable, run.training_ids()))
     if output.suffix.lower() in OTHER_FORMATS:
         warnings.warn(f"{output} holds CSV, whatever its name says. Rename it to end in .csv.", stacklevel=2)

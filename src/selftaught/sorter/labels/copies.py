@@ -56,6 +56,7 @@ class LabelsCopy:
         self.rows: dict[str, Row] = {}
         self.names_of: dict[int, list[str]] = {}  # by sample
         self.n_blank = 0
+        self.stems_from_kin = False  # as a file does that was moved, or saved under another name
         self._file: LabelsFile | None = None
         self._state: object = "unread"
         self._is_tidy = False  # whether every row has its sample's present id and key
@@ -82,7 +83,7 @@ class LabelsCopy:
         edit, rows = Edit({}, {}), dict[str, Row]()
         if state is not None and state[1]:
             edit, rows = self._compare(entries, stamp, digest)
-            self.versions.record("file", Version(rows, self.tracker.pile, stamp, digest))
+            self.versions.record("file", Version(rows, self._pile_of(rows), stamp, digest))
         self._state, self._is_tidy, self.n_blank = state, False, sum(not entry.label for entry in entries)
         self._set_rows(rows)
         return edit
@@ -102,7 +103,8 @@ class LabelsCopy:
             return
         wanted = {sample: label for sample, label in wanted.items() if self._is_news(sample, label)}
         self._state, file = "being written", self.file
-        file.set_stamp(self.versions.new_stamp(file.stamp) if is_trusted else file.stamp)
+        is_recorded = self.tracker.ledger.path is not None  # a stamp that no ledger knows would hide the one it does
+        file.set_stamp(self.versions.new_stamp(file.stamp) if is_recorded else file.stamp)
         changes: dict[str, Row | None] = {}
         if not self._is_tidy:
             names = self._renumbered(is_trusted)
@@ -114,7 +116,7 @@ class LabelsCopy:
         for sample, label in wanted.items():
             for name in list(self.names_of.get(sample) or [self.dataset.ids[self.tracker.row_of[sample]]]):
                 changes[name] = self._put(name, sample, label)
-        file.save(self.dataset.hidden)
+        file.save(self.dataset.hidden_at(self.path))
         version = Version(self.rows, self.tracker.pile, file.stamp)
         self.versions.record("copy", version, changes if self._is_tidy else None)
         self._state, self._is_tidy = file.state, True
@@ -149,8 +151,10 @@ class LabelsCopy:
 
     def _bases(self, typed: dict[str, str], stamp: str) -> list[Version]:
         """Someone who shifts DATA's rows may have shifted the file's ids too, so that is one more version."""
-        latest = (self.versions or self.kin).latest()
-        scored = self.versions.bases(typed, stamp) if self.versions else [(latest.distance(typed), latest)]
+        self.stems_from_kin = not self.versions and self.kin.has_stamp(stamp)
+        versions = self.versions or self.kin
+        latest = versions.latest()
+        scored = versions.bases(typed, stamp) if versions else [(0, latest)]
         ids, row_of = self.dataset.ids, self.tracker.row_of
         rows = {ids[row_of[row.sample]]: row for row in latest.rows.values() if row.sample in row_of}
         renumbered = Version(rows, self.tracker.pile)
@@ -160,14 +164,16 @@ class LabelsCopy:
             and renumbered.is_kept_in(typed)
         ):
             return [renumbered]
-        is_new = not self.versions or self.tracker.is_other_pile
+        is_new = not (self.versions or self.stems_from_kin) or self.tracker.is_other_pile
         return [base for _, base in scored if not is_new or base.is_kept_in(typed)] or [Version({})]
 
     def _interpret(self, entries: list[Entry], typed: dict[str, str], base: Version) -> tuple[Edit, dict[str, Row]]:
         keys = {entry.name: entry.key for entry in entries if entry.key}
         samples = {name: row.sample for name, row in base.rows.items() if name in typed}
         samples = {name: sample for name, sample in samples.items() if keys.get(name) in (None, base.rows[name].key)}
-        if not base.is_kept_in(typed) and (moved := [name for name in samples if self._has_moved(name, samples, keys)]):
+        moved = [name for name in samples if name not in keys and self._has_moved(name, samples[name])]
+        changed = [name for name in moved if base.rows[name].label and typed[name] not in ("", base.rows[name].label)]
+        if moved := changed or ([] if base.is_kept_in(typed) else moved):
             if self.ids not in (NOW, BEFORE):
                 raise self._doubt(next(entry for entry in entries if entry.name == moved[0]))
             samples = {name: sample for name, sample in samples.items() if self.ids == BEFORE or name in keys}
@@ -182,10 +188,15 @@ class LabelsCopy:
         rows = {name: Row(keys.get(name, ""), samples[name], label) for name, label in typed.items() if name in samples}
         return Edit(base.labels, agreed_labels(self.path, entries, samples)), rows
 
-    def _has_moved(self, name: str, samples: dict[str, int], keys: dict[str, str]) -> bool:
-        """Whether a row that has no key once meant one sample, and would now mean another."""
+    def _has_moved(self, name: str, sample: int) -> bool:
+        """Whether an id that once meant this sample would now mean another."""
         row = self.dataset.row_of.get(name)
-        return name not in keys and row is not None and row != self.tracker.row_of.get(samples[name])
+        return row is not None and row != self.tracker.row_of.get(sample)
+
+    def _pile_of(self, rows: dict[str, Row]) -> int:
+        """A file whose ids are still those of an earlier pile may gain more such."""
+        is_behind = any(self._has_moved(name, row.sample) for name, row in rows.items())
+        return (self.versions or self.kin).latest().pile if is_behind else self.tracker.pile
 
     def _is_of_other_pile(self, samples: set[int] | dict[int, str]) -> bool:
         n_gone = sum(sample not in self.tracker.row_of for sample in samples)

@@ -63,8 +63,10 @@ class Judgements:
     @property
     def result(self) -> Result | None:
         """Of the audit that stands."""
-        fields = self.ledger[AUDIT].get(self.audited, {}).get("result")
-        return fields and Result(**fields)
+        fields = self.ledger[AUDIT].get(self.audited, {})
+        return (
+            Result(**fields["result"]) if fields.get("result") and not has_other_answers(self.ledger, fields) else None
+        )
 
     @property
     def blind_rows(self) -> set[int]:
@@ -73,9 +75,10 @@ class Judgements:
 
     @property
     def awaited(self) -> list[int]:
-        """The rows of the audit that is being labelled, answered or not."""
+        """The rows of the audit that is being labelled, or whose answers have changed since it was evaluated."""
         fields = self.ledger[AUDIT].get(self.audited)
-        names = fields["waiting"][-1]["ids"] if fields and fields["waiting"] else []
+        draws = fields and (fields["waiting"] or (fields["seen"] if has_other_answers(self.ledger, fields) else []))
+        names = draws[-1]["ids"] if draws else []
         rows = (self.tracker.row_of.get(fields["samples"][name]) for name in names if fields)
         return [row for row in rows if row is not None]
 
@@ -164,6 +167,9 @@ class Judgements:
                 facts = self.ledger.reversal(stack, how)
                 if facts.get(SETTING, {}).get("audit") and self.ledger[ANSWER]:
                     raise InputError("Another audit is under way, so the earlier one cannot come back.")
+                if facts.get(SETTING, {}).get("audit", "") is None:  # it may have other answers by now
+                    for sample in self.ledger[ANSWER].keys() - facts[ANSWER].keys():
+                        facts[ANSWER][sample], facts[LABEL][sample] = None, self.ledger[ANSWER][sample]
                 self.ledger.record(how, facts, stack)
 
     def spelled(self, typed: str, classes: Iterable[str]) -> str:
@@ -176,13 +182,16 @@ class Judgements:
             or len(name) > MAX_NAME_LETTERS
             or not name.replace("\u200c", "").replace("\u200d", "").isprintable()
         ):
-            raise InputError(f"A class needs a name of 1 to {MAX_NAME_LETTERS} printable characters.")
+            raise InputError(
+                f"A class needs a name of 1 to {MAX_NAME_LETTERS} printable characters, not {typed[:40]!r}."
+            )
         away = (label for one, label in self.ledger[LABEL].items() if one not in self.tracker.row_of)
         known = (JUNK, *classes, *(() if len(self.labels) == len(self.ledger[LABEL]) else away))
         return next((one for one in known if plain_form(one) == plain_form(name)), name)
 
     def _record_labels(self, labels: Mapping[int, str | None], facts: Facts, source: str, ends_audit: bool) -> None:
-        step = audit_ending(self.ledger) if ends_audit else {}
+        corrected = {sample: label for sample, label in labels.items() if sample in self.ledger[ANSWER]}
+        step = audit_ending(self.ledger) if ends_audit else {ANSWER: corrected}
         for subject, values in {**facts, LABEL: labels, SECOND_LOOK: dict.fromkeys(labels)}.items():
             step[subject] = {**step.get(subject, {}), **values}
         self.ledger.record(source, step, LABELS)
@@ -217,6 +226,16 @@ def audit_ending(ledger: Ledger) -> dict[str, dict[Any, Any]]:
     answers = ledger[ANSWER]
     labels = {sample: answer for sample, answer in answers.items() if sample not in ledger[LABEL]}
     return {SETTING: {"audit": None}, ANSWER: dict.fromkeys(answers), LABEL: labels}
+
+
+def has_other_answers(ledger: Ledger, fields: dict[str, Any]) -> bool:
+    """Whether a person's word on an audit's sample is no longer the one that its record was evaluated with."""
+    if not fields["seen"]:
+        return False
+    said = {name: ledger[ANSWER].get(one) or ledger[LABEL].get(one, "") for name, one in fields["samples"].items()}
+    return any(
+        said[name] != one and plain_form(said[name]) != plain_form(one) for name, one in fields["answers"].items()
+    )
 
 
 def read_record(ledger: Ledger, fingerprint: str) -> AuditRecord:

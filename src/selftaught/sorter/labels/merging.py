@@ -6,8 +6,9 @@ from contextlib import suppress
 from pathlib import Path
 
 from selftaught.base.errors import InputError, MissingFile, first_few
-from selftaught.data.labels.editing import SavedMeanwhile
+from selftaught.data.labels.editing import EDITABLE_ENDINGS, SavedMeanwhile
 from selftaught.data.labels.own import own_labels
+from selftaught.data.labels.reading import is_as_excel_saves, plain_form
 from selftaught.sorter.labels.copies import Edit, LabelsCopy
 from selftaught.sorter.labels.tracking import Tracker
 from selftaught.sorter.labels.versions import Versions
@@ -36,29 +37,45 @@ class LabelFiles:
     @property
     def trouble(self) -> str | None:
         """Why some file cannot be read or written at present."""
+        if self.tracker.is_outdated:
+            return f"{self.tracker.dataset.title} has been opened again since it changed. Start again here too."
         return next(iter(self._troubles.values()), None)
 
     def open(self) -> None:
         """Settle where labels come from, and take in what was edited since the run was last open."""
-        known, settings = self.ledger[SETTING], self.settings
-        path, is_chosen = self._labels_path()
+        settings, remembered = self.settings, self._remembered_path()
+        were_own_used = self.ledger[SETTING].get("uses own labels")
+        turns_to_own = not were_own_used and self._fit_turns_to_own_labels()
+        path = settings.labels or (None if turns_to_own else self._usual_path(remembered))
         has_file = path is not None and path.is_file() and path.stat().st_size > 0
-        if path is not None and not has_file and not settings.is_interactive:
+        is_lost = (
+            path is not None and not path.exists() and self.copy_at(path).versions and self.copy_at(path).is_editable
+        )
+        if path is not None and not (has_file or is_lost or settings.is_interactive):
             raise InputError(f"{path} is empty.") if path.exists() else MissingFile(f"{path} does not exist.")
-        if not has_file and (earlier := self._remembered_path()) is not None and not self.tracker.is_other_pile:
-            self._merge_edit(self.copy_at(earlier).read(), FROM_FILE)
-        place = path and settings.place_of(path)
-        self.main = self.copy_at(path) if path else None
-        is_switch = self.main is not None and has_file and (place != known.get("labels file") or not self.main.versions)
-        self._merge_own_labels(False if is_switch and path != self._remembered_path() else None, has_file)
-        if self.main is not None:
-            edit = self.main.read()
-            if is_switch:
-                self._switch(edit.after, path)
-            self._merge_edit(edit, FROM_FILE, is_switch)
-        self.ledger.record("settings", {SETTING: {"labels file": place, "labels file was chosen": is_chosen}})
-        if not self.tracker.is_other_pile:
-            self._pull(self._audit_copies())
+        if remembered is not None and not (has_file or turns_to_own or self.tracker.is_other_pile):
+            self._merge_edit(self.copy_at(remembered).read(), FROM_FILE)
+
+        self.main = main = self.copy_at(path) if path else None
+        is_known = (
+            main is not None and bool(main.versions) and main.versions.place == self.ledger[SETTING].get("labels file")
+        )
+        edit = main.read() if main else Edit({}, {})
+        is_switch = main is not None and has_file and not is_known and not main.stems_from_kin
+        is_other_file = (
+            is_switch and main is not None and main.versions.place != self.ledger[SETTING].get("labels file")
+        )
+        if were_own_used is None and not has_file:
+            turns_to_own = turns_to_own or self._began_with_own_labels()
+        uses_own = turns_to_own or (bool(were_own_used) and not is_other_file)
+        if uses_own:
+            self._merge_own_labels(turns_to_own)
+        if is_switch:
+            self._switch(edit.after, path)
+        self._merge_edit(edit, FROM_FILE, is_switch)
+        chosen = {"labels file": main and main.versions.place, "uses own labels": uses_own}
+        self.ledger.record("settings", {SETTING: chosen})
+        self._pull(self._audit_copies())
 
     def tell_news(self) -> None:
         notes, self._notes = self._notes, []
@@ -74,7 +91,8 @@ class LabelFiles:
         place = self.settings.place_of(path)
         if place not in self._copies:
             kin = Versions(self.ledger, self.ledger[SETTING].get("labels file", "")) or Versions(self.ledger, "")
-            ids = self.settings.ids if place not in self.ledger[SETTING].get("audit files", ()) else None
+            is_audits = self.main is not None and place in self.ledger[SETTING].get("audit files", ())
+            ids = None if is_audits else self.settings.ids
             self._copies[place] = LabelsCopy(path, Versions(self.ledger, place), kin, self.tracker, ids)
         return self._copies[place]
 
@@ -94,11 +112,13 @@ class LabelFiles:
     def push(self, *, at_once: bool = True) -> None:
         """Bring the files up to date. A failure loses nothing, since the ledger has it all."""
         main = self.main
-        if self.settings.only_looks or not (at_once or main is None or len(main.rows) <= MAX_ROWS_AT_ONCE):
+        if self.settings.only_looks or self.tracker.is_outdated:
+            return
+        if not (at_once or main is None or len(main.rows) <= MAX_ROWS_AT_ONCE):
             return
         copies = [main] if main is not None and main.is_editable else []
         if main is not None and not main.path.exists():
-            copies, self._is_all_unwritten = copies if self.settings.is_interactive else [], True
+            self._is_all_unwritten = True
         if not (self._unwritten or self._is_all_unwritten):
             return
         is_done = True
@@ -128,59 +148,47 @@ class LabelFiles:
                     if not n_left:
                         raise
 
-    def _labels_path(self) -> tuple[Path | None, bool]:
-        """And whether a person at work chose it, so that it serves again without their naming it."""
-        settings, remembered = self.settings, self._remembered_path()
-        was_chosen = bool(self.ledger[SETTING].get("labels file was chosen"))
-        if settings.labels is not None:
-            return settings.labels, settings.is_interactive or (was_chosen and settings.labels == remembered)
-        if settings.usual_labels is not None:
-            if was_chosen:
-                return settings.path_at(self.ledger[SETTING]["labels file"]), True
-            return settings.usual_labels, settings.usual_labels.parent == settings.run
-        if remembered is None or self.tracker.is_other_pile or self._prefers_own_labels():
-            return None, False
-        return remembered, was_chosen
-
     def _remembered_path(self) -> Path | None:
         place = self.ledger[SETTING].get("labels file")
         path = None if place is None else self.settings.path_at(place)
         return path if path is not None and path.is_file() and path.stat().st_size else None
 
-    def _prefers_own_labels(self) -> bool:
-        """`fit` without a file takes DATA's, unless the run holds a person's work or has had both all along."""
-        if self.settings.fitted is not None or self.ledger[SETTING].get("uses own labels"):
+    def _usual_path(self, remembered: Path | None) -> Path | None:
+        """The run's own file, if it can serve: a person at work needs one that can be written."""
+        if not self.settings.is_interactive:
+            return None if self.tracker.is_other_pile else remembered
+        return (
+            remembered if remembered and remembered.suffix.lower() in EDITABLE_ENDINGS else self.settings.usual_labels
+        )
+
+    def _fit_turns_to_own_labels(self) -> bool:
+        """`fit` without a file takes DATA's labels, if it has any, unless the run holds a person's work."""
+        settings = self.settings
+        if settings.labels or settings.fitted or settings.is_interactive:
             return False
-        is_all_borne = all(self.ledger.source_of(sample) in BORNE for sample in self.ledger[LABEL])
+        present = (sample for sample in self.ledger[LABEL] if sample in self.tracker.row_of)
+        is_all_borne = all(self.ledger.source_of(sample) in BORNE for sample in present)
         return is_all_borne and len(set(self._own_labels_if_any().values())) > 1
+
+    def _began_with_own_labels(self) -> bool:
+        """A new run does. One from before there was a ledger does not say, but its labels tell."""
+        labels, own = self.ledger[LABEL], self._own_labels_if_any() if self.ledger[LABEL] else {}
+        n_own = sum(own.get(self.tracker.row_of.get(sample, -1)) == label for sample, label in labels.items())
+        return 2 * n_own > len(labels) if labels else self.settings.fitted is None
 
     def _own_labels_if_any(self) -> dict[int, str]:
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
             return own_labels(self.tracker.dataset)
         return {}
 
-    def _merge_own_labels(self, are_used: bool | None, has_file: bool) -> None:
-        """They count if the run began with them, until it is given a file that it did not write."""
-        were_used, labels = self.ledger[SETTING].get("uses own labels"), self.ledger[LABEL]
-        if are_used is None and (has_file or were_used):
-            are_used = bool(were_used)
-        elif are_used is None and (not labels or self.tracker.is_other_pile):
-            are_used = self.settings.fitted is None
-        elif are_used is None and self.settings.fitted is None and not self.settings.is_interactive:
-            are_used = self._prefers_own_labels()
-        elif are_used is None:  # a run from before there was a ledger does not say, but its labels tell
-            own = self._own_labels_if_any() if were_used is None else {}
-            n_own = sum(own.get(self.tracker.row_of.get(sample, -1)) == label for sample, label in labels.items())
-            are_used = 2 * n_own > len(labels)
-        self.ledger.record("settings", {SETTING: {"uses own labels": are_used}})
-        if are_used:
-            own = self._own_labels_if_any() if self.settings.fitted else own_labels(self.tracker.dataset)
-            after = dict(zip(self.tracker.samples_at(own), own.values()))
-            before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
-            if not were_used:
-                self._switch(after, self.tracker.dataset.title, FROM_DATA)
-            self._merge_edit(Edit(before, after), FROM_DATA, not were_used)
-            self.ledger.record(FROM_DATA, {OWN_LABEL: Edit(before, after).changes})
+    def _merge_own_labels(self, is_switch: bool) -> None:
+        own = self._own_labels_if_any() if self.settings.fitted else own_labels(self.tracker.dataset)
+        before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
+        edit = Edit(before, dict(zip(self.tracker.samples_at(own), own.values())))
+        if is_switch:
+            self._switch(edit.after, self.tracker.dataset.title, FROM_DATA)
+        self._merge_edit(edit, FROM_DATA, is_switch)
+        self.ledger.record(FROM_DATA, {OWN_LABEL: edit.changes})
 
     def _switch(self, labels: dict[int, str], title: object, source: str = FROM_FILE) -> None:
         """A new file takes the place of the last. What a person said in the app, to a Sorter or in an audit stays."""
@@ -201,7 +209,7 @@ class LabelFiles:
     def _merge_edit(self, edit: Edit, source: str, is_switch: bool = False) -> None:
         """Where both sides changed a label, the file's is the later. A row's deletion never undoes a newer label."""
         labels, changes, disputed = self.ledger[LABEL], {}, []
-        for sample, label in edit.changes.items():
+        for sample, label in _in_known_spellings(self.ledger, edit.changes).items():
             is_disputed = labels.get(sample) not in (None, label, edit.before.get(sample))
             if label is not None or not (is_disputed or is_switch):
                 changes[sample] = label
@@ -220,7 +228,7 @@ class LabelFiles:
         return [copy for copy in copies if copy is not self.main]
 
     def _pull(self, copies: list[LabelsCopy]) -> None:
-        for copy in (copy for copy in copies if copy.is_stale):
+        for copy in (copy for copy in copies if copy.is_stale and not self.tracker.is_outdated):
             try:
                 self._take_in_if_stale(copy)
                 self._troubles.pop(copy.path, None)
@@ -241,13 +249,16 @@ class LabelFiles:
     def _take_in(self, copy: LabelsCopy) -> None:
         self.tracker.catch_up()
         if copy.rows and copy.path.is_file() and not copy.path.stat().st_size:  # as while some editors save
-            raise InputError(f"{copy.path} is empty. To start afresh, leave the line id,label in it.")
+            raise InputError(f"{copy.path} is empty. Delete it, and it is written again.")
         edit, self._is_all_unwritten = copy.read(), True
         if copy is self.main:
             self._merge_edit(edit, FROM_FILE)
         elif copy.versions.place in self.ledger[SETTING].get("audit files", ()):
             drawn = {sample for record in self.ledger[AUDIT].values() for sample in record["samples"].values()}
-            record_answers(self.ledger, {one: label for one, label in edit.changes.items() if label and one in drawn})
+            typed = {one: label for one, label in edit.changes.items() if one in drawn and copy.names_of.get(one)}
+            record_answers(
+                self.ledger, {one: label for one, label in typed.items() if label or one in self.ledger[ANSWER]}
+            )
 
     def _complain(self, copy: LabelsCopy, error: Exception) -> None:
         reason = f"{error.filename}: {error.strerror}." if isinstance(error, OSError) and error.strerror else str(error)
@@ -273,12 +284,26 @@ class LabelFiles:
         return wanted | {one: ledger[LABEL].get(one) for one in earlier if _has_label(copy, one)}
 
 
-def record_answers(ledger: Ledger, answers: Mapping[int, str], stack: str | None = None) -> None:
+def record_answers(ledger: Ledger, answers: Wanted, stack: str | None = None) -> None:
     """Answers are kept from the model while their audit stands. Those that come after its end are plain labels."""
     record = ledger[AUDIT].get(ledger[SETTING].get("audit"), {})
     drawn = set(record.get("samples", {}).values())
-    labels = {sample: label for sample, label in answers.items() if sample not in drawn or sample in ledger[LABEL]}
+    answers = _in_known_spellings(ledger, answers)
+    labels = {one: label for one, label in answers.items() if label and (one not in drawn or one in ledger[LABEL])}
     ledger.record("audit", {ANSWER: {one: answers[one] for one in answers if one in drawn}, LABEL: labels}, stack)
+
+
+def _in_known_spellings(ledger: Ledger, changes: Wanted) -> Wanted:
+    """A file may hold only some of the classes, and spell another otherwise. Excel respells some by itself."""
+    if not changes:
+        return changes
+    said = ledger[ANSWER] | ledger[LABEL]
+    others = {label for one, label in said.items() if one not in changes}
+    known = {plain_form(label): label for label in others}
+    spelled = {label: known.get(plain_form(label), label) for label in set(changes.values()) - others if label}
+    mangled = {new: said[one] for one, new in changes.items() if new and is_as_excel_saves(said.get(one, ""), new)}
+    spelled |= mangled
+    return {sample: spelled.get(label or "", label) for sample, label in changes.items()}
 
 
 def _has_label(copy: LabelsCopy, sample: int) -> bool:

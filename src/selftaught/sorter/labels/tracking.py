@@ -25,6 +25,11 @@ class Tracker:
         self._n_known = 0
         self._news: list[str] = []
 
+    @property
+    def is_outdated(self) -> bool:
+        """Whether another process has since opened the run on DATA that has changed."""
+        return self.ledger[SETTING].get("pile", 0) != self.pile
+
     def follow(self, place: str | None, are_ids_the_same: bool) -> None:
         """Record where every sample is now. `place` is DATA's."""
         dataset, known, settings = self.dataset, self.ledger[SAMPLE], self.ledger[SETTING]
@@ -33,9 +38,9 @@ class Tracker:
         followed = dataset.follow(before)
         if are_ids_the_same:
             followed = Followed(dataset.namesakes(before.ids), np.zeros(len(before.ids), bool))
-        size = min if place == settings.get("data") else max
         n_alike = int((followed.unchanged_rows >= 0).sum())
-        self.is_other_pile = bool(before.ids) and n_alike < MIN_OVERLAP * size(len(before.ids), len(dataset))
+        n_expected = min(len(before.ids), len(dataset)) if place == settings.get("data") else len(before.ids)
+        self.is_other_pile = n_alike < MIN_OVERLAP * n_expected
 
         places = {pair: place for place, pair in enumerate(zip(before.ids, before.keys.tolist()))} if known else {}
         rows, edited, strays = followed.rows.tolist(), [], []
@@ -45,7 +50,7 @@ class Tracker:
             elif (row := rows[places[name, key]]) >= 0 and row not in self.sample_at:
                 self._bind(sample, row)
                 edited += [sample] if followed.is_edited[places[name, key]] else []
-        self._find(strays, np.setdiff1d(np.arange(len(dataset)), followed.rows).tolist())
+        self._find(strays, np.setdiff1d(np.arange(len(dataset)), followed.unchanged_rows).tolist())
         self._record(edited)
         if not before.equals(dataset.pile) or before.file_digest != dataset.file_digest:
             self.pile = self.ledger.add_pile(*dataset.pile)

@@ -57,8 +57,11 @@ class Versions:
         rows = {name: row and list(row) for name, row in changes.items()}
         self.ledger.record(source, {FILE: {self.place: list(version[1:])}, self._subject: rows})
 
+    def has_stamp(self, stamp: str) -> bool:
+        return bool(stamp) and any(header[1] == stamp for header in self._headers().values())
+
     def new_stamp(self, seen: str) -> str:
-        """The time in milliseconds, so that the stamps of two runs that share a file are in order too."""
+        """The time in milliseconds, and always later than the last."""
         latest = self.ledger[FILE].get(self.place, [0, ""])[1]
         return f"{max(time_ns() // 10**6, *(int(stamp or '0', 16) + 1 for stamp in (seen, latest))):011x}"
 
@@ -72,9 +75,7 @@ class Versions:
             return [(latest.distance(typed), latest)]
         steps = self._steps()
         stamps = [header[1] for header, _ in steps]
-        if stamp > max(stamps):
-            return [(latest.distance(typed), latest)]
-        wanted = max((own for own in stamps if own <= stamp), default=None)
+        stamp = stamp if stamp in stamps else ""  # another run's says nothing of ours
         distance, labels, distances = sum(map(bool, typed.values())), dict[str, str](), {}
         for number, (_, changes) in enumerate(steps):
             for name, row in changes.items():
@@ -82,16 +83,23 @@ class Versions:
                 labels[name] = row[2] if row else ""
                 distance += labels[name] != typed.get(name, "")
             is_last = number == len(steps) - 1
-            if (is_last or stamps[number + 1] > stamps[number]) and (not stamp or stamps[number] == wanted):
+            if (is_last or stamps[number + 1] > stamps[number]) and (not stamp or stamps[number] == stamp):
                 distances[number] = distance + LOST_STAMP_COST * (not stamp and not is_last and bool(stamps[number]))
-        if not distances:
-            return [(0, Version({}))]
+        if not distances:  # it has been saved without its stamp since, and is the nearest of any
+            return self.bases(typed, "")
         least = min(distances.values())
         nearest = [number for number, own in distances.items() if own == least]
+        if stamp:  # its last save counts; but a row which only that had may be another editor's, and so stays
+            opened, saved = (_replay(steps[: number + 1]) for number in (nearest[-1], max(distances)))
+            rows = {name: row for name, row in saved.rows.items() if name in typed or name in opened.rows}
+            return [(least, saved._replace(rows=rows))]
         return [(least, _replay(steps[: number + 1])) for number in sorted({nearest[0], nearest[-1]})]
 
+    def _headers(self) -> dict[int, list[Any]]:
+        return {step: header for step, place, header in self.ledger.history(FILE) if place == self.place}
+
     def _steps(self) -> list[tuple[list[Any], dict[str, Any]]]:
-        headers = {step: header for step, place, header in self.ledger.history(FILE) if place == self.place}
+        headers = self._headers()
         changes: dict[int, dict[str, Any]] = defaultdict(dict)
         for step, name, row in self.ledger.history(self._subject):
             changes[step][name] = row
