@@ -1,4 +1,4 @@
-"""TIFF files, of any depth, byte order and schema."""
+"""TIFF files, of any depth, byte order and layout."""
 
 import io
 from typing import Any
