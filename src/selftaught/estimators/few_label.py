@@ -19,12 +19,7 @@ from selftaught.data.samples import Samples
 from selftaught.data.tables.schema import Schema
 from selftaught.estimators.frames import fit_on_frame, picks_columns, through
 from selftaught.estimators.inputs import new_samples, note_samples, training_samples
-from selftaught.estimators.semi_supervised import (
-    CLASSIFIER_FIELDS,
-    OUTLIER_RATE,
-    Details,
-    SemiSupervisedClassifier,
-)
+from selftaught.estimators.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
 from selftaught.graphs.weights import NEIGHBORS
 from selftaught.model.ensemble import Assessment, Ensemble
 from selftaught.model.pool import Pool
@@ -189,15 +184,14 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
             self.n_features_in_ = math.prod(self.sample_shape_)
         earlier: Ensemble | None = last and last.ensemble_
-        self.ensemble_ = fit_ensemble(self.pool_, samples, supervision, self.n_jobs, earlier)
+        self.ensemble_ = fit_ensemble(pool, samples, supervision, self.n_jobs, earlier)
         rows = self.ensemble_.labeled_rows
         if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
-            assessment = self.ensemble_.assess_pool(
-                self.pool_, samples, self.n_jobs, np.setdiff1d(rows, earlier.labeled_rows)
-            )
+            added = np.setdiff1d(rows, earlier.labeled_rows)
+            assessment = self.ensemble_.assess_pool(pool, samples, self.n_jobs, added)
             assessment = assessment.or_nearer(last.pool_details_.nearest_labeled, last.pool_details_.novelty)
         else:
-            assessment = self.ensemble_.assess_pool(self.pool_, samples, self.n_jobs)
+            assessment = self.ensemble_.assess_pool(pool, samples, self.n_jobs)
         self._conclude(supervision.targets, self._details(assessment))
 
     def _check_settings(self) -> None:

@@ -52,7 +52,8 @@ def most_covering(embeddings: Array, labels: Array, needs: Array, n: int) -> Arr
     A row's gain only ever falls, so an old one is a bound, and few need renewing.
     """
     gaps = 1 - (embeddings @ labels.T).max(axis=1, initial=-1)
-    gains = np.concatenate([_gains(embeddings, embeddings[rows], gaps, needs) for rows in blocks(len(embeddings), 256)])
+    cosines = (embeddings[rows] @ embeddings.T for rows in blocks(len(embeddings), 256))
+    gains = np.concatenate([np.maximum(gaps - 1 + block, 0) @ needs for block in cosines])
     chosen: list[int] = []
     while len(chosen) < n:
         best = int(gains.argmax())
@@ -62,10 +63,6 @@ def most_covering(embeddings: Array, labels: Array, needs: Array, n: int) -> Arr
             chosen.append(best)
             gaps, gains[best] = narrowed, -np.inf
     return np.array(chosen)
-
-
-def _gains(embeddings: Array, candidates: Array, gaps: Array, needs: Array) -> Array:
-    return np.maximum(gaps - 1 + candidates @ embeddings.T, 0) @ needs
 
 
 def _embed_own(pool: Pool, places: Array, shares: Array) -> Array:

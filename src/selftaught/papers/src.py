@@ -134,8 +134,7 @@ class SparseRepresentationClassifier(SemiSupervisedClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Enrol the labeled rows of `X`: vectors `(n, d)` or images `(n, h, w[, c])`."""
         X, targets = self._enrol(X, y)
-        evidence = self._given_evidence(targets)
-        self._complete_fit(X, targets, evidence, uncoded=targets < 0)
+        self._complete_fit(X, targets, self._given_evidence(targets), uncoded=targets < 0)
         return self
 
     def predict_details(self, X: Any) -> SparseDetails:

@@ -28,6 +28,8 @@ class RobustCoder(Coder):
     It works in float32 and guarantees nothing, so it reports no misses.
     """
 
+    block_rows = 64
+
     def __init__(self, atoms: Array, positive: bool, settings: RobustSettings) -> None:
         self.atoms = atoms.astype(np.float32)
         self.positive = positive
@@ -37,10 +39,6 @@ class RobustCoder(Coder):
             gram = (self.atoms @ self.atoms.T).astype(np.float64)
             inverse = np.linalg.inv(gram + settings.code_stiffness * np.eye(self.n_atoms))
         self.inverse = inverse.astype(np.float32)
-
-    @property
-    def block_rows(self) -> int:
-        return 64
 
     def code_type(self, X: Rows) -> np.dtype[Any]:
         return np.dtype(np.float32)

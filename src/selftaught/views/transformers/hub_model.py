@@ -34,8 +34,8 @@ def require_pytorch() -> None:
         torch.set_num_threads(1)
 
 
-def cached_folder(name: str, revision: str | None) -> Path | None:
-    """The folder of a named model in the local cache, if it is all there. Its name is the commit."""
+def named_folder(name: str, revision: str | None, download: bool) -> Path:
+    """The folder of a named model, whose own name is the commit. Without `download`, only the disk is read."""
     from huggingface_hub import try_to_load_from_cache
     from huggingface_hub.errors import HFValidationError
     from huggingface_hub.utils import validate_repo_id
@@ -45,15 +45,7 @@ def cached_folder(name: str, revision: str | None) -> Path | None:
     except HFValidationError:
         raise MissingFile(f"The model {name!r} is neither a folder nor a name such as 'owner/model'.") from None
     config = try_to_load_from_cache(name, "config.json", revision=revision)
-    if not isinstance(config, str):
-        return None
-    folder = Path(config).parent
-    return folder if _has_weights(folder) else None
-
-
-def named_folder(name: str, revision: str | None, download: bool) -> Path:
-    """The folder of a named model. Without `download`, only the disk is read."""
-    cached = cached_folder(name, revision)
+    cached = Path(config).parent if isinstance(config, str) and _has_weights(Path(config).parent) else None
     is_pinned = cached is not None and cached.name == revision  # unlike a branch, a commit cannot have moved on
     if download and not is_pinned:
         return _download(name, revision)
