@@ -95,7 +95,8 @@ def write_predictions(path: Path, records: list[tuple[Any, ...]]) -> None:
         return [spelled[value] for value in values]
 
     write_csv(path, COLUMNS, map(as_text, zip(*records)))
-    _note_written(path)
+    digests = [*_written_beside(path)[-MAX_REMEMBERED:], xxh3_64_intdigest(path.read_bytes())]
+    _cache_beside(path).write(WRITTEN, digests=np.array(digests, np.uint64))
 
 
 def _cell(value: Any) -> str:
@@ -128,13 +129,8 @@ def _is_edited(path: Path) -> bool:
 
 def _written_beside(path: Path) -> list[int]:
     """The digests of the last predictions that were written in this folder."""
-    entry = _cache_beside(path).read(WRITTEN, "digests")
-    return entry["digests"].tolist() if entry else []
-
-
-def _note_written(path: Path) -> None:
-    digests = [*_written_beside(path)[-MAX_REMEMBERED:], xxh3_64_intdigest(path.read_bytes())]
-    _cache_beside(path).write(WRITTEN, digests=np.array(digests, np.uint64))
+    digests = _cache_beside(path).read(WRITTEN, "digests")
+    return [] if digests is None else digests.tolist()
 
 
 def _cache_beside(path: Path) -> Cache:

@@ -18,14 +18,13 @@ class Cache(NamedTuple):
     folder: Path
     writable: bool
 
-    def read(self, name: str, *wanted: str) -> dict[str, Array] | None:
-        """The wanted arrays of an entry, or None if it is missing, fails its checksums or was written as another."""
+    def read(self, name: str, wanted: str) -> Array | None:
+        """One array of an entry, or None if that is missing, fails its checksums or was written as another."""
         try:
-            arrays = read_archive(self.folder / name, ["name", *wanted])
-        except (OSError, InputError):
+            arrays = read_archive(self.folder / name, ["name", wanted])
+            return arrays[wanted] if arrays["name"].tolist() == name else None
+        except (OSError, InputError, KeyError):
             return None
-        is_whole = set(arrays) == {"name", *wanted} and arrays["name"].tolist() == name
-        return arrays if is_whole else None
 
     def write(self, name: str, **arrays: Array) -> None:
         """For its owner alone, since some entries are written before it is known who may read DATA."""

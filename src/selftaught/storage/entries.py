@@ -101,11 +101,8 @@ def unpack(tree: Any, arrays: dict[str, Array]) -> Any:
             matrix.check_format()  # kernels trust its indices
             return matrix
         case {"type": key, "settings": settings, "state": state}:
-            return Entry(
-                key,
-                {name: unpack(item, arrays) for name, item in settings.items()},
-                {name: unpack(item, arrays) for name, item in state.items()},
-            )
+            parts = ({name: unpack(item, arrays) for name, item in part.items()} for part in (settings, state))
+            return Entry(key, *parts)
         case dict():
             raise ValueError(f"unknown entry {sorted(tree)}")
     return tree

@@ -83,11 +83,12 @@ class FeatureStore:
         for view in {cache_key.name for cache_key in self.in_use}:
             self.cache.remove([name for name in self.cache.names(f"features-{view}-*") if not name.startswith(current)])
         for name in self.cache.names("features-*"):
-            known = (self.cache.read(name, "digests") or {}).get("digests", digests[:0])
+            if (known := self.cache.read(name, "digests")) is None:
+                known = digests[:0]
             is_alive = np.isin(known, digests)
             if is_alive.sum() > MIN_ALIVE * len(known):
                 continue
-            if is_alive.any() and (vectors := _read_vectors(self.cache, name)) is not None:
+            if is_alive.any() and (vectors := self.cache.read(name, "vectors")) is not None:
                 _write(self.cache, name.rpartition("-")[0] + "-", known[is_alive], vectors[is_alive])
             self.cache.remove([name])
         remove_abandoned(self.cache.folder)
@@ -98,13 +99,9 @@ class FeatureStore:
             yield digests, vectors.view, True
         for cache in filter(None, (self.cache, self.shared.get(cache_key.name))):
             for name in cache.names(f"{cache_key.prefix}*"):
-                if listing := cache.read(name, "digests"):
-                    yield listing["digests"], partial(_read_vectors, cache, name), cache is self.cache
+                if (known := cache.read(name, "digests")) is not None:
+                    yield known, partial(cache.read, name, "vectors"), cache is self.cache
 
 
 def _write(cache: Cache, prefix: str, digests: Array, vectors: Array) -> None:
     cache.write(f"{prefix}{fingerprint(digests)}.npz", digests=digests, vectors=vectors)
-
-
-def _read_vectors(cache: Cache, name: str) -> Array | None:
-    return (cache.read(name, "vectors") or {}).get("vectors")

@@ -9,7 +9,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import RLock
@@ -62,15 +62,12 @@ class Ledger:
 
     @classmethod
     def open(cls, path: Path) -> Self:
-        with _explained(path):
-            connection = _connect(path)
-        try:
-            with _explained(path):
-                _check(connection, path)
-                return cls(connection, path)
-        except BaseException:
-            connection.close()
-            raise
+        with _explained(path), ExitStack() as on_failure:
+            connection = on_failure.enter_context(closing(_connect(path)))
+            _check(connection, path)
+            ledger = cls(connection, path)
+            on_failure.pop_all()
+        return ledger
 
     def keep_at(self, path: Path, hidden: int) -> None:
         """Move a ledger from memory into a file, which appears whole or not at all."""

@@ -31,9 +31,8 @@ def holding_file(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         with suppress(*CANNOT_LOCK):
             place = path.resolve()
-            stack.enter_context(
-                FileLock(place.parent / LOCK.with_name(f"{place.name}.lock")).acquire(poll_interval=0.005)
-            )
+            lock = FileLock(place.parent / LOCK.with_name(f"{place.name}.lock"))
+            stack.enter_context(lock.acquire(poll_interval=0.005))
         yield
 
 

@@ -7,7 +7,7 @@ import secrets
 import shutil
 import stat
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -22,34 +22,28 @@ MAX_NAME_LETTERS = 40
 OWNER_ONLY = 0o077  # the permissions that a private file lacks
 
 
-class Drafts:
-    """One writer's drafts in one folder."""
-
-    def __init__(self, lock_path: Path) -> None:
-        self.lock_path, self.numbers = lock_path, count()
-        self.paths: list[Path] = []
-
-    def name_for(self, target: Path) -> Path:
-        """A new path with the target's ending, by which some writers choose a format."""
-        name = f"{self.lock_path.name}-{next(self.numbers)}-{target.name[-MAX_NAME_LETTERS:]}"
-        self.paths.append(self.lock_path.with_name(name))
-        return self.paths[-1]
-
-
 @contextmanager
-def drafting_in(folder: Path) -> Iterator[Drafts]:
+def _drafting_in(folder: Path) -> Iterator[Callable[[Path], Path]]:
+    """Yield what names one writer's drafts in this folder."""
     folder.mkdir(parents=True, exist_ok=True)
     remove_abandoned(folder)
-    drafts = Drafts(folder / f".draft-{secrets.token_hex(4)}")
-    lock = FileLock(drafts.lock_path)
+    writer = f".draft-{secrets.token_hex(4)}"
+    lock = FileLock(folder / writer)
+    drafts: list[Path] = []
+
+    def name_for(target: Path) -> Path:
+        """A new path with the target's ending, by which some writers choose a format."""
+        drafts.append(folder / f"{writer}-{len(drafts)}-{target.name[-MAX_NAME_LETTERS:]}")
+        return drafts[-1]
+
     try:
         with suppress(*CANNOT_LOCK):
             lock.acquire(blocking=False)
-        yield drafts
+        yield name_for
     finally:
-        _remove(drafts.paths)
+        _remove(drafts)
         lock.release()
-        _remove([drafts.lock_path])
+        _remove([folder / writer])
 
 
 def remove_abandoned(folder: Path) -> None:
@@ -79,10 +73,11 @@ def replacing(*targets: Path, own_folder: Path | None = None, hidden: int = 0) -
     with ExitStack() as stack:
         places = list(targets) if own_folder else [Path(os.path.realpath(target)) for target in targets]
         folders = [own_folder or place.parent for place in places]
-        drafts = {folder: stack.enter_context(drafting_in(folder)) for folder in set(folders)}
-        swaps = [_Swap(target, place, drafts[folder]) for target, place, folder in zip(targets, places, folders)]
-        for swap in swaps:
-            swap.start(own_folder is None, hidden)
+        namers = {folder: stack.enter_context(_drafting_in(folder)) for folder in set(folders)}
+        swaps = [
+            _Swap(target, place, namers[folder], hidden, keep_access=own_folder is None)
+            for target, place, folder in zip(targets, places, folders)
+        ]
         yield [swap.draft for swap in swaps]
         _commit(swaps)
 
@@ -115,16 +110,13 @@ def _check_is_file(target: Path) -> None:
 class _Swap:
     """The exchange of one file for its draft, which can be taken back."""
 
-    def __init__(self, target: Path, place: Path, drafts: Drafts) -> None:
+    def __init__(
+        self, target: Path, place: Path, name_for: Callable[[Path], Path], hidden: int, keep_access: bool
+    ) -> None:
         self.target, self.place = target, place  # as the user named it, and where any links lead
-        self.draft, self.backup = drafts.name_for(target), drafts.name_for(target)
-        self.old: os.stat_result | None = None
-
-    def start(self, keep_access: bool, hidden: int) -> None:
-        self.hidden = hidden
+        self.draft, self.backup, self.hidden = name_for(target), name_for(target), hidden
         with self._named_failure():
-            if keep_access and self.place.exists():
-                self.old = self.place.stat()
+            self.old = place.stat() if keep_access and place.exists() else None
             self.draft.touch(0o600 if self.old else 0o666 & ~hidden)  # what is private is never open to others
 
     def prepare(self) -> None:
@@ -180,15 +172,11 @@ class _Swap:
 def _commit(swaps: list[_Swap]) -> None:
     for swap in swaps:
         swap.prepare()
-    begun = []
-    try:
+    with ExitStack() as on_failure:
         for swap in swaps:
-            begun.append(swap)
+            on_failure.callback(swap.undo)
             swap.apply()
-    except BaseException:
-        for swap in reversed(begun):
-            swap.undo()
-        raise
+        on_failure.pop_all()
     for folder in {swap.place.parent for swap in swaps}:
         _sync(folder)
 

@@ -139,10 +139,9 @@ class Catalogue:
         return decoded.pixels
 
     def _recall(self) -> dict[str, Facts]:
-        entry = self.cache and self.cache.read(IN_CACHE, LISTING)
-        if not entry:
+        if self.cache is None or (listing := self.cache.read(IN_CACHE, LISTING)) is None:
             return {}
-        files = json.loads(entry[LISTING].tobytes())
+        files = json.loads(listing.tobytes())
         stamps = {name: list(file.stamp) for name, file in self.folder.listed.items()}
         return {name: Facts(*facts) for name, stamp, *facts in files if stamp and stamps.get(name) == stamp}
 
