@@ -20,7 +20,7 @@ from selftaught.data.files.arrays import check_samples_array, is_array_file, rea
 from selftaught.data.files.cells import TABLE_ENDINGS
 from selftaught.data.files.class_folders import find_classes
 from selftaught.data.files.folders import Files, open_folder
-from selftaught.data.files.in_memory import Pictures, files_among
+from selftaught.data.files.in_memory import files_among
 from selftaught.data.files.tables import Table, read_table, table_of
 from selftaught.data.kind import all_kinds
 from selftaught.data.labels.reading import check_label_vector, check_twins, warn_if_not_classes
@@ -71,8 +71,10 @@ class Source:
 
     @cached_property
     def table(self) -> Table | None:
-        if self.files is not None or self.path is None:
-            return None if self.files is not None else table_of(self.data)
+        if self.files is not None:
+            return None
+        if self.path is None:
+            return table_of(self.data)
         return read_table(self.path) if self.path.suffix.lower() in TABLE_ENDINGS else None
 
     @cached_property
@@ -92,14 +94,14 @@ class Source:
     def dataset_of_files(self, files: Files, samples: Samples, unreadable: dict[str, str]) -> Dataset:
         """The samples are those of the files that can be read. An export copies them."""
         warn_of(f"{samples.kind.title.capitalize()} that cannot be read", [f"{a} ({b})" for a, b in unreadable.items()])
-        ids, are_files = [name for name in files.ids if name not in unreadable], not isinstance(files, Pictures)
+        ids = [name for name in files.ids if name not in unreadable]
         return Dataset(
             samples,
-            ids if are_files else _row_numbers(ids),
+            ids if files.has_own_names else _row_numbers(ids),
             partial(_labels_from_folders, self.path, files, ids),
             partial(FolderFiles, files, ids),
             self.path,
-            ids_last=are_files,
+            ids_last=files.has_own_names,
             hidden=files.hidden,
             unreadable=unreadable,
             ignored=files.ignored,
@@ -113,9 +115,9 @@ class Source:
                 warn_if_not_classes(self.title, table.labels)
             return np.array(table.labels, object)
 
-        ids, path = table.ids or _row_numbers(table.labels), self.path
+        ids = table.ids or _row_numbers(table.labels)
         dataset = self._dataset(samples, ids, own_labels, lambda link: TableRows(*table.cells(), ids))
-        digest = xxh3_128_hexdigest(path.read_bytes()) if path else ""
+        digest = xxh3_128_hexdigest(self.path.read_bytes()) if self.path else ""
         return replace(dataset, ids_last=table.ids is not None, file_digest=digest, **more)
 
     def dataset_of_array(self, samples: Samples, originals: Callable[[], Originals]) -> Dataset:
@@ -123,9 +125,8 @@ class Source:
         labels = np.full(n_rows, None) if given is None else check_label_vector(self.title, given, n_rows)
         return self._dataset(samples, _row_numbers(samples), labels.copy, lambda link: originals())
 
-    def _dataset(self, samples: Samples, *parts: Any) -> Dataset:
-        dataset = Dataset(samples, *parts)
-        return replace(dataset, path=self.path, hidden=hidden_by(self.path.stat())) if self.path else dataset
+    def _dataset(self, *parts: Any) -> Dataset:
+        return replace(Dataset(*parts), path=self.path, hidden=hidden_by(self.path.stat()) if self.path else 0)
 
     @cached_property
     def _array_and_labels(self) -> tuple[Array | None, Array | None]:
@@ -144,7 +145,7 @@ def open_dataset(source: Source) -> Dataset:
     if source.path is not None and not source.path.exists():
         raise MissingFile(f"{source.path} does not exist.")
     for kind in all_kinds():
-        if (dataset := kind.read(source)) is not None:
+        if kind.is_in_files and (dataset := kind.read(source)) is not None:
             return dataset
     in_files = " or ".join(kind.title for kind in all_kinds() if kind.endings)
     if source.files is not None:

@@ -1,9 +1,8 @@
 """The report's first section, which `evaluate` brings up to date without drawing the pictures again."""
 
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple, Self
-
-import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.proof.record import Result
@@ -33,13 +32,12 @@ class Standing(NamedTuple):
 
     @classmethod
     def of(cls, fingerprint: str, labels: Array, is_given: Array, result: Result | None) -> Self:
-        given, predicted = _tally(labels[is_given]), _tally(labels[~is_given])
+        given, predicted = (Counter(labels[part].astype(str).tolist()) for part in (is_given, ~is_given))
         corrected = result.counts if result and result.counts else {}
         counts = []
         for name in sorted({*given, *predicted, *corrected}):
-            n_given, n_predicted = given.get(name, 0), predicted.get(name, 0)
-            count = corrected.get(name, {"estimate": n_given + n_predicted, "interval": None})
-            counts.append(ClassCount(name, n_given, n_predicted, count["estimate"], count["interval"]))
+            count = corrected.get(name, {"estimate": given[name] + predicted[name], "interval": None})
+            counts.append(ClassCount(name, given[name], predicted[name], count["estimate"], count["interval"]))
         largest = max(count.interval[1] if count.interval else count.estimate for count in counts)
         return cls(fingerprint, result, counts[:MAX_COUNTS], len(counts), largest)
 
@@ -61,8 +59,3 @@ def update_report(report: Path, standing: Standing) -> None:
 
 def _start(fingerprint: str) -> str:
     return f"<!-- result of {fingerprint} -->"
-
-
-def _tally(labels: Array) -> dict[str, int]:
-    names, counts = np.unique(labels.astype(str), return_counts=True)
-    return dict(zip(names.tolist(), counts.tolist()))

@@ -29,10 +29,21 @@ def write_report(
     atoms = model._atoms()
     predicted = ~predictions.labeled
 
+    def entry(row: int) -> dict[str, Any]:
+        nearest = predictions.nearest_labeled[row]
+        return {
+            "card": card(row),
+            "label": predictions.label[row],
+            "confidence": predictions.confidence[row],
+            "runner_up": predictions.runner_up[row],
+            "nearest": card(nearest) if predicted[row] else None,
+            "nearest_label": predictions.label[nearest],
+        }
+
     def listing(chosen: Array, order: Array) -> dict[str, Any]:
         rows = np.flatnonzero(chosen)
         shown = rows[np.argsort(order[rows], kind="stable")[:MAX_FLAGGED]]
-        return {"count": len(rows), "entries": [_entry(card, predictions, row) for row in shown]}
+        return {"count": len(rows), "entries": list(map(entry, shown))}
 
     skipped = [
         *((name, f"Unreadable: {reason}.") for name, reason in dataset.unreadable.items()),
@@ -59,18 +70,6 @@ def write_report(
         skipped=skipped[:MAX_FILES],
         n_skipped=len(skipped),
     )
-
-
-def _entry(card: Callable[[int], Card], predictions: Predictions, row: int) -> dict[str, Any]:
-    nearest = predictions.nearest_labeled[row]
-    return {
-        "card": card(row),
-        "label": predictions.label[row],
-        "confidence": predictions.confidence[row],
-        "runner_up": predictions.runner_up[row],
-        "nearest": None if predictions.labeled[row] else card(nearest),
-        "nearest_label": predictions.label[nearest],
-    }
 
 
 def _galleries(card: Callable[[int], Card], classes: Array, predictions: Predictions) -> list[dict[str, Any]]:

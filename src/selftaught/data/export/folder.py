@@ -1,5 +1,6 @@
 """A folder that an export fills. A manifest tells its own files from anyone else's, which it never touches."""
 
+import hashlib
 import json
 import os
 import zipfile
@@ -192,8 +193,5 @@ def _mark(path: Path) -> str:
         return "link to " + str(path.readlink()).removeprefix("\\\\?\\")  # as Windows spells it
     if not path.is_file():
         return "no file"
-    digest = xxh3_128()
     with path.open("rb") as file:
-        while block := file.read(2**20):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]

@@ -16,8 +16,7 @@ from bs4.dammit import UnicodeDammit
 from selftaught.base.errors import InputError
 from selftaught.base.limits import MAX_FILE_BYTES, check_size
 from selftaught.data.files.numbers import is_number
-from selftaught.data.files.typed_tables import TYPED_ENDINGS, read_json_lines, read_parquet
-from selftaught.data.files.workbooks import read_workbook
+from selftaught.data.files.typed_tables import TYPED_ENDINGS, read_json_lines, read_parquet, read_workbook
 
 TABLE_ENDINGS = (".csv", ".tsv", ".txt", ".tab", ".xlsx", *TYPED_ENDINGS)
 FORMULA = re.compile(r"'*(?!-\d+(\.\d+)?$)[=+\-@\s\ufeff\u200b]")  # or a start that reading would trim
@@ -80,16 +79,14 @@ def as_label(cell: str) -> str:
 
 
 def _tidy(cell: str) -> str:
-    return _unguard(cell.strip().strip("\ufeff\u200b"))
+    """Trimmed, and without the apostrophe that `guarded` gave it."""
+    cell = cell.strip().strip("\ufeff\u200b")
+    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
 def _guard(cells: Sequence[str]) -> Sequence[str]:
     formulas = {cell: guarded(cell) for cell in filter(FORMULA.match, set(cells))}
     return [formulas.get(cell, cell) for cell in cells] if formulas else cells
-
-
-def _unguard(cell: str) -> str:
-    return cell[1:] if cell[:1] == "'" and FORMULA.match(cell) else cell
 
 
 def _read_rows(path: Path) -> tuple[Sequence[tuple[int, list[str]]], str]:

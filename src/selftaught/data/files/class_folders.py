@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections import defaultdict
-from typing import NamedTuple
 
 POOL = re.compile(r"_*(un[-_ ]?labell?ed|no[-_ ]?labels?|unannotated|unsup)([-_ ]?(data|images))?", re.IGNORECASE)
 SPLIT = re.compile(
@@ -12,13 +11,8 @@ SPLIT = re.compile(
 Folders = list[str]  # those above one file, outermost first
 
 
-class FolderClasses(NamedTuple):
-    classes: list[str | None]
-    splits: list[str]  # the folders, such as train and test, that were not taken for classes
-
-
-def find_classes(ids: list[str], *, is_zip: bool, may_be_split: bool = True) -> FolderClasses:
-    """Each file's top folder, below any that merely wrap the files or divide them into splits."""
+def find_classes(ids: list[str], *, is_zip: bool, may_be_split: bool = True) -> tuple[list[str | None], list[str]]:
+    """Each file's top folder, below any that merely wrap the files or divide them into splits; and those splits."""
     paths = _unwrapped([unicodedata.normalize("NFC", name).split("/")[:-1] for name in ids], is_zip)
     splits = _splits_among({folders[0] for folders in paths if folders}) if may_be_split else []
     rows_of = defaultdict(list)
@@ -28,7 +22,7 @@ def find_classes(ids: list[str], *, is_zip: bool, may_be_split: bool = True) -> 
     for rows in rows_of.values():
         for row, folders in zip(rows, _unwrapped([paths[row][1:] for row in rows], False)):
             paths[row] = [] if folders and _only_holds_files(folders[0], paths[row][0]) else folders
-    return FolderClasses([None if _is_pool(folders) else folders[0] for folders in paths], splits)
+    return [None if _is_pool(folders) else folders[0] for folders in paths], splits
 
 
 def split_of(name: str) -> str | None:

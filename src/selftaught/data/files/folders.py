@@ -38,6 +38,8 @@ class Unreadable(Exception):
 class Files:
     """Files by name. `ids` are those that hold samples."""
 
+    has_own_names = True  # and not ones that were made up from their places in a list
+
     def __init__(self, title: str, listing: Iterable[Listed], hidden: int = 0) -> None:
         self.title, self.listed, self.hidden = title, {file.name: file for file in listing}, hidden
         self.ids: list[str] = []
@@ -101,9 +103,8 @@ def open_folder(path: Path, exclude: Sequence[str]) -> Files:
 
 
 def list_file(name: str, path: str, facts: os.stat_result, hidden: int = 0) -> Listed:
-    return Listed(
-        printable(name), path, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns), hidden | hidden_by(facts)
-    )
+    name = name.encode(errors="backslashreplace").decode()  # which can be written, even if its bytes are not UTF-8
+    return Listed(name, path, (facts.st_size, facts.st_mtime_ns, facts.st_ctime_ns), hidden | hidden_by(facts))
 
 
 def _chosen(listing: Iterable[Listed], exclude: Sequence[str]) -> list[Listed]:
@@ -139,11 +140,6 @@ def _walk(folder: str, prefix: str, above: frozenset[str], hidden: int) -> Itera
                 yield from _walk(entry.path, f"{prefix}{entry.name}/", above | {real}, hidden)
             elif is_broken or entry.is_file():  # a broken link is reported, a pipe never opened
                 yield list_file(prefix + entry.name, entry.path, entry.stat(follow_symlinks=not is_broken), hidden)
-
-
-def printable(name: str) -> str:
-    """A file's name as text that can be written, even if its bytes are not UTF-8."""
-    return name.encode(errors="backslashreplace").decode()
 
 
 def _open_zip(path: Path) -> zipfile.ZipFile:

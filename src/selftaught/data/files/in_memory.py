@@ -20,6 +20,8 @@ PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 class Pictures(Files):
     """PIL images, each written as a file when it is read, so that it is seen as that file would be."""
 
+    has_own_names = False
+
     def __init__(self, images: Sequence[Any]) -> None:
         self.images = list(images)
         endings = ["png" if image.mode in PNG_MODES else "tiff" for image in self.images]

@@ -42,7 +42,7 @@ def sheet_of(X: Any) -> Sheet | None:
     elif getattr(getattr(X, "dtype", None), "names", None):
         named = {name: X[name] for name in X.dtype.names}
     elif _is_texts(X):
-        return Sheet("X", {TEXT: _as_text(X)})
+        return Sheet("X", {TEXT: list(map(cell_text, X))})
     else:
         return None
     plain = {name: plain_name(name) or f"#{place}" for place, name in enumerate(named, 1)}
@@ -70,11 +70,7 @@ def _as_cells(values: Any) -> Cells:
     if array.dtype.kind == "m":
         return array / np.timedelta64(1, "s")
     is_number = array.dtype.kind in "iuf" and not str(values.dtype).casefold().startswith("categor")
-    return array.astype(float) if is_number else _as_text(array.tolist())
-
-
-def _as_text(values: Any) -> list[str]:
-    return [cell_text(value) for value in values]
+    return array.astype(float) if is_number else list(map(cell_text, array.tolist()))
 
 
 def cell_text(value: Any) -> str:

@@ -61,12 +61,11 @@ def read_table(path: Path) -> Table:
         is_index = all(map(str.isdecimal, columns[place])) and len(set(columns[place])) == len(rows)
         return not (header and names[place] in ("", "unnamed: 0") and is_index)
 
-    features: dict[str, Cells] = {
-        names[place] or f"#{place + 1}": columns[place] for place in filter(is_feature, range(width))
-    }
+    places = list(filter(is_feature, range(width)))
+    features: dict[str, Cells] = {names[place] or f"#{place + 1}": columns[place] for place in places}
     if not features:
         raise InputError(f"{path} has no columns to learn from. If it holds labels, pass it as the labels file.")
-    has_names = all(names[place] for place in filter(is_feature, range(width)))
+    has_names = all(names[place] for place in places)
     sheet = Sheet(str(path), features, [row.line for row in rows], delimiter, has_names)
     if header is not None:
         check_header(path, header, rows, columns)
@@ -84,12 +83,7 @@ def table_of(X: Any) -> Table | None:
     columns = {column_name(name): cells for name, cells in sheet.columns.items()}
     ids, labels = (None if name not in columns else list(map(cell_text, columns[name])) for name in ("id", "label"))
     index: Any = getattr(X, "index", None)
-    if (
-        ids is None
-        and hasattr(index, "is_unique")
-        and index.is_unique
-        and (index.name or list(index) != list(range(n_rows)))
-    ):
+    if ids is None and getattr(index, "is_unique", False) and (index.name or list(index) != list(range(n_rows))):
         ids = list(map(cell_text, index))
     if ids is not None and (len(set(ids)) < n_rows or "" in ids):
         name = next(name for name, n_uses in Counter(ids).items() if n_uses > 1 or not name)

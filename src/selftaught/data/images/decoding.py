@@ -1,7 +1,7 @@
 """One image file, decoded to what a viewer shows."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -32,6 +32,7 @@ TURNS = {  # by EXIF's orientation
     8: Image.Transpose.ROTATE_90,
 }
 SIDEWAYS = (5, 6, 7, 8)
+Resizer = Callable[[Image.Image], Image.Image]
 
 
 class Decoded(NamedTuple):
@@ -82,27 +83,20 @@ def _read(content: bytes, least_side: int) -> Raster:
 
 
 def _render(raster: Raster, shape: tuple[int, ...], scale: Span | None, cubic: bool) -> Decoded:
-    turn = TURNS.get(raster.orientation)
+    def resize(image: Image.Image) -> Image.Image:
+        upright = image.transpose(TURNS[raster.orientation]) if raster.orientation in TURNS else image
+        resample = Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR
+        return upright.resize((shape[1], shape[0]), resample, reducing_gap=None if image.mode == "F" else 3)
+
     size = raster.size[::-1] if raster.orientation in SIDEWAYS else raster.size
-    resizer = _Resizer((shape[1], shape[0]), turn, Image.Resampling.BICUBIC if cubic else Image.Resampling.BILINEAR)
     if isinstance(raster.pixels, Image.Image):
-        levels = _render_bytes(raster.pixels, raster.profile, resizer, in_colour=shape[2:] == (3,))
+        levels = _render_bytes(raster.pixels, raster.profile, resize, in_colour=shape[2:] == (3,))
         return Decoded(_with_channels(np.asarray(levels, np.uint16) * 257, shape), size)
-    pixels, span = _render_planes(raster.pixels, resizer, scale)
+    pixels, span = _render_planes(raster.pixels, resize, scale)
     return Decoded(_with_channels(deep_to_srgb(pixels, raster.profile), shape), size, pixels.shape[2], span)
 
 
-class _Resizer(NamedTuple):
-    size: tuple[int, int]  # width and height
-    turn: Image.Transpose | None
-    resample: Image.Resampling
-
-    def __call__(self, image: Image.Image) -> Image.Image:
-        upright = image if self.turn is None else image.transpose(self.turn)
-        return upright.resize(self.size, self.resample, reducing_gap=None if image.mode == "F" else 3)
-
-
-def _render_bytes(image: Image.Image, profile: bytes | None, resize: _Resizer, in_colour: bool) -> Image.Image:
+def _render_bytes(image: Image.Image, profile: bytes | None, resize: Resizer, in_colour: bool) -> Image.Image:
     mode, own_mode = "RGB" if in_colour else "L", plain_mode(image)
     to_srgb = transform_to_srgb(profile, own_mode)
     if image.mode == "LAB":
@@ -114,7 +108,7 @@ def _render_bytes(image: Image.Image, profile: bytes | None, resize: _Resizer, i
     return to_srgb.apply(resize(image.convert(own_mode))).convert(mode)
 
 
-def _render_planes(planes: Planes, resize: _Resizer, scale: Span | None) -> tuple[Array, Span | None]:
+def _render_planes(planes: Planes, resize: Resizer, scale: Span | None) -> tuple[Array, Span | None]:
     values, span = planes.values, None
     is_missing = find_missing(values, planes.no_data)
     if values.dtype == np.uint16:

@@ -71,9 +71,7 @@ def _deep_pixels(image: ImageFile.ImageFile, content: bytes) -> Image.Image | Pl
     if image.mode[0] in "IF":
         return Planes(np.asarray(image, np.float32 if image.mode == "F" else np.uint16)[..., None])
     values = _deep_colours(image, content)
-    if values is None:
-        return None
-    return from_array(values, alpha={2: 1, 4: 3}.get(values.shape[2]))
+    return None if values is None else from_array(values, alpha={2: 1, 4: 3}.get(values.shape[2]))
 
 
 def _deep_colours(image: ImageFile.ImageFile, content: bytes) -> Array | None:

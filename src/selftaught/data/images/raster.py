@@ -28,7 +28,7 @@ class Raster(NamedTuple):
     profile: bytes | None = None  # ICC
 
 
-def from_array(values: Array, alpha: int | None = None, *, is_premultiplied: bool = False) -> Image.Image | Planes:
+def from_array(values: Array, alpha: int | None, *, is_premultiplied: bool = False) -> Image.Image | Planes:
     """`values` is `(height, width, channels)`, and its channel number `alpha` is said to be opacity."""
     if alpha is not None and not _can_be_opacity(values[..., alpha]):
         alpha = None

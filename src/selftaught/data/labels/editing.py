@@ -81,12 +81,7 @@ class LabelsFile:
 
     def describe(self) -> dict[str, Any]:
         """All that a page needs to fill it in."""
-        return {
-            "text": self._text(),
-            "delimiter": self._delimiter,
-            "formula": FORMULA.pattern,
-            **self._header._asdict(),
-        }
+        return {"text": self._text(), "delimiter": self._delimiter, "formula": FORMULA.pattern} | self._header._asdict()
 
     def save(self, hidden: int = 0) -> None:
         """A new file lacks the permissions that are `hidden`. One that was saved elsewhere meanwhile is left alone."""
@@ -138,10 +133,9 @@ class LabelsFile:
 
     def _join(self, cells: list[str]) -> str:
         buffer = io.StringIO()
-        style = (
-            {"delimiter": " ", "quoting": csv.QUOTE_ALL} if self._delimiter == " " else {"delimiter": self._delimiter}
-        )
-        csv.writer(buffer, **style).writerow(cells)  # type: ignore[arg-type]  # its line end has it quote both kinds
+        quoting: Any = csv.QUOTE_ALL if self._delimiter == " " else csv.QUOTE_MINIMAL
+        # Only with its own line end does the writer quote both kinds.
+        csv.writer(buffer, delimiter=self._delimiter, quoting=quoting).writerow(cells)
         return buffer.getvalue().removesuffix("\r\n") + self._line_end
 
 

@@ -189,7 +189,7 @@ def agreed_labels(path: Path, entries: list[Entry], samples: Mapping[str, int]) 
     return {sample: entry.label for sample, entry in first.items()}
 
 
-def find_header(path: Path, rows: list[Row], ids: Sequence[str] = ()) -> Header:
+def find_header(path: Path, rows: list[Row], ids: Sequence[str]) -> Header:
     """DATA's `ids`, if they are known, tell which of several columns holds them."""
     for place, row in enumerate(rows):
         names = [re.sub(r"[\s_-]+", "", cell.casefold()) for cell in row.cells]

@@ -9,7 +9,7 @@ from selftaught.data.files.sheet import cell_text
 from selftaught.data.kind import Kind
 from selftaught.data.samples import Samples
 from selftaught.data.source import Source
-from selftaught.data.tables.records import RecordSamples, keys_of_fewer
+from selftaught.data.tables.records import keys_of_fewer
 from selftaught.data.tables.schema import describe_schema, used_columns
 
 
@@ -20,10 +20,12 @@ class Tables(Kind):
         records, table = source.records, source.table
         if records is None or table is None or records.kind.name != self.name:
             return None
-        if source.schema is None and _is_full_of_numbers(records):
+        columns = [records.rows[name] for name in records.rows.dtype.names]
+        is_full_of_numbers = all(values.dtype.kind == "f" and not np.isnan(values).any() for values in columns)
+        has_units = any(column.detail for column in used_columns(records.schema))  # which only a schema remembers
+        if source.schema is None and is_full_of_numbers and not has_units:
             return None
         remark = describe_schema(records.schema) if len(table.sheet.columns) > 1 else ""
-        columns = [records.rows[name] for name in records.rows.dtype.names]
         return source.dataset_of_table(table, records, remark=remark, other_keys=partial(keys_of_fewer, columns))
 
     def offered_views(self, samples: Samples) -> tuple[str, ...]:
@@ -32,12 +34,6 @@ class Tables(Kind):
     def fields(self, dataset: Dataset, row: int) -> dict[str, str]:
         records = dataset.samples.read()
         return {name: _shown(records[name][row]) for name in records.dtype.names}
-
-
-def _is_full_of_numbers(samples: RecordSamples) -> bool:
-    fields = [samples.rows[name] for name in samples.rows.dtype.names]
-    has_units = any(column.detail for column in used_columns(samples.schema))  # which only a schema remembers
-    return not has_units and all(values.dtype.kind == "f" and not np.isnan(values).any() for values in fields)
 
 
 def _shown(value: object) -> str:

@@ -11,7 +11,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.data.files.numbers import is_empty, is_number, usual_unit
-from selftaught.data.files.sheet import TEXT, Cells, Sheet, column_name
+from selftaught.data.files.sheet import TEXT, Sheet, column_name
 from selftaught.data.tables.dates import ISO, fitting_forms
 
 NUMBER, DATE, BOOLEAN, CATEGORY, FREE_TEXT, LEFT_OUT = "number", "date", "boolean", "category", "text", "left out"
@@ -93,7 +93,9 @@ def _only_text(sheet: Sheet, name: str) -> Schema:
 def _examine(sheet: Sheet, name: str) -> Column:
     cells = sheet.columns[name]
     if not isinstance(cells, list):
-        return _examine_typed(name, cells)
+        if np.isnan(cells).all():
+            return Column(name, LEFT_OUT, "empty")
+        return Column(name, DATE, ISO) if cells.dtype.kind == "M" else Column(name, NUMBER)
     some = cells[:: 1 + len(cells) // N_EXAMINED]
     filled = [cell for cell in some if not is_empty(cell)] or [cell for cell in cells if not is_empty(cell)]
     if not filled:
@@ -121,13 +123,6 @@ def _examine(sheet: Sheet, name: str) -> Column:
     if n_distinct > max(len(some) / 2, MIN_ROWS_FOR_IDS):
         return Column(name, LEFT_OUT, "most values occur once")
     return Column(name, CATEGORY, f"numbers, and words such as {words[0]!r}" if len(words) < len(filled) / 2 else "")
-
-
-def _examine_typed(name: str, cells: Cells) -> Column:
-    values = np.asarray(cells)
-    if np.isnan(values).all():
-        return Column(name, LEFT_OUT, "empty")
-    return Column(name, DATE, ISO) if values.dtype.kind == "M" else Column(name, NUMBER)
 
 
 def _date_column(sheet: Sheet, name: str, forms: list[str]) -> Column:

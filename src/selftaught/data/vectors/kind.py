@@ -55,9 +55,6 @@ class SparseVectors(Kind):
 
     name, title, views, is_in_files = "sparse", "a sparse matrix", ("sparse",), False
 
-    def read(self, source: Source) -> None:
-        return None
-
 
 def _numbers_among(sheet: Sheet, schema: Schema) -> tuple[list[str], str]:
     """The columns to use, and a remark. A table of nothing but numbers is a matrix, of which all is kept."""
