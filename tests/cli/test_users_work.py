@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from selftaught import read_data
-from selftaught.cli import main, options
+from selftaught.cli import main, terminal
 from selftaught.sorter.jobs import evaluation, labelling
 from tests.cli.test_loop import rows
 from tests.made_up import labels_in, without_keys
@@ -201,8 +201,8 @@ def test_junk_that_a_run_was_told_of_is_neither_a_class_nor_an_error(cli, notes,
 
 
 def test_windows_gets_double_quotes(monkeypatch):
-    monkeypatch.setattr(options, "sys", type("sys", (), {"platform": "win32"}))
-    assert [options.quoted(Path(name)) for name in ("a/b.csv", "my pics", "R&D")] == ["a/b.csv", '"my pics"', '"R&D"']
+    monkeypatch.setattr(terminal, "sys", type("sys", (), {"platform": "win32"}))
+    assert [terminal.quoted(Path(name)) for name in ("a/b.csv", "my pics", "R&D")] == ["a/b.csv", '"my pics"', '"R&D"']
 
 
 def test_windows_leaves_globs_to_us(cli, monkeypatch):

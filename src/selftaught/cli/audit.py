@@ -3,17 +3,15 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import RunPath, Seed, quoted
-from selftaught.cli.terminal import say
+from selftaught.cli.options import AddedTo, MovedData, RunPath, Seed
+from selftaught.cli.terminal import quoted, say
 
 
 def command(
     run: RunPath,
     n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to draw.")] = 50,
-    output: Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")] = Path(
-        "audit.csv"
-    ),
-    data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
+    output: AddedTo = Path("audit.csv"),
+    data: MovedData = None,
     seed: Seed = 0,
 ) -> None:
     """Draw a random sample to label, with the predictions hidden.

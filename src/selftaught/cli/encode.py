@@ -22,12 +22,7 @@ def command(
     from selftaught.sorter.jobs.encoding import encode_file
     from selftaught.sorter.settings import Source
 
+    source = Source(data, exclude or (), max_side, text_column)
     with showing_progress():
-        n_rows, width = encode_file(
-            model,
-            Source(data, exclude or (), max_side, text_column=text_column),
-            output,
-            scheduler,
-            download,
-        )
+        n_rows, width = encode_file(model, source, output, scheduler, download)
     say(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

@@ -3,8 +3,8 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, TextColumn, quoted
-from selftaught.cli.terminal import say, say_aside
+from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, TextColumn
+from selftaught.cli.terminal import quoted, say, say_aside
 
 
 def command(

@@ -3,14 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import RunPath
+from selftaught.cli.options import MovedData, RunPath
 from selftaught.cli.terminal import say
 
 
 def command(
     run: RunPath,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="The folder to write.")],
-    data: Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")] = None,
+    data: MovedData = None,
     certified: Annotated[bool, Option("--certified", help="Only the labels that evaluate certified.")] = False,
     min_confidence: Annotated[
         float | None, Option(min=0, max=1, metavar="C", help="Only the labels with at least this confidence.")

@@ -5,19 +5,8 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import (
-    DataPath,
-    Download,
-    Exclude,
-    Ids,
-    Labels,
-    MaxSide,
-    Scheduler,
-    Seed,
-    TextColumn,
-    quoted,
-)
-from selftaught.cli.terminal import say
+from selftaught.cli.options import DataPath, Download, Exclude, Ids, Labels, MaxSide, Scheduler, Seed, TextColumn
+from selftaught.cli.terminal import quoted, say
 from selftaught.views import feature_names
 
 FEATURES_HELP = (

@@ -1,9 +1,5 @@
 """Arguments that several commands share."""
 
-import os
-import re
-import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -27,18 +23,8 @@ Ids = Annotated[
     str | None,
     Option(metavar="now|before|same", help="The answer, if the command stops because the labels' ids are in doubt."),
 ]
+MovedData = Annotated[Path | None, Option(help="Where the run's data is, if it has moved.")]
+AddedTo = Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")]
 Seed = Annotated[int, Option(min=0, max=2**32 - 1, help="The seed for everything random.")]
 Scheduler = Annotated[str | None, Option(metavar="ADDRESS", help="Run on the Dask cluster with this scheduler.")]
 Download = Annotated[bool, Option("--download", help="Allow a pretrained network to be downloaded, if it is needed.")]
-
-
-def quoted(path: Path) -> str:
-    """A path as it would be typed in a command."""
-    return quoted_text(Path(os.path.normpath(path)).as_posix())
-
-
-def quoted_text(text: str) -> str:
-    """Windows' command prompt knows only double quotes."""
-    if sys.platform != "win32":
-        return shlex.quote(text)
-    return text if re.fullmatch(r"[\w./:+-]+", text) else '"' + text.replace('"', '""') + '"'

@@ -22,13 +22,9 @@ def command(
     from selftaught.sorter.run import Run
     from selftaught.sorter.settings import Source
 
+    source = Source(data, exclude or (), text_column=text_column)
     with showing_progress():
-        predictions = predict_file(
-            Run.open(run, download=download),
-            Source(data, exclude or (), text_column=text_column),
-            output,
-            scheduler,
-        )
+        predictions = predict_file(Run.open(run, download=download), source, output, scheduler)
     say(f"Wrote {len(predictions.label):,} predictions to {output}.")
     say(f"Unsure: {predictions.unsure.sum():,}. Outliers: {predictions.outlier.sum():,}.")
     if predictions.novel.any():

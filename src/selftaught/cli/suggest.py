@@ -3,16 +3,14 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn, quoted, quoted_text
-from selftaught.cli.terminal import say
+from selftaught.cli.options import AddedTo, DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn
+from selftaught.cli.terminal import quoted, quoted_text, say
 
 
 def command(
     data: DataPath,
     n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to suggest.")] = 30,
-    output: Annotated[Path, Option("--output", "-o", help="The CSV to add them to; its labels are kept.")] = Path(
-        "labels.csv"
-    ),
+    output: AddedTo = Path("labels.csv"),
     model: Annotated[
         Path | None, Option(metavar="RUN", help="A run from fit: suggest what would teach it most.")
     ] = None,

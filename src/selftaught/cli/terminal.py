@@ -1,7 +1,10 @@
 """Printing. Users' text, such as a class's name, must not drive the terminal."""
 
+import os
 import re
+import shlex
 import sys
+from pathlib import Path
 
 CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
@@ -12,6 +15,18 @@ def say(*lines: object) -> None:
 
 def say_aside(*lines: object) -> None:
     print(_tamed(lines), file=sys.stderr, flush=True)
+
+
+def quoted(path: Path) -> str:
+    """A path as it would be typed in a command."""
+    return quoted_text(Path(os.path.normpath(path)).as_posix())
+
+
+def quoted_text(text: str) -> str:
+    """Windows' command prompt knows only double quotes."""
+    if sys.platform != "win32":
+        return shlex.quote(text)
+    return text if re.fullmatch(r"[\w./:+-]+", text) else '"' + text.replace('"', '""') + '"'
 
 
 def _tamed(lines: tuple[object, ...]) -> str:
