@@ -134,8 +134,9 @@ def build(entry: Entry) -> Any:
 
 def all_saved_types() -> dict[str, SavedType]:
     """Types make themselves known as they are imported."""
-    for module in {*selftaught._HOMES.values(), "storage.migrations.format_1_types"}:
-        import_module(f"selftaught.{module}")
+    import_module("selftaught.storage.migrations.format_1_types")
+    for name in set(dir(selftaught)) - {"plot"}:  # it saves nothing, and Matplotlib is slow to load
+        getattr(selftaught, name)
     for name in VIEWS:
         view_type(name)
     for learner in BASE_LEARNERS.values():

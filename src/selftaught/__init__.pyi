@@ -1,0 +1,30 @@
+from . import plot as plot
+from .data.read_data import read_data as read_data
+from .estimators.few_label import FewLabelClassifier as FewLabelClassifier
+from .estimators.graph import GraphClassifier as GraphClassifier
+from .estimators.splitting import LabeledKFold as LabeledKFold
+from .estimators.suggestion import suggest as suggest
+from .papers.bootstrap import BootstrappedSRC as BootstrappedSRC
+from .papers.compatibility import compatibility as compatibility
+from .papers.compatibility import compatibility_samples as compatibility_samples
+from .papers.compatibility import rate_distortion as rate_distortion
+from .papers.rbm import RBM as RBM
+from .papers.self_taught import SelfTaughtClassifier as SelfTaughtClassifier
+from .papers.sesm import SESM as SESM
+from .papers.src import SparseRepresentationClassifier as SparseRepresentationClassifier
+from .papers.stack import Stack as Stack
+from .proof.certificate import certify as certify
+from .proof.counts import estimate_counts as estimate_counts
+from .proof.sampling import accuracy_interval as accuracy_interval
+from .sorter.sorter import Sorter as Sorter
+from .sparse.coding.encode import sparse_encode as sparse_encode
+from .sparse.coding.optimality import duality_gap as duality_gap
+from .sparse.dictionary import DictionaryLearner as DictionaryLearner
+from .sparse.sparse_coder import SparseCoder as SparseCoder
+from .storage.model_file import load as load
+from .storage.model_file import save as save
+from .views.transformers.contrast import LocalContrast as LocalContrast
+from .views.transformers.patches import PatchFeatures as PatchFeatures
+from .views.transformers.pretrained import PretrainedFeatures as PretrainedFeatures
+
+__version__: str
