@@ -23,12 +23,17 @@ PAGES = [
 
 @pytest.fixture
 def commands_in_process(cli, remembered_views, monkeypatch):
-    """Each new interpreter costs seconds of imports. A line that needs a shell, as the demo's does, still gets one."""
+    """Each new interpreter costs seconds of imports. A line that needs a shell still gets one."""
     by_shell = subprocess.check_output
 
     def run(line, **options):
-        is_plain = isinstance(line, str) and re.fullmatch(r"selftaught [\w ./-]+", line)
-        return cli(*line.split()[1:]) if is_plain else by_shell(line, **options)
+        plain = isinstance(line, str) and re.fullmatch(r"selftaught ([\w ./-]+)(?:> (\S+))?", line)
+        if not plain:
+            return by_shell(line, **options)
+        printed = cli(*plain[1].split())
+        if plain[2]:
+            Path(plain[2]).write_text(printed)
+        return "" if plain[2] else printed
 
     monkeypatch.setattr(subprocess, "check_output", run)
 

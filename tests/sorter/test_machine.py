@@ -201,6 +201,7 @@ def write_rows(path, rows, delimiter=","):
 
 @pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize("has_ids", [False, True], ids=["row numbers", "ids"])
-def test_nothing_acknowledged_is_lost_or_lands_on_another_sample(cli, has_ids):
+@pytest.mark.parametrize("n_stories", [12, pytest.param(80, marks=pytest.mark.release)])
+def test_nothing_acknowledged_is_lost_or_lands_on_another_sample(cli, has_ids, n_stories):
     machine = type("Machine", (Person,), {"has_ids": has_ids})
-    run_state_machine_as_test(machine, settings=settings(max_examples=20, stateful_step_count=25))
+    run_state_machine_as_test(machine, settings=settings(max_examples=n_stories, stateful_step_count=25))

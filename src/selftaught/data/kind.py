@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pkgutil import resolve_name
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from selftaught.base.rows import Array, Rows
 
@@ -42,6 +42,10 @@ class Kind:
     def holds_shape(self, shape: tuple[int, ...]) -> bool:
         """Whether the rows of a plain array are of this kind, if they have this shape."""
         return False
+
+    def from_array(self, X: Any) -> "Samples | None":
+        """A program's array as samples for a model of this kind, unless a plain dense one serves."""
+        return None
 
     def offered_views(self, samples: "Samples") -> tuple[str, ...]:
         return self.views

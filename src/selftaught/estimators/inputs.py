@@ -13,11 +13,11 @@ from selftaught.base.rows import reshape_rows
 from selftaught.base.validation import check_rows, check_samples
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.sheet import sheet_of
+from selftaught.data.kind import kind_named
 from selftaught.data.samples import ArraySamples, Samples
 from selftaught.data.source import NETWORK_SIDE, Source, open_dataset
 from selftaught.data.tables.records import read_records
 from selftaught.data.tables.schema import used_columns
-from selftaught.data.vectors.kind import SparseVectors
 from selftaught.data.vectors.sparse import SparseSamples, check_sparse, dense_on_demand
 from selftaught.estimators.frames import through
 from selftaught.views.shapes import LEARNING_SIDE
@@ -83,11 +83,10 @@ def new_samples(model: Any, X: Any) -> Samples:
             wanted = "a DataFrame with rows" if len(used_columns(schema)) > 1 else "a sequence of strings, or of rows"
             raise InputError(f"This model takes {wanted}, as it was fitted on one.")
         return read_records(sheet, model.schema_)
-    if getattr(model, "sample_kind_", None) == SparseVectors.name:
-        samples = SparseSamples(check_sparse(X if sparse.issparse(X) else check_rows(X)))
-        if samples.shape != model.sample_shape_:
-            raise InputError(f"X has {samples.shape[0]} features, but the model takes {model.n_features_in_}.")
-        return samples
+    if hasattr(model, "sample_kind_") and (held := kind_named(model.sample_kind_).from_array(X)) is not None:
+        if held.shape != model.sample_shape_:
+            raise InputError(f"X has {held.shape[0]} features, but the model takes {model.n_features_in_}.")
+        return held
     rows = check_samples(model, dense_on_demand(check_sparse(X)) if sparse.issparse(X) else X, reset=False)
     return ArraySamples(reshape_rows(rows, model.sample_shape_), n_jobs=model.n_jobs)
 

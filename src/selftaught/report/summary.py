@@ -48,7 +48,7 @@ def write_report(
     skipped = [
         *((name, f"Unreadable: {reason}.") for name, reason in dataset.unreadable.items()),
         *((name, "Used, but resized: its size is not the usual one.") for name in dataset.odd_sized),
-        *((name, "Skipped: its ending is not an image's.") for name in dataset.ignored),
+        *((name, f"Skipped: {dataset.samples.kind.title} have other endings.") for name in dataset.ignored),
     ]
     write_page(
         "report",

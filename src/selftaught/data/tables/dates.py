@@ -40,8 +40,9 @@ def read_dates(sheet: Sheet, name: str, form: str) -> Array:
 
 def _parse(cell: str, form: str) -> datetime | None:
     try:
-        if form != ISO:
-            return datetime.strptime(cell, form)
-        return datetime.fromisoformat(cell).replace(tzinfo=None) if "-" in cell else None  # 20240131 is a number
+        if form == ISO:
+            return datetime.fromisoformat(cell).replace(tzinfo=None) if "-" in cell else None  # 20240131 is a number
+        # strptime is slow to change forms, so it is spared those that the punctuation rules out.
+        return datetime.strptime(cell, form) if all(form.count(one) <= cell.count(one) for one in "/.-:") else None
     except ValueError:
         return None

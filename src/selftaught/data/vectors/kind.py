@@ -1,8 +1,12 @@
 """Vectors: the rows of a matrix, or of a table that is full of numbers."""
 
 from functools import partial
+from typing import Any
+
+from scipy.sparse import issparse
 
 from selftaught.base.rows import read_rows
+from selftaught.base.validation import check_rows
 from selftaught.data.dataset import Dataset
 from selftaught.data.export.originals import ArrayRows
 from selftaught.data.files.numbers import is_number
@@ -14,6 +18,7 @@ from selftaught.data.source import Source
 from selftaught.data.stored import StoredRows
 from selftaught.data.tables.records import keys_of_fewer
 from selftaught.data.tables.schema import LEFT_OUT, Schema, describe_schema, used_columns
+from selftaught.data.vectors.sparse import SparseSamples, check_sparse
 
 MAX_FIELDS = 60
 
@@ -54,6 +59,9 @@ class SparseVectors(Kind):
     """Only an estimator takes these, so they are neither shown nor exported."""
 
     name, title, views, is_in_files = "sparse", "a sparse matrix", ("sparse",), False
+
+    def from_array(self, X: Any) -> SparseSamples:
+        return SparseSamples(check_sparse(X if issparse(X) else check_rows(X)))
 
 
 def _numbers_among(sheet: Sheet, schema: Schema) -> tuple[list[str], str]:
