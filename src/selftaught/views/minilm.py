@@ -23,6 +23,7 @@ class MiniLM(NetworkView):
     name = "minilm"
     takes = "text"
     cost = 5.0
+    is_steadied = False  # a word or two between neighbours often changes the class
 
     text_columns: tuple[str, ...]
 

@@ -1,7 +1,7 @@
 """What the views through a pretrained network share."""
 
 from dataclasses import dataclass, replace
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
@@ -23,6 +23,7 @@ class NetworkView(View):
     """
 
     role = "network"
+    is_steadied: ClassVar[bool] = True  # whether the directions in which neighbours differ are shrunk
 
     token_weights: tuple[float, ...]
     token_means: Array | None = None
@@ -46,7 +47,7 @@ class NetworkView(View):
         view.token_means = tokens.mean(axis=0)
         features = view._join(tokens)
         view.axes = find_spectrum(features, seed, N_AXES).axes(WHITENING)
-        if cls.takes == "image":  # among texts, a word or two between neighbours often changes the class
+        if cls.is_steadied:
             view.axes = view.axes.steadied(features)
         return view
 
