@@ -18,7 +18,10 @@ from tests.storage.rounding import TOLERANCE, assert_alike_but_for_rounding, rou
 
 RECORDED = [Path(__file__).with_name(f"format-{version}") for version in range(1, VERSION + 1)]
 MODEL_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.npz"))]
-PREDICTING_LAYERS = tuple(f"selftaught.{layer}." for layer in ("estimators", "papers", "model", "views", "graphs"))
+# Not the networks or the solvers, whose constants are shapes and tolerances, and no model's settings.
+PREDICTING = re.compile(
+    r"selftaught\.(estimators|papers|model|graphs|views(?!\.networks)|sparse(?!\.(coding|kernels)))\."
+)
 RUN_RECORDS = [file for folder in RECORDED for file in sorted(folder.glob("answers/*.csv"))]
 
 
@@ -86,7 +89,7 @@ def test_a_released_model_can_be_saved_again_and_outlives_any_change_of_constant
     save(model, tmp_path / "again.npz")
     expected = answers(model) if hasattr(model, "predict") else {"output": output(model)}
 
-    for module in [module for name, module in sys.modules.items() if name.startswith(PREDICTING_LAYERS)]:
+    for module in [module for name, module in sys.modules.items() if PREDICTING.match(name)]:
         for name, value in vars(module).copy().items():
             if name.isupper() and type(value) in (int, float):
                 monkeypatch.setattr(module, name, 2 * value)
