@@ -87,13 +87,13 @@ def test_a_folder_of_texts(tmp_path):
         "3.txt": b"",
         "4.txt": b"\0\1",
     }
-    for name, content in (files | {"notes.md": b"no"}).items():
+    for name, content in (files | {"README.md": b"no"}).items():
         (tmp_path / "pile" / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / "pile" / name).write_bytes(content)
     with pytest.warns(UserWarning, match="4.txt"):
         data = read_data(tmp_path / "pile")
     assert (data.samples.tolist(), data.labels.tolist()) == (["", "déjà vu", "猫 cat"], [None, "ham", "spam"])
-    assert (data.ids, data.ignored) == (["3.txt", "ham/1.txt", "spam/2.TXT"], ["notes.md"])
+    assert (data.ids, data.ignored) == (["3.txt", "ham/1.txt", "spam/2.TXT"], ["README.md"])
 
 
 def test_a_cell_may_hold_a_whole_document(file):
@@ -110,7 +110,7 @@ def test_each_column_is_read_as_what_it_is(file):
     header = "PassengerId,code,price,store,member,joined,note,ticket,nothing,label\n"
     path = file(header + "".join(map(line, range(40))))
     assert kinds(path) == {
-        **{"passengerid": "number", "code": "left out", "price": "number", "store": "category", "member": "boolean"},
+        **{"passengerid": "left out", "code": "left out", "price": "number", "store": "category", "member": "boolean"},
         **{"joined": "date", "note": "text", "ticket": "left out", "nothing": "left out"},
     }
     records = read_data(path).samples

@@ -3,7 +3,17 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, MaxSide, Scheduler, TextColumn
+from selftaught.cli.options import (
+    DataPath,
+    Download,
+    Encoding,
+    Exclude,
+    IdColumn,
+    MaxSide,
+    Scheduler,
+    Sheet,
+    TextColumn,
+)
 from selftaught.cli.terminal import say
 
 
@@ -16,13 +26,16 @@ def command(
     scheduler: Scheduler = None,
     download: Download = False,
     text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.encoding import encode_file
-    from selftaught.sorter.settings import Source
+    from selftaught.sorter.settings import Source, TableOptions
 
-    source = Source(data, exclude or (), max_side, text_column)
+    source = Source(data, exclude or (), max_side, text_column, options=TableOptions(id_column, (), sheet, encoding))
     with showing_progress():
         n_rows, width = encode_file(model, source, output, scheduler, download)
     say(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

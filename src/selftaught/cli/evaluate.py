@@ -3,7 +3,18 @@ from typing import Annotated, Any
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, Labels, RunPath, TextColumn
+from selftaught.cli.options import (
+    DataPath,
+    Download,
+    Encoding,
+    Exclude,
+    IdColumn,
+    Labels,
+    RunPath,
+    Sheet,
+    TextColumn,
+    only_one,
+)
 from selftaught.cli.terminal import quoted, say, say_aside
 
 
@@ -16,6 +27,9 @@ def command(
     download: Download = False,
     precision: Annotated[float, Option(help="The share of the certified labels that must be right.")] = 0.95,
     text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Measure accuracy on labels that the run was not trained on.
 
@@ -24,12 +38,14 @@ def command(
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.evaluation import evaluate_run
     from selftaught.sorter.run import Run
-    from selftaught.sorter.settings import Source
+    from selftaught.sorter.settings import Source, TableOptions
 
     with showing_progress():
-        source = Source(data, exclude or (), text_column=text_column)
+        source = Source(
+            data, exclude or (), text_column=text_column, options=TableOptions(id_column, (), sheet, encoding)
+        )
         fitted = Run.open(run, download=download)
-        result, verdict = evaluate_run(fitted, source, labels, precision)
+        result, verdict = evaluate_run(fitted, source, only_one(labels), precision)
     for name in "audit", "finish":
         verdict = [one.replace(f"selftaught {name} RUN", f"selftaught {name} {quoted(run)}") for one in verdict]
     if as_json:

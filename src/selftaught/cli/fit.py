@@ -9,12 +9,16 @@ from selftaught.cli.options import (
     Classes,
     DataPath,
     Download,
+    Encoding,
     Exclude,
+    IdColumn,
     Ids,
-    Labels,
+    IgnoreColumn,
     MaxSide,
+    MergedLabels,
     Scheduler,
     Seed,
+    Sheet,
     TextColumn,
 )
 from selftaught.cli.terminal import quoted, say
@@ -41,7 +45,7 @@ class Method(StrEnum):
 
 def command(
     data: DataPath,
-    labels: Labels = None,
+    labels: MergedLabels = None,
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path("run"),
     classes: Classes = None,
     method: Annotated[Method, Option(help="auto blends graph and linear; the others are the papers'.")] = Method.auto,
@@ -64,6 +68,10 @@ def command(
     scheduler: Scheduler = None,
     text_column: TextColumn = None,
     ids: Ids = None,
+    id_column: IdColumn = None,
+    ignore_column: IgnoreColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Learn from a few labels or the classes' names, and label the rest."""
     from selftaught.base.progress import showing_progress
@@ -71,16 +79,22 @@ def command(
     from selftaught.sorter.jobs.fitting import fit_run
     from selftaught.sorter.labels.judgements import JUNK
     from selftaught.sorter.model_settings import ModelSettings
-    from selftaught.sorter.settings import Settings, Source, read_classes
+    from selftaught.sorter.settings import Settings, Source, TableOptions, read_classes
 
     model_settings = ModelSettings(
         method.value, features, graph, classifier, robust, reject_below, _shares(class_prior or []), seed
     )
-    source = Source(data, exclude or (), max_side, text_column)
+    source = Source(
+        data,
+        exclude or (),
+        max_side,
+        text_column,
+        options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+    )
     declared = None if classes is None else read_classes(classes)
-    settings = Settings(source, output, labels, ids, AskedConsent(download), model_settings, unlabeled, fresh, declared)
+    settings = Settings(source, output, None, ids, AskedConsent(download), model_settings, unlabeled, fresh, declared)
     with showing_progress():
-        fitted = fit_run(settings, scheduler)
+        fitted = fit_run(settings.with_labels(labels or []), scheduler)
     predictions, known = fitted.predictions, fitted.classes
     say(fitted.summary)
     names = ", ".join(known if len(known) <= 10 else [*known[:10], "..."])

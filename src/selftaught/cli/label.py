@@ -3,13 +3,29 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import Classes, DataPath, Download, Exclude, Find, Goal, Ids, MaxSide, TextColumn
+from selftaught.cli.options import (
+    Classes,
+    DataPath,
+    Download,
+    Encoding,
+    Exclude,
+    Find,
+    Goal,
+    IdColumn,
+    Ids,
+    IgnoreColumn,
+    MaxSide,
+    Sheet,
+    TextColumn,
+)
 from selftaught.cli.terminal import say_aside
 
 
 def command(
     data: DataPath,
-    labels: Annotated[Path | None, Option(help="The CSV of your labels: the run's own, or labels.csv.")] = None,
+    labels: Annotated[
+        list[Path] | None, Option(help="The CSV of your labels: the run's own, or labels.csv. Several are merged.")
+    ] = None,
     output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run to resume or write.")] = Path("run"),
     classes: Classes = None,
     goal: Goal = None,
@@ -22,6 +38,10 @@ def command(
     download: Download = False,
     text_column: TextColumn = None,
     ids: Ids = None,
+    id_column: IdColumn = None,
+    ignore_column: IgnoreColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Label, review, audit and export in your browser, while the model learns.
 
@@ -29,14 +49,20 @@ def command(
     """
     from selftaught.app.server import serve
     from selftaught.sorter.opening import check_settings
-    from selftaught.sorter.settings import Settings, Source, read_classes
+    from selftaught.sorter.settings import Settings, Source, TableOptions, read_classes
     from selftaught.views.networks.hub import Consent
 
-    source = Source(data, exclude or (), max_side, text_column)
+    source = Source(
+        data,
+        exclude or (),
+        max_side,
+        text_column,
+        options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+    )
     settings = Settings(
         source,
         output,
-        labels,
+        None,
         ids,
         Consent(download),
         usual_labels=Path("labels.csv"),
@@ -44,6 +70,6 @@ def command(
         classes=None if classes is None else read_classes(classes),
         goal=goal,
         find=find,
-    )
+    ).with_labels(labels or [])
     check_settings(settings)
     serve(settings, port, not no_browser, say_aside)

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import DataPath, Exclude, MaxSide, Scheduler, Seed
+from selftaught.cli.options import DataPath, Encoding, Exclude, IdColumn, IgnoreColumn, MaxSide, Scheduler, Seed, Sheet
 from selftaught.cli.terminal import say
 
 
@@ -31,18 +31,31 @@ def command(
     max_side: MaxSide = None,
     seed: Seed = 0,
     scheduler: Scheduler = None,
+    id_column: IdColumn = None,
+    ignore_column: IgnoreColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Learn an encoder without labels, and draw its atoms."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.learning import EncoderSettings, learn_file
-    from selftaught.sorter.settings import Source
+    from selftaught.sorter.settings import Source, TableOptions
 
     parts = [] if components is None else components.split(",")
     if not all(part.strip().isdecimal() and int(part) for part in parts):
         raise InputError("--components takes whole numbers above 0, such as 128 or 200,10.")
     encoder = EncoderSettings(method.value, list(map(int, parts)), penalty, patch_size, epochs, seed)
     with showing_progress():
-        model = learn_file(Source(data, exclude or (), max_side), encoder, output, checkpoint_every, scheduler, say)
+        model = learn_file(
+            Source(
+                data, exclude or (), max_side, options=TableOptions(id_column, ignore_column or (), sheet, encoding)
+            ),
+            encoder,
+            output,
+            checkpoint_every,
+            scheduler,
+            say,
+        )
     if hasattr(model, "dead_units_"):
         say(f"Dead units: {len(model.dead_units_)} of {model.n_components}.")
     say(f"Wrote the model to {output} and its atoms to {output.with_suffix('.png')}.")

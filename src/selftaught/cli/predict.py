@@ -3,31 +3,45 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selftaught.cli.options import DataPath, Download, Exclude, RunPath, Scheduler, TextColumn
+from selftaught.cli.options import (
+    DataPath,
+    Download,
+    Encoding,
+    Exclude,
+    IdColumn,
+    RunPath,
+    Scheduler,
+    Sheet,
+    TextColumn,
+)
 from selftaught.cli.terminal import excerpt, say
 
 if TYPE_CHECKING:
     from selftaught.sorter.jobs.predicting import StrangeGroup
 
 MAX_LABELS_NAMED = 2
+OUTPUT_HELP = "A .csv, .xlsx, .jsonl or .parquet file. Under any name but the usual, it has DATA's own cells too."
 
 
 def command(
     run: RunPath,
     data: DataPath,
-    output: Annotated[Path, Option("--output", "-o", help="The CSV to write.")] = Path("predictions.csv"),
+    output: Annotated[Path, Option("--output", "-o", help=OUTPUT_HELP)] = Path("predictions.csv"),
     exclude: Exclude = None,
     download: Download = False,
     scheduler: Scheduler = None,
     text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Label new data with a fitted run, and say if it is unlike the data that the run learned from."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.predicting import predict_file
     from selftaught.sorter.run import Run
-    from selftaught.sorter.settings import Source
+    from selftaught.sorter.settings import Source, TableOptions
 
-    source = Source(data, exclude or (), text_column=text_column)
+    source = Source(data, exclude or (), text_column=text_column, options=TableOptions(id_column, (), sheet, encoding))
     with showing_progress():
         batch, groups = predict_file(Run.open(run, download=download), source, output, scheduler)
     predictions = batch.predictions

@@ -3,7 +3,21 @@ from typing import Annotated
 
 from typer import Option
 
-from selftaught.cli.options import AddedTo, DataPath, Download, Exclude, Labels, MaxSide, Seed, TextColumn
+from selftaught.cli.options import (
+    AddedTo,
+    DataPath,
+    Download,
+    Encoding,
+    Exclude,
+    IdColumn,
+    IgnoreColumn,
+    Labels,
+    MaxSide,
+    Seed,
+    Sheet,
+    TextColumn,
+    only_one,
+)
 from selftaught.cli.terminal import quoted, quoted_text, say
 
 
@@ -21,6 +35,10 @@ def command(
     download: Download = False,
     features: Annotated[str, Option(help="As for fit. A run brings its own.")] = "auto",
     text_column: TextColumn = None,
+    id_column: IdColumn = None,
+    ignore_column: IgnoreColumn = None,
+    sheet: Sheet = None,
+    encoding: Encoding = None,
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
@@ -28,17 +46,25 @@ def command(
     from selftaught.sorter.jobs.suggesting import suggest_labels
     from selftaught.sorter.model_settings import ModelSettings
     from selftaught.sorter.run import Run
-    from selftaught.sorter.settings import Source
+    from selftaught.sorter.settings import Source, TableOptions
 
     run = None if model is None else Run.open(model, download=download)
-    source = Source(data, exclude or (run.metadata.exclude if run else ()), max_side, text_column)
+    source = Source(
+        data,
+        exclude or (run.metadata.exclude if run else ()),
+        max_side,
+        text_column,
+        options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+    )
     model_settings = ModelSettings(features=features, seed=seed)
     with showing_progress():
-        n_waiting = suggest_labels(source, labels, n, output, run, model_settings, AskedConsent(download))
+        n_waiting = suggest_labels(source, only_one(labels), n, output, run, model_settings, AskedConsent(download))
     say(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
     flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in source.exclude)
     flags += f" --max-side {max_side}" if max_side else ""
     flags += f" --features {quoted(Path(features))}" if features != "auto" else ""
-    flags += f" --text-column {quoted_text(text_column)}" if text_column else ""
+    named = {"text-column": text_column, "ignore-column": ignore_column, "id-column": [id_column]}
+    for option, values in (named | {"sheet": [sheet], "encoding": [encoding]}).items():
+        flags += "".join(f" --{option} {quoted_text(value)}" for value in values or () if value is not None)
     first_fit = f"selftaught fit {quoted(data)} --labels {quoted(output)}{flags} -o run"
     say(f"  {first_fit}" if run is None else f"  run your fit command again, with --labels {quoted(output)}")

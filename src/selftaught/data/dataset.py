@@ -1,5 +1,6 @@
 """A dataset: samples, each with an id for people and a key from its content. It may grow, shrink and be reordered."""
 
+import hashlib
 from collections import defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -9,13 +10,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+from xxhash import xxh3_128
 
+from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.data.samples import Samples
 from selftaught.storage.safe_writes import hidden_by
 
 if TYPE_CHECKING:
     from selftaught.data.export.originals import Originals
+    from selftaught.data.files.tables import OwnRows
 
 
 class Pile(NamedTuple):
@@ -27,6 +31,17 @@ class Pile(NamedTuple):
 
     def equals(self, other: "Pile") -> bool:
         return self.ids == other.ids and np.array_equal(self.keys, other.keys)
+
+
+class Naming(NamedTuple):
+    """What it takes of DATA to read a labels file."""
+
+    ids: Sequence[str] = ()
+    id_column: str | None = None  # of the table's own key; "" if it has none, and None if DATA is not known
+    encoding: str | None = None  # of a file that is not Unicode
+
+
+UNKNOWN = Naming()
 
 
 class Followed(NamedTuple):
@@ -57,7 +72,12 @@ class Dataset:
     odd_sized: list[str] = field(default_factory=list)
     remark: str = ""  # on how a table's columns were read
     file_digest: str = ""
-    other_keys: Callable[[], Iterable[Array]] = tuple  # that a table's rows had when it had fewer columns
+    other_keys: Callable[[], Iterable[Array]] = tuple  # that a table's rows had when other columns were read
+    id_column: str = ""
+    encoding: str | None = None  # that was given for it
+    own_rows: Callable[[], "OwnRows"] | None = None  # of the table that it is, or that lists its files
+    table_rows: Array | None = None  # each sample's row there, if some cannot be read
+    captions: Callable[[int], dict[str, str]] | None = None  # the other cells of a row that is read by its embedding
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -71,12 +91,21 @@ class Dataset:
         return Pile(self.ids, self.keys, self.file_digest)
 
     @property
+    def naming(self) -> Naming:
+        return Naming(self.ids, self.id_column, self.encoding)
+
+    @property
     def title(self) -> str:
         return "the data" if self.path is None else str(self.path)
 
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.ids)}
+
+    def check_unchanged(self) -> None:
+        """After a table's rows were read again, to be written beside what was made of them."""
+        if self.path and self.file_digest and not self.file_digest.startswith(digest_of(self.path)):
+            raise InputError(f"{self.path} was saved while this command ran. Run it again.")
 
     def hidden_at(self, target: Path) -> int:
         """The permissions that a result must lack there. A closed folder above DATA counts, unless it is above both."""
@@ -88,7 +117,7 @@ class Dataset:
 
         `is_whole` says that `pile` is all that DATA held, in order, and not just some of it.
         """
-        is_same_file = bool(pile.file_digest) and (pile.file_digest, pile.ids) == (self.file_digest, self.ids)
+        is_same_file = bool(pile.file_digest) and (pile.file_digest, len(pile.ids)) == (self.file_digest, len(self))
         if is_same_file or pile.equals(self.pile):
             return Followed(np.arange(len(self)), np.zeros(len(self), bool))
         keys = self._keys_like(pile.keys)
@@ -129,6 +158,11 @@ class Dataset:
             wanted, offered = (list(zip(keys, hint(ids, keys))) for ids, keys in sides)
             pair_off(rows, wanted, offered, np.setdiff1d(np.arange(len(self)), rows).tolist())
         return rows
+
+
+def digest_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, xxh3_128).hexdigest()  # type: ignore[arg-type]
 
 
 def pair_off(rows: Array, wanted: Sequence[Hashable], offered: Sequence[Hashable], free: Iterable[int]) -> None:

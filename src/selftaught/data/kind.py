@@ -4,6 +4,8 @@ from collections.abc import Callable
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
+import numpy as np
+
 from selftaught.base.rows import Array, Rows
 
 if TYPE_CHECKING:
@@ -19,7 +21,7 @@ KINDS = {
     "vector": "selftaught.data.vectors.kind:Vectors",
     "sparse": "selftaught.data.vectors.kind:SparseVectors",
 }
-CHARACTERS_IN_A_LINE = 60
+CHARACTERS_IN_A_LINE, FARTHEST_THUMBNAIL = 60, 0.015
 
 
 class Kind:
@@ -54,6 +56,10 @@ class Kind:
         """What tells, for a block of the samples, which hold nothing at all."""
         return None
 
+    def find_unfilled(self, samples: "Samples") -> Array:
+        """Which samples have fields, and nothing in any."""
+        return np.zeros(len(samples), bool)
+
     def fields(self, dataset: "Dataset", row: int) -> dict[str, str]:
         """One sample for a person to read, unless the kind has pictures."""
         raise NotImplementedError
@@ -72,6 +78,10 @@ class Kind:
     def thumbnails(self, samples: "Samples") -> Array | None:
         """Unit vectors that hardly change when a sample is saved again, if the kind has such near copies."""
         return None
+
+    def sketches(self, samples: "Samples") -> tuple[Array, float] | None:
+        """Such vectors for any kind that has near-copies, and the cosine distance within which those lie."""
+        return None if (thumbnails := self.thumbnails(samples)) is None else (thumbnails, FARTHEST_THUMBNAIL)
 
     def as_array(self, samples: "Samples") -> Rows:
         """As `read_data` gives them."""

@@ -89,12 +89,26 @@ def label_records(ids: Sequence[str], labels: Mapping[int, str], unreadable: Ite
     return _with_unreadable(records, unreadable)
 
 
-def write_predictions(path: Path, records: list[tuple[Any, ...]]) -> None:
+def write_predictions(
+    path: Path, records: list[tuple[Any, ...]], beside: Sequence[tuple[str, Sequence[str]]] = ()
+) -> None:
+    """`beside` has more columns, each with its title."""
+
     def as_text(values: tuple[Any, ...]) -> list[str]:
         spelled = {value: _cell(value) for value in set(values)}
         return [spelled[value] for value in values]
 
-    write_csv(path, COLUMNS, map(as_text, zip(*records)))
+    columns = [*map(as_text, zip(*records)), *(cells for _, cells in beside)]
+    write_csv(path, [*COLUMNS, *(title for title, _ in beside)], columns)
+    note_written(path)
+
+
+def was_written(path: Path) -> bool:
+    """Whether it is as a command left it."""
+    return xxh3_64_intdigest(path.read_bytes()) in _written_beside(path)
+
+
+def note_written(path: Path) -> None:
     digests = [*_written_beside(path)[-MAX_REMEMBERED:], xxh3_64_intdigest(path.read_bytes())]
     _cache_beside(path).write(WRITTEN, digests=np.array(digests, np.uint64))
 

@@ -14,6 +14,7 @@ from selftaught.base.rows import Array, Rows
 from selftaught.base.validation import check_count
 from selftaught.data.labels.reading import read_labels, without_junk
 from selftaught.data.source import Source, open_dataset
+from selftaught.data.tables.roles import TableOptions
 
 
 @dataclass(frozen=True)
@@ -40,9 +41,13 @@ def read_data(
     image_shape: tuple[int, ...] | None = None,
     max_side: int = 256,
     lazy: bool = False,
-    text_column: str | None = None,
+    text_column: str | Sequence[str] | None = None,
+    id_column: str | None = None,
+    ignore_columns: str | Sequence[str] = (),
+    sheet: str | None = None,
+    encoding: str | None = None,
 ) -> Data:
-    """Read a folder or zip of images or texts, `.npy`, `.npz`, IDX (gzipped or not), or a table.
+    """Read a folder or zip of images or documents, `.npy`, `.npz`, IDX (gzipped or not), a mailbox or a table.
 
     Images come as a float32 stack in [0, 1], `(n, h, w)` or `(n, h, w, 3)`, and a table that is full of
     numbers as `(n, d)`. Texts come as `(n,)` strings, and any other table as a structured array, with a
@@ -57,7 +62,11 @@ def read_data(
             None takes the commonest size.
         max_side: With no `image_shape`, image files are reduced to this longer side.
         lazy: Leave the samples on disk, for estimators to read in chunks.
-        text_column: The one column of a table to read, as texts.
+        text_column: The column of a table to read as texts, or several, such as a subject and a body.
+        id_column: The column that holds the ids; by default `id`, or the table's own key. "" takes no key.
+        ignore_columns: Columns to leave out.
+        sheet: The sheet of a workbook.
+        encoding: That of text files, such as "cp1251"; by default it is detected.
 
     Returns:
         A result that unpacks as `samples, labels, ids`. Text labels are None where missing or `(junk)`.
@@ -74,7 +83,10 @@ def read_data(
     """
     check_count("max_side", max_side)
     patterns = [exclude] if isinstance(exclude, str) else exclude
-    dataset = open_dataset(Source(Path(path), patterns, None, text_column, max_side, shape=image_shape))
+    options = TableOptions(id_column, ignore_columns, sheet, encoding, [] if labels is None else [Path(labels)])
+    dataset = open_dataset(
+        Source(Path(path), patterns, None, text_column, max_side, options=options, shape=image_shape)
+    )
     given = without_junk(dataset.own_labels() if labels is None else read_labels(Path(labels), dataset).labels)
     rows = dataset.samples.kind.as_array(dataset.samples)
     if not lazy:

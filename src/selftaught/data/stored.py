@@ -45,7 +45,7 @@ class StoredRows(LazyRows):
 
 
 def _holds_levels(stored: Rows) -> bool:
-    return stored.ndim > 2 and stored.dtype in (np.uint8, np.uint16)
+    return stored.ndim > 2 and stored.dtype.kind == "u" and stored.dtype.itemsize <= 2
 
 
 def _as_floats(stored: Array, shape: tuple[int, ...]) -> Array:

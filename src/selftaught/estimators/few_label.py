@@ -243,7 +243,7 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         isolation = np.where(assessment.blank, FARTHEST, assessment.isolation)
         outlier = (isolation > self.outlier_threshold_) | assessment.blank
         novel = assessment.novelty > self.ensemble_.novelty_threshold
-        ranked = self._rank(assessment.probabilities, unreached=(assessment.reach < 0.5) | novel)
+        ranked = self._rank(assessment.probabilities, unreached=(assessment.reach < 0.5) | novel | assessment.blank)
         return FewLabelDetails(*ranked, outlier, isolation, assessment.nearest_labeled, novel, assessment.novelty)
 
     def _features_of(self, samples: Samples) -> Array:

@@ -2,6 +2,7 @@
 
 import os
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,7 +17,9 @@ from selftaught.data.files.sheet import sheet_of
 from selftaught.data.kind import kind_named
 from selftaught.data.samples import ArraySamples, Samples
 from selftaught.data.source import NETWORK_SIDE, Source, open_dataset
+from selftaught.data.stored import StoredRows
 from selftaught.data.tables.records import read_records
+from selftaught.data.tables.roles import find_embeddings, find_pictures, read_embeddings
 from selftaught.data.tables.schema import used_columns
 from selftaught.data.vectors.sparse import SparseSamples, check_sparse, dense_on_demand
 from selftaught.estimators.frames import through
@@ -69,6 +72,10 @@ def new_samples(model: Any, X: Any) -> Samples:
     if getattr(model, "_frame_transformer", None) is not None:
         X = through(model._frame_transformer, X)
     schema, scale = getattr(model, "schema_", None), getattr(model, "pixel_scale_", None)
+    if isinstance(X, os.PathLike) or (isinstance(X, str) and os.path.isfile(X)):  # noqa: PTH113
+        X = [X]
+    elif schema is None and not hasattr(model, "feature_names_in_"):
+        X = _in_one_column(X)
     source = Source(X, handy_side=model._handy_side(), shape=model.sample_shape_, scale=scale, schema=schema)
     if (schema is None or _holds_paths(X)) and source.path is None and source.files:
         samples = _readable(open_dataset(source))
@@ -87,12 +94,15 @@ def new_samples(model: Any, X: Any) -> Samples:
         if held.shape != model.sample_shape_:
             raise InputError(f"X has {held.shape[0]} features, but the model takes {model.n_features_in_}.")
         return held
+    if isinstance(X, np.ndarray) and X.ndim > 2 and len(shape := model.sample_shape_) > 1 and X.shape[1:3] != shape[:2]:
+        return ArraySamples(StoredRows(check_rows(X), shape), n_jobs=model.n_jobs)  # resized, as files are
     rows = check_samples(model, dense_on_demand(check_sparse(X)) if sparse.issparse(X) else X, reset=False)
     return ArraySamples(reshape_rows(rows, model.sample_shape_), n_jobs=model.n_jobs)
 
 
 def _unless_dense(X: Any) -> Any:
     """`Samples` for files, texts, mixed tables and wide sparse matrices; otherwise what is to be an array."""
+    X = _in_one_column(X)
     if (source := for_views(Source(X))).path is None and source.files:
         return _readable(open_dataset(source))
     if sparse.issparse(X):
@@ -102,6 +112,16 @@ def _unless_dense(X: Any) -> Any:
         return X
     sheet = sheet_of(X)
     return X if sheet is None else read_records(sheet)
+
+
+def _in_one_column(X: Any) -> Any:
+    """The images that a DataFrame lists, or its embeddings. Anything else comes back as it is."""
+    sheet = sheet_of(X) if hasattr(X, "columns") and not _is_matrix(X) else None
+    if sheet is None or not len(X):
+        return X
+    if pictures := find_pictures(sheet, Path()):
+        return list(map(Path, sheet.columns[pictures[0]]))
+    return read_embeddings(sheet, names) if (names := find_embeddings(sheet)) else X
 
 
 def _holds_paths(X: Any) -> bool:

@@ -1,5 +1,6 @@
 """What all our classifiers share."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -23,7 +24,10 @@ CLASSIFIER_FIELDS = (*INPUT_FIELDS, "classes_", "transduction_", "pool_details_"
 @saved("Details")
 @dataclass(frozen=True)
 class Details:
-    """The evidence behind predictions. Each field has one entry, or one row, for each sample."""
+    """The evidence behind predictions. Each field has one entry, or one row, for each sample.
+
+    Iterating gives a dict for each sample, so `pandas.DataFrame` takes it.
+    """
 
     label: Array
     confidence: Array  # the label's probability
@@ -33,6 +37,9 @@ class Details:
     outlier: Array  # unlike the training data
     outlier_score: Array  # the higher, the more so
     nearest_labeled: Array  # a row of the training X
+
+    def __iter__(self) -> Iterator[dict[str, Any]]:
+        return (dict(zip(vars(self), values)) for values in zip(*vars(self).values()))
 
 
 class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):

@@ -31,7 +31,7 @@ from selftaught.data.samples import Samples
 from selftaught.estimators.frames import with_names
 from selftaught.estimators.semi_supervised import CLASSIFIER_FIELDS, OUTLIER_RATE, Details, SemiSupervisedClassifier
 from selftaught.graphs.neighbors import nearest_rows
-from selftaught.papers.svm import SETTINGS, tune_svm
+from selftaught.papers.svm import SETTINGS, check_n_labels, tune_svm
 from selftaught.sparse.atom_images import learned_atoms
 from selftaught.sparse.dictionary import DictionaryLearner
 from selftaught.sparse.encoder import is_fitted, transform_any, use_or_fit
@@ -125,6 +125,7 @@ class SelfTaughtClassifier(SemiSupervisedClassifier):
         X, targets = self._check_training_data(X, y)
         X, seed = reshape_rows(X, self.sample_shape_), draw_seed(self.random_state)
         self.labeled_rows_, pool = np.flatnonzero(targets >= 0), np.flatnonzero(targets < 0)
+        check_n_labels(self.kind_, len(self.labeled_rows_))
         self.features_ = self._fit_features(encoder, X, pool, X_unlabeled, seed)
         if self.kind_ == "sparse-kernel" and not hasattr(self.features_, "inverse_transform"):
             raise InputError("The sparse-coding kernel needs an encoder with inverse_transform.")

@@ -57,10 +57,13 @@ class SVM(NamedTuple):
         return softmax(self.inverse_temperature * self.scores(X), axis=1)
 
 
+def check_n_labels(kind: str | None, n_labels: int) -> None:
+    if kind not in (None, "linear") and n_labels > MAX_KERNEL_ROWS:
+        raise InputError(f"The {kind!r} classifier takes at most {MAX_KERNEL_ROWS:,} labels; use 'linear'.")
+
+
 def tune_svm(kind: str, X: Array, classes: Array, n_codes: int, seed: int, n_jobs: int | None) -> SVM:
     """Pick the setting by 3-fold cross-validation, and scale its scores into probabilities on the same folds."""
-    if kind != "linear" and len(X) > MAX_KERNEL_ROWS:
-        raise InputError(f"The {kind!r} classifier takes at most {MAX_KERNEL_ROWS:,} labels; use 'linear'.")
     some = spread_sample(classes, MAX_TUNING_ROWS, np.random.default_rng(seed))
     masks, settings = held_out_masks(classes[some], 3), SETTINGS[kind]
     if not masks:

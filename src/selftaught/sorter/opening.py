@@ -51,7 +51,7 @@ def open_run(settings: Settings) -> Opened:
         try:
             if settings.only_looks:
                 ledger.detach()
-            return _open(settings.remembering(ledger[SETTING]) if settings.is_interactive else settings, ledger, run)
+            return _open(settings.remembering(ledger[SETTING]), ledger, run)
         except BaseException:
             ledger.close()
             raise
@@ -63,7 +63,7 @@ def check_settings(settings: Settings) -> None:
     if settings.classes is not None and not settings.model.is_few_label:
         raise InputError(f"--method {settings.model.method} cannot use the classes' names. Leave out --classes.")
     folder, labels, data = settings.folder, settings.labels, settings.source.path
-    if settings.is_interactive and (labels := labels or settings.usual_labels) is not None:
+    if settings.is_interactive and not settings.more_labels and (labels := labels or settings.usual_labels):
         check_editable(labels)
         if data is not None and labels.resolve() == data.resolve():
             raise InputError("DATA is never changed, so give the labels a file of their own.")
@@ -87,6 +87,7 @@ def _last_run(settings: Settings) -> Run | None:
 
 def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
     features, dataset = _read(settings)
+    settings = replace(settings, source=settings.source.with_options(run_id_column=dataset.id_column))
     tracker = Tracker(ledger, dataset)
     files = LabelFiles(tracker, settings)
     if settings.fitted and not settings.only_looks and not settings.fitted.metadata.pile.equals(dataset.pile):
@@ -130,7 +131,10 @@ def _read(settings: Settings) -> tuple[Any, Dataset]:
     if settings.fitted is not None:
         return None, settings.fitted.read(settings.source)
     cache = None if settings.run is None else Cache(settings.folder / CACHE, writable=True)
-    features, dataset = settings.model.open(replace(settings.source, cache=cache), settings.consent.download)
+    source = replace(settings.source, cache=cache)
+    usual = [settings.usual_labels] if settings.usual_labels and source.options.run_id_column is None else []
+    source = source.with_options(labels=[*source.options.labels, *(settings.labels_files or usual)])
+    features, dataset = settings.model.open(source, settings.consent.download)
     if settings.model.is_few_label and (labels := settings.labels or settings.usual_labels) is not None:
         dataset.samples.store.share(network_views(), Cache(labels.parent / CACHE, writable=False))  # from `suggest`
     return features, dataset

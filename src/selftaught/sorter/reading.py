@@ -13,8 +13,26 @@ from selftaught.base.rows import Array, Rows, draw_rows, read_rows
 from selftaught.data.dataset import Dataset
 from selftaught.data.kind import kind_named
 from selftaught.data.source import Source, open_dataset
+from selftaught.data.tables.roles import TableOptions
 from selftaught.data.tables.schema import Schema
 from selftaught.views.transformers.patches import PatchFeatures
+
+SETTLED = ("run_id_column", "is_plain")  # which even `fit` takes from the run
+
+
+def options_to_remember(options: TableOptions) -> dict[str, Any]:
+    return {name: getattr(options, name) for name in ("ignore_columns", "sheet", "encoding", *SETTLED)}
+
+
+def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_settled: bool = False) -> Source:
+    """With what a run remembers of reading its own DATA, or else just with the column that it takes for the ids.
+
+    One from before these options were goes on as it began, so that its samples keep their ids and its audit stands.
+    """
+    known = reading.get("options", {"run_id_column": "", "is_plain": True})
+    names = ["run_id_column"] if not is_own else SETTLED if only_settled else known
+    given = {name: getattr(source.options, name) for name in names}
+    return source.with_options(**{name: known[name] for name, one in given.items() if one in (None, False, [])})
 
 
 def open_sized(source: Source) -> Dataset:

@@ -20,7 +20,7 @@ from selftaught.data.predictions import Predictions
 from selftaught.data.samples import Samples
 from selftaught.data.source import Source
 from selftaught.proof.record import Outcome
-from selftaught.sorter.reading import open_for
+from selftaught.sorter.reading import as_run_reads, open_for
 from selftaught.storage.cache import CACHE, Cache
 from selftaught.storage.model_file import IN_RUN, read_model
 from selftaught.storage.safe_writes import hidden_by
@@ -114,7 +114,9 @@ class Run:
         return cls(model, known, path if path.is_dir() else path.parent)
 
     def read(self, source: Source) -> Dataset:
-        cache = Cache(self.folder / CACHE, writable=False)
+        cache, place = Cache(self.folder / CACHE, writable=False), self.metadata.data_path
+        is_own = bool(source.path and place and source.path.resolve() == path_from(self.folder, place).resolve())
+        source = as_run_reads(source, self.metadata.settings.get("reading") or {}, is_own)
         return open_for(
             replace(source, handy_side=self.model._handy_side(), cache=cache), self.model, self.metadata.columns
         )
@@ -145,7 +147,7 @@ class Run:
         path = path or path_from(self.folder, str(self.metadata.data_path))
         if not path.exists():
             raise InputError(f"The run's data is no longer at {path}. Say where it is with --data.")
-        return Source(path, self.metadata.exclude)
+        return as_run_reads(Source(path, self.metadata.exclude), self.metadata.settings.get("reading") or {}, True)
 
     def check_current(self) -> None:
         """Before anything is recorded of its predictions."""

@@ -1,6 +1,7 @@
 """What a `Sorter` is told, and what of that a run remembers."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self
@@ -8,8 +9,10 @@ from typing import Any, Self
 from selftaught.base.errors import InputError
 from selftaught.data.labels.names import read_classes as read_classes
 from selftaught.data.source import Source
+from selftaught.data.tables.roles import TableOptions as TableOptions
 from selftaught.sorter.consent import AskedConsent
 from selftaught.sorter.model_settings import ModelSettings
+from selftaught.sorter.reading import as_run_reads, options_to_remember
 from selftaught.sorter.run import Run, path_from
 from selftaught.views.networks.hub import Consent
 
@@ -29,6 +32,7 @@ class Settings:
     more: Path | None = None  # unlabeled data that joins the pool, and gets no predictions
     fresh: bool = False
     classes: dict[str, str] | None = None  # by name, their descriptions; None keeps the run's
+    more_labels: Sequence[Path] = ()  # beside `labels`; all are then merged into a file of the run's own
     # For a person at work, as in the app. What is not given is then taken from the run.
     usual_labels: Path | None = None  # the labels file, if neither they nor the run name one
     features: str | None = None
@@ -46,6 +50,13 @@ class Settings:
     @property
     def is_interactive(self) -> bool:
         return self.usual_labels is not None
+
+    @property
+    def labels_files(self) -> list[Path]:
+        return list(dict.fromkeys(filter(None, [self.labels, *self.more_labels])))
+
+    def with_labels(self, files: Sequence[Path]) -> Self:
+        return replace(self, labels=next(iter(files), None), more_labels=files[1:])
 
     @property
     def folder(self) -> Path:
@@ -69,19 +80,28 @@ class Settings:
                 "exclude": list(source.exclude),
                 "max_side": source.max_side,
                 "text_column": source.text_column,
+                "options": options_to_remember(source.options),
             },
             "model": asdict(self.model),
             "more": self.more and self.place_of(self.more),
         }
 
     def remembering(self, known: dict[str, Any]) -> Self:
-        reading = {name: getattr(self.source, name) or value for name, value in known.get("reading", {}).items()}
+        """`fit` takes its options anew, and from the run only how its rows are named."""
+        source, reading = self.source, known.get("reading")
+        if reading is not None and self.fitted is None and not self.fresh:
+            # DATA may have moved; but whatever is new to an old run is read as it would be today.
+            is_own = known.get("data") == self.data_place or not reading.get("options", {}).get("is_plain", True)
+            source = as_run_reads(source, reading, is_own, only_settled=not self.is_interactive)
+        if not self.is_interactive:
+            return replace(self, source=source)
+        given = {name: getattr(source, name) or value for name, value in (reading or {}).items() if name != "options"}
         model = ModelSettings(**known.get("model", {}))
         if self.features is not None:
             model = replace(model if model.is_few_label else ModelSettings(seed=model.seed), features=self.features)
         return replace(
             self,
-            source=replace(self.source, **reading),
+            source=replace(source, **given),
             model=model if self.seed is None else replace(model, seed=self.seed),
             more=self.path_at(known["more"]) if known.get("more") else None,
         )

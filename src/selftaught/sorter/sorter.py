@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 from types import TracebackType
@@ -19,11 +20,11 @@ from selftaught.data.source import Source
 from selftaught.proof.progress import Progress
 from selftaught.sorter.consent import PythonConsent
 from selftaught.sorter.finisher import Finisher
-from selftaught.sorter.jobs.exporting import Exported, export_run
+from selftaught.sorter.jobs.exporting import Exported, Wanted, export_run
 from selftaught.sorter.learner import Learner
 from selftaught.sorter.notebook import draw_sorter
 from selftaught.sorter.opening import open_run
-from selftaught.sorter.settings import Settings
+from selftaught.sorter.settings import Settings, TableOptions
 from selftaught.sorter.training import Trainer
 
 StrPath = str | os.PathLike[str]
@@ -41,6 +42,7 @@ class Sorter:
             paths or of PIL images. Ids are paths, a DataFrame's `id` column or index, or else rows' numbers.
         run: The folder that keeps the ledger and the model. It is made if need be.
         labels: The CSV that holds an editable copy of the labels; by default the run's own, or `labels.csv` in it.
+            Several files are merged into that one, and `ask` gives first the samples on which they disagree.
         classes: The classes' names, or a dict from name to description; by default the run's. For images and texts
             they sort the pile before any label. A class named "none of these" or "other" takes what fits no other.
         goal: The share of all labels that must be proven right, such as 0.95; by default the run's, or none.
@@ -51,7 +53,11 @@ class Sorter:
         features: As for `selftaught fit --features`.
         exclude: Glob patterns of files or folders to leave out.
         max_side: Reduce images to this longer side.
-        text_column: The one column of a table to read, as texts.
+        text_column: The column of a table to read as texts, or several, such as a subject and a body.
+        id_column: The column that holds the ids; by default `id`, or a file's own key.
+        ignore_columns: Columns to leave out.
+        sheet: The sheet of a workbook.
+        encoding: That of text files, such as "cp1251"; by default it is detected.
         ids: "now", "before" or "same": the answer, if opening is refused because ids are in doubt.
 
     Examples:
@@ -71,7 +77,7 @@ class Sorter:
         data: Any,
         run: StrPath,
         *,
-        labels: StrPath | None = None,
+        labels: StrPath | Sequence[StrPath] | None = None,
         classes: Sequence[str] | Mapping[str, str] | None = None,
         goal: float | None = None,
         find: str | None = None,
@@ -80,7 +86,11 @@ class Sorter:
         features: str | None = None,
         exclude: str | Sequence[str] = (),
         max_side: int | None = None,
-        text_column: str | None = None,
+        text_column: str | Sequence[str] | None = None,
+        id_column: str | None = None,
+        ignore_columns: str | Sequence[str] = (),
+        sheet: str | None = None,
+        encoding: str | None = None,
         ids: str | None = None,
     ) -> None:
         if random_state is not None:
@@ -90,11 +100,13 @@ class Sorter:
         if isinstance(data, str | os.PathLike):
             data = Path(data) if Path(data).is_absolute() else Path.cwd() / data  # a notebook may change folders
         source = Source(data, [exclude] if isinstance(exclude, str) else list(exclude), max_side, text_column)
-        folder, file = Path(run).absolute(), None if labels is None else Path(labels).absolute()
+        source = replace(source, options=TableOptions(id_column, ignore_columns, sheet, encoding))
+        folder, files = Path(run).absolute(), [labels] if isinstance(labels, str | os.PathLike) else labels or ()
         seed = None if random_state is None else int(random_state)
         given: dict[str, Any] = {"usual_labels": folder / "labels.csv", "features": features, "seed": seed}
         given["classes"] = None if classes is None else check_classes(classes)
-        self._open(Settings(source, folder, file, ids, PythonConsent(download), goal=goal, find=find, **given))
+        settings = Settings(source, folder, None, ids, PythonConsent(download), goal=goal, find=find, **given)
+        self._open(settings.with_labels([Path(file).absolute() for file in files]))
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -198,20 +210,29 @@ class Sorter:
         return [self.dataset.ids[other] for other in index.most_alike(row, n).tolist()]
 
     def export(
-        self, path: StrPath, *, certified: bool = False, min_confidence: float | None = None, link: bool = False
+        self,
+        path: StrPath,
+        *,
+        certified: bool = False,
+        min_confidence: float | None = None,
+        link: bool = False,
+        test_share: float | None = None,
     ) -> Exported:
         """Sort the files into class folders at `path`, or write the rows with their labels, as the command does.
 
+        A path that ends in `.xlsx`, `.csv`, `.jsonl` or `.parquet` gets DATA's own rows, with the labels beside them.
         Returns the counts `n_by_people`, `n_by_model` and `n_for_review`, and the `review_folder`.
         """
         if min_confidence is not None:
             check_number("min_confidence", min_confidence, 0, 1)
+        if test_share is not None:
+            check_number("test_share", test_share, 0, 1, above=True)
         if self.settings.is_interactive:
             self._settle()
         run = self.settings.fitted or self.learner.run
         if run is None:
             raise InputError("There are no predictions yet. Label samples of at least two classes.")
-        return export_run(self.judgements, run, Path(path), certified, min_confidence, link)
+        return export_run(self.judgements, run, Path(path), Wanted(certified, min_confidence, link, test_share))
 
     def close(self) -> None:
         """Write the run, if it is behind the labels. Every label is safe without this."""

@@ -60,6 +60,8 @@ def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     path = path / IN_RUN if path.is_dir() else path
     if not path.exists():
         raise MissingFile(f"{path} does not exist. Give a model file, or the folder that fit wrote.")
+    if path.suffix.lower() == ".npy":
+        raise InputError(f"{path} is an array, not a model. To sort samples by their own embeddings, give it as DATA.")
     arrays = read_archive(path)
     try:
         header = json.loads(arrays["header"].tobytes())

@@ -1,8 +1,8 @@
 """DATA's samples in their original form, as the files of an export."""
 
-import csv
 import os
 from abc import ABC, abstractmethod
+from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
@@ -15,12 +15,13 @@ from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.data.export.folder import Link, Maker
 from selftaught.data.export.safe_names import file_names
-from selftaught.data.files.cells import FORMULA
-from selftaught.data.files.folders import Files, Unreadable, ending_of
-from selftaught.data.files.numbers import NUMBER_LIKE
+from selftaught.data.export.tables import fill_in, own_texts, write_rows
+from selftaught.data.files.folders import RAW_ENDINGS, Files, Unreadable, ending_of, stem_of
 from selftaught.data.files.sheet import column_name
+from selftaught.data.files.tables import OwnRows
 
-SIDECAR_ENDINGS = (".xmp", ".aae")
+# Editors' work, a library's notes, boxes and captions, a live photo's film, and the camera's raw file.
+SIDECAR_ENDINGS = {".xmp", ".aae", ".pp3", ".dop", ".json", ".xml", ".txt", ".mov", ".pef", ".srw", *RAW_ENDINGS}
 
 
 class Originals:
@@ -29,6 +30,10 @@ class Originals:
     def places(self) -> Iterable[Path]:
         """Of the files that they are read from, if each has its own."""
         return ()
+
+    def companions(self) -> set[str]:
+        """The files that are written, with those that go with a sample."""
+        return set()
 
     def column_keys(self) -> list[int]:
         """Stand for a table's columns, since its rows' keys cover only those that are read."""
@@ -55,21 +60,32 @@ class SharedFile(Originals, ABC):
 
 
 class FolderFiles(SeparateFiles):
-    """Files byte for byte, with their times, and with the sidecars in which photo editors keep their work."""
+    """Files byte for byte, with their times, and with the sidecars and raw twins that share their names."""
 
     def __init__(self, files: Files, ids: list[str], link: bool) -> None:
         self.files, self.ids, self.link = files, ids, link
         self.names = file_names([name.replace("\\", "/") for name in ids])
-        self._sidecars = {name.casefold(): name for name in files.ignored if ending_of(name) in SIDECAR_ENDINGS}
+        self._sidecars: dict[str, list[str]] = defaultdict(list)
+        for name in sorted(files.listed.keys() - set(ids)):
+            if ending_of(name) in SIDECAR_ENDINGS and files.listed[name].stored_name:
+                self._sidecars[stem_of(name)].append(name)
 
     def makers(self, row: int) -> dict[str, Maker]:
-        own, name = self.ids[row], self.names[row]
-        makers = {name: self._maker(own)}
-        for ending in SIDECAR_ENDINGS if self._sidecars else ():
-            for old, new in (own, name), (own.rpartition(".")[0], name.rpartition(".")[0]):
-                if sidecar := self._sidecars.get(old.casefold() + ending):
-                    makers[new + sidecar[-len(ending) :]] = self._maker(sidecar)
-        return makers
+        return {name: self._maker(own) for name, own in self._with_sidecars(self.ids[row], self.names[row]).items()}
+
+    def companions(self) -> set[str]:
+        return {own for pair in zip(self.ids, self.names) for own in self._with_sidecars(*pair).values()}
+
+    def _with_sidecars(self, own: str, name: str) -> dict[str, str]:
+        """By their new names. One is called `a.xmp` or `a.jpg.xmp`, and a raw twin may have its own."""
+        files = {name: own}
+        for sidecar in self._sidecars.get(stem_of(own), ()):
+            files[name.rpartition(".")[0] + sidecar[sidecar.rfind(".") :]] = sidecar
+        for new, old in list(files.items()):
+            files |= {
+                new + sidecar[sidecar.rfind(".") :]: sidecar for sidecar in self._sidecars.get(old.casefold(), ())
+            }
+        return files
 
     def places(self) -> Iterable[Path]:
         return filter(None, map(self.files.place_of, self.ids))
@@ -90,36 +106,24 @@ class FolderFiles(SeparateFiles):
 
 
 class TableRows(SharedFile):
-    """A table's own cells, with an `id` and a `label` column if it has none."""
+    """A table's own cells, with a `label` column; and with the `ids`, unless it has them."""
 
     name = "rows.csv"
 
-    def __init__(self, header: list[str], body: list[list[str]], ids: list[str]) -> None:
-        names = list(map(column_name, header))
-        self.header = header + ([] if "label" in names else ["label"])
-        self.label_column = [*names, "label"].index("label")
-        self.body, self.ids, self.has_ids = body, ids, "id" in names
+    def __init__(self, own: OwnRows, ids: list[str] | None) -> None:
+        self.own, self.ids = own, ids
 
     def column_keys(self) -> list[int]:
-        return [xxh3_64_intdigest(ascii(column_name(title)).encode()) for title in self.header]
+        names = dict.fromkeys([*map(column_name, self.own.header), "label"])
+        return [xxh3_64_intdigest(ascii(name).encode()) for name in names]
 
     def write(self, rows: Array, labels: list[str], path: Path) -> None:
-        width, table = len(self.header), [self.header]
-        for row, label in zip(rows, labels):
-            cells = (self.body[row] + [""] * width)[:width]
-            cells[self.label_column] = label
-            table.append(cells)
-        if not self.has_ids:
-            ids = ["id", *(self.ids[row] for row in rows)]
-            table = [[name, *cells] for name, cells in zip(ids, table)]
-        is_ascii = all(cell.isascii() for cells in table for cell in cells)
-        with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
-            csv.writer(file).writerows(map(_guarded, cells) for cells in table)
-
-
-def _guarded(cell: str) -> str:
-    """A spreadsheet must not run a text as a formula, while a number such as -1e-05 must stay a number."""
-    return f"'{cell}" if FORMULA.match(cell) and not NUMBER_LIKE.fullmatch(cell) else cell
+        table, body = fill_in(self.own, [], {}), list(map(own_texts(self.own), (row.cells for row in self.own.rows())))
+        (place,), ids = table.new, self.ids
+        lines = [["id"] * bool(ids) + table.header]
+        for row, label in zip(rows.tolist(), labels):
+            lines.append([*([ids[row]] if ids else []), *body[row][:place], label, *body[row][place + 1 :]])
+        write_rows(path, lines)
 
 
 class ArrayRows(SharedFile):

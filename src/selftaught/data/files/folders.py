@@ -3,7 +3,7 @@
 import os
 import time
 import zipfile
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from copy import copy
 from fnmatch import fnmatchcase
 from functools import reduce
@@ -15,13 +15,15 @@ from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError
 from selftaught.base.limits import MAX_FILE_BYTES, MAX_ZIP_BYTES, check_size
-from selftaught.data.files.cells import decode_text
+from selftaught.data.files.encodings import decode_text
 from selftaught.storage.safe_writes import hidden_by
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
+CLUTTER |= {"#recycle", "@recycle", "#snapshot", "@recently-snapshot", "system volume information", "lost+found"}
 RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json", "ledger.sqlite"}
+RAW_ENDINGS = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}  # unreadable, but users must be told
 HAS_UTF8_NAME = 0x800  # among a zip member's flags
-Stamp = tuple[int, ...]  # changes whenever its file does
+Stamp = tuple[int, ...]  # starts with its file's size, and changes whenever the file does
 
 
 class Listed(NamedTuple):
@@ -45,16 +47,19 @@ class Files:
         self.ids: list[str] = []
         self.ignored = list(self.listed)
 
-    def ending_in(self, endings: frozenset[str]) -> "Files | None":
+    def ending_in(self, endings: frozenset[str], but_for: Container[str] = ()) -> "Files | None":
         files = copy(self)
-        files.ids = [name for name in self.listed if ending_of(name) in endings]
-        files.ignored = [name for name in self.listed if ending_of(name) not in endings]
+        files.ids = [name for name in self.listed if ending_of(name) in endings and name not in but_for]
+        files.ignored = [name for name in self.listed if ending_of(name) not in endings or name in but_for]
         files.hidden = reduce(or_, (self.listed[name].hidden for name in files.ids), self.hidden)
         return files if files.ids else None
 
     def place_of(self, name: str) -> Path | None:
         """None for one that is no file of its own."""
         return Path(self.listed[name].stored_name)
+
+    def size_of(self, name: str) -> int:
+        return self.listed[name].stamp[0]
 
     def modified(self, name: str) -> int | None:
         """In nanoseconds."""
@@ -73,6 +78,8 @@ class Files:
             raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
 
     def _read(self, stored_name: str) -> bytes:
+        if not stored_name:
+            raise Unreadable("there is no such file")
         return Path(stored_name).read_bytes()
 
 
@@ -115,8 +122,13 @@ def ending_of(name: str) -> str:
     return name[name.rfind(".") :].lower()
 
 
+def stem_of(name: str) -> str:
+    """What a file shares with those that go with it."""
+    return name.rpartition(".")[0].casefold()
+
+
 def _is_clutter(name: str) -> bool:
-    return (name.startswith(".") and name != ".") or name.casefold() in CLUTTER
+    return (name.startswith((".", "~$")) and name != ".") or name.casefold() in CLUTTER
 
 
 def _is_excluded(name: str, patterns: Sequence[str]) -> bool:

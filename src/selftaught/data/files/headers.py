@@ -1,16 +1,19 @@
 """Telling a table's header from the titles above it and the samples below."""
 
+import re
 from collections import Counter
+from collections.abc import Sequence
 from itertools import zip_longest
 from pathlib import Path
 
 from selftaught.base.errors import InputError
-from selftaught.data.files.cells import Row
+from selftaught.data.files.grid import Row
 from selftaught.data.files.numbers import NUMBER_LIKE, tidy
-from selftaught.data.files.sheet import column_name
+from selftaught.data.files.sheet import Cells, column_name
 
 MAX_WORDS_IN_A_NAME = 3
-ROWS_LOOKED_AT = 50
+ROWS_LOOKED_AT, MIN_ROWS_TO_COMPARE = 50, 10
+SURVEY_NAME = re.compile(r'Open-Ended Response|\{"ImportId".*')  # as SurveyMonkey and Qualtrics name a column again
 
 
 def split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, list[Row]]:
@@ -46,17 +49,31 @@ def split_header(rows: list[Row], is_plain_text: bool) -> tuple[Row | None, list
     return rows[place], rows[place + 1 :]
 
 
-def check_header(path: Path, header: Row, rows: list[Row], columns: list[list[str]]) -> None:
+def check_header(path: Path, header: Row, lines: Sequence[int], columns: list[Cells]) -> None:
     """Names that recur in their own columns belong to a sample, or to a header that is repeated."""
     named = [(name, column) for name, column in zip(header.cells, columns) if name and not _is_number(name)]
     if len(named) > 1 and all(name in column for name, column in named):
-        again = next((row.line for row in rows if row.cells[: len(header.cells)] == header.cells), None)
+        again = next((line for line, *cells in zip(lines, *columns) if cells == header.cells), None)
         if again is not None:
             raise InputError(f"{path}, line {again}: the header is repeated. Remove it.")
         raise InputError(f"{path}, line {header.line}: this looks like a sample. Start with a row of column names.")
 
 
-def _leaves_a_column_unnamed(names: list[str], *below: list[str]) -> bool:
+def check_second_header(path: Path, header: Row, line: int, columns: list[Cells]) -> None:
+    """A survey's names its answers. It leaves blank the columns, such as the respondent's, that every sample fills."""
+    tops = [(name, *column.first(ROWS_LOOKED_AT)) for name, column in zip(header.cells, columns)]
+    own = [(cell, below) for name, cell, *below in tops if cell and cell != name]  # a merged name is in both rows
+    is_second = any(SURVEY_NAME.fullmatch(cell) for cell, _ in own)
+    if own and len(columns[0]) > MIN_ROWS_TO_COMPARE and not any(_is_number(cell) or _is_long(cell) for cell, _ in own):
+        gaps = (name for name, cell, *below in tops if cell in ("", name) and all(below) and name not in below)
+        n_gaps = sum(column_name(name) != "label" for name in gaps)
+        is_odd = any(3 * len(set(below)) <= len(below) and all(below) for _, below in own)  # no category is that rare
+        is_second |= not any(cell in below for cell, below in own) and n_gaps >= 2 - is_odd
+    if is_second:
+        raise InputError(f"{path}, line {line}: this looks like a second row of column names. Keep only one such row.")
+
+
+def _leaves_a_column_unnamed(names: Sequence[str], *below: Sequence[str]) -> bool:
     """As pandas and R do over row names. A title leaves gaps too, but what follows it is not yet a sample."""
     columns = list(zip_longest(names, *below, fillvalue=""))
     has_gap = any(not name and any(cells) for name, *cells in columns)

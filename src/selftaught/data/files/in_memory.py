@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -72,13 +72,21 @@ def _names_a_file(item: Any, endings: tuple[str, ...]) -> bool:
 def _listed(paths: list[str]) -> Files:
     if missing := [path for path in paths if not Path(path).is_file()]:
         raise MissingFile(f"These paths lead to no file: {first_few(missing)}.")
-    uses: Counter[str] = Counter()
-    listing = []
-    for path in paths:
-        name = path if not uses[path] else f"{path} ({uses[path] + 1}){ending_of(path)}"
-        uses[path] += 1
-        listing.append(list_file(name, str(Path(path).absolute()), Path(path).stat()))
-    files = Files("the paths", listing)
+    files = list_paths("the paths", paths, Path())
     if not any(kind.endings >= set(map(ending_of, paths)) for kind in all_kinds()):
         raise InputError(f"Give the paths of one kind of samples, not of {sorted(set(map(ending_of, paths)))} files.")
     return files
+
+
+def list_paths(title: str, paths: Iterable[str], folder: Path) -> Files:
+    """In their order, each under a name of its own. One that leads to no file cannot be read."""
+    uses: Counter[str] = Counter()
+    listing = []
+    for path in paths:
+        name = path if path and not uses[path] else f"{path} ({uses[path] + 1}){ending_of(path)}"
+        uses[path] += 1
+        place = folder.absolute() / path
+        place = place if os.path.isfile(place) else folder.absolute() / path.replace("\\", "/")  # noqa: PTH113
+        is_file = os.path.isfile(place)  # noqa: PTH113 (Path raises)
+        listing.append(list_file(name, str(place), place.stat()) if is_file else Listed(name, "", (0,)))
+    return Files(title, listing)

@@ -3,17 +3,19 @@
 import math
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
 
 import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.data.files.sheet import Cells, Sheet
+from selftaught.data.files.sheet import Block, Sheet, block_texts
 
 # Typeset and full-width signs become plain ones, and typeset separators of thousands go.
 TIDY = str.maketrans("\u2212\u2013\uff0d\uff0e\uff0c", "---.,", "\u00a0\u202f\u2009\u2019")
 NUMBER_LIKE = re.compile(r"[+-]?[\d.,' ]*\d[\d.,]*([eE][+-]?\d+)?")
+MARK = re.compile("[.,\uff0e\uff0c]")
 AMBIGUOUS = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")  # a fraction, or thousands?
 WITH_UNIT = re.compile(r"(.*\d)\s?((?:°|[^\W\d])[^\s\d.,]{0,7})")  # such as 40.6 mm, 3kg or 20 °C
 UNIT_SIGNS = "$€£¥% "
@@ -39,27 +41,43 @@ def usual_unit(cells: list[str]) -> str:
     return next((unit for unit, n_cells in units.most_common(1) if n_cells >= 0.8 * len(cells)), "")
 
 
-def without_unit(cells: Cells, unit: str) -> Cells:
-    if not unit or not isinstance(cells, list):
-        return cells
-    return [found[1] if (found := WITH_UNIT.fullmatch(cell)) and found[2] == unit else cell for cell in cells]
+def read_numbers(sheet: Sheet, units: Mapping[str, str], *, may_be_empty: bool) -> Iterator[Array]:
+    """These columns as floats, one at a time, with NaN for an empty cell."""
+    decimal = decimal_mark(sheet, units)
+    for name, unit in units.items():
+        yield read_column(sheet, name, unit, decimal, may_be_empty)
 
 
-def read_numbers(sheet: Sheet, names: Sequence[str], *, may_be_empty: bool) -> list[Array]:
-    """These columns as floats, with NaN for an empty cell."""
-    parse = PARSERS[_decimal_mark(sheet, names)]
-    columns = []
-    for name in names:
-        cells = sheet.columns[name]
-        values = np.fromiter(map(parse, cells), float) if isinstance(cells, list) else cells.astype(float)
-        for row in np.flatnonzero(~np.isfinite(values)).tolist():
-            cell = str(cells[row])
-            if not is_empty(cell):
-                raise sheet.fault(row, name, f"{cell!r} is not a number, as the rest are. Mend it, or leave it empty.")
+def read_column(sheet: Sheet, name: str, unit: str, decimal: str, may_be_empty: bool) -> Array:
+    values, start = np.empty(len(sheet.columns[name])), 0
+    for block in sheet.columns[name].blocks():
+        block = _without_unit(block, unit)
+        values[start : start + len(block)] = parsed = _parsed(block, decimal)
+        for row in np.flatnonzero(~np.isfinite(parsed)).tolist():
+            if not is_empty(cell := block_texts(block[row : row + 1])[0]):
+                what = f"{cell!r} is not a number, as the rest are. Mend it, or leave it empty."
+                raise sheet.fault(start + row, name, what)
             if not may_be_empty:
-                raise sheet.fault(row, name, "the cell is empty, but this model needs a number in every one.")
-        columns.append(values)
-    return columns
+                raise sheet.fault(start + row, name, "the cell is empty, but this model needs a number in every one.")
+        start += len(block)
+    return values
+
+
+def _without_unit(block: Block, unit: str) -> Block:
+    if not unit or not isinstance(block, list):
+        return block
+    return [found[1] if (found := WITH_UNIT.fullmatch(cell)) and found[2] == unit else cell for cell in block]
+
+
+def _parsed(block: Block, decimal: str) -> Array:
+    if not isinstance(block, list) and block.ndim == 1 and block.dtype.kind == "f":
+        return block
+    block = block_texts(block)
+    if decimal == "." and "_" not in "".join(block):
+        with suppress(ValueError):
+            return np.array(block, float)
+    known = {cell: PARSERS[decimal](cell) for cell in set(block)}
+    return np.array([known[cell] for cell in block])
 
 
 def _parser(decimal: str) -> Callable[[str], float]:
@@ -83,24 +101,27 @@ def _parser(decimal: str) -> Callable[[str], float]:
 PARSERS = {decimal: _parser(decimal) for decimal in ".,"}
 
 
-def _decimal_mark(sheet: Sheet, names: Sequence[str]) -> str:
+def decimal_mark(sheet: Sheet, units: Mapping[str, str]) -> str:
     """The mark that the first unambiguous number uses."""
     if not sheet.delimiter or sheet.lines is None:
         return "."
-    doubt = None
-    for line, *cells in zip(sheet.lines, *(sheet.columns[name] for name in names)):
-        for cell in map(tidy, cells):
-            marks = re.findall("[.,]", cell)
-            if not marks or not NUMBER_LIKE.fullmatch(cell):
-                continue
-            if not AMBIGUOUS.fullmatch(cell):
-                is_repeated = marks.count(marks[-1]) > 1  # and so separates thousands
-                return {".": ",", ",": "."}[marks[-1]] if is_repeated else marks[-1]
-            if marks == [","] or sheet.delimiter == ";":
-                doubt = doubt or (line, cell)
+    start, doubt = 0, None
+    for blocks in zip(*(sheet.columns[name].blocks() for name in units)):
+        marked = [_without_unit(one, unit) for one, unit in zip(blocks, units.values()) if MARK.search("".join(one))]
+        for row, cells in enumerate(zip(*marked), start):
+            for cell in map(tidy, cells):
+                marks = re.findall("[.,]", cell)
+                if not marks or not NUMBER_LIKE.fullmatch(cell):
+                    continue
+                if not AMBIGUOUS.fullmatch(cell):
+                    is_repeated = marks.count(marks[-1]) > 1  # and so separates thousands
+                    return {".": ",", ",": "."}[marks[-1]] if is_repeated else marks[-1]
+                if marks == [","] or sheet.delimiter == ";":
+                    doubt = doubt or (row, cell)
+        start += len(blocks[0])
     if doubt:
         raise InputError(
-            f"{sheet.title}, line {doubt[0]}: {doubt[1]!r} could be a fraction or thousands. Save the table as xlsx, "
-            "or comma-separated with decimal points."
+            f"{sheet.title}, {sheet.place(doubt[0])}: {doubt[1]!r} could be a fraction or thousands. Save the table as "
+            "xlsx, or comma-separated with decimal points."
         )
     return "."

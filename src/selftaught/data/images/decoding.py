@@ -13,12 +13,11 @@ from selftaught.base.limits import MAX_PIXELS
 from selftaught.base.logs import silenced
 from selftaught.base.rows import Array
 from selftaught.base.threads import Shared
-from selftaught.data.files.folders import Unreadable
+from selftaught.data.files.folders import RAW_ENDINGS, Unreadable
 from selftaught.data.images.levels import WHITE, Span, find_missing, scale_for, span_of
 from selftaught.data.images.photos import read_photo
 from selftaught.data.images.raster import Planes, Raster, deep_to_srgb, plain_mode, transform_to_srgb
 
-RAW_ENDINGS = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}  # unreadable, but users must be told
 IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".btf", ".webp", ".jp2", ".heic", ".heif", ".hif", ".avif", ".jxl", *RAW_ENDINGS}
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")

@@ -34,7 +34,7 @@ class Images(Kind):
 
     def read(self, source: Source) -> Dataset | None:
         shape = tuple(source.shape) if source.shape and self.holds_shape(source.shape) else None
-        if files := source.files_ending_in(self.endings):
+        if files := source.files_ending_in(self.endings) or source.listed_pictures():
             catalogue, scale = Catalogue(files, source.cache), source.scale and Span(*source.scale)
             shape = shape or catalogue.usual_shape(source.max_side or source.default_side)
             samples = FileSamples(catalogue, shape, source.handy_side, scale)

@@ -5,13 +5,18 @@ import errno
 import io
 import stat
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from selftaught.base.errors import InputError
-from selftaught.data.files.cells import FORMULA, LEGACY, decode_text, encode_text, guarded, read_cells
-from selftaught.data.labels.reading import KEY_COLUMN, Entry, Header, entries_among
+from selftaught.data.dataset import Naming
+from selftaught.data.files.cells import FORMULA, encode_text, guarded, read_cells
+from selftaught.data.files.delimited import lines_of, parse
+from selftaught.data.files.encodings import Undecodable, decode_text
+from selftaught.data.labels.header import Header
+from selftaught.data.labels.reading import KEY_COLUMN, Entry, entries_among
 from selftaught.storage.safe_writes import keep_copy, replacing
 
 EDITABLE_ENDINGS = (".csv", ".tsv")
@@ -22,17 +27,20 @@ class SavedMeanwhile(OSError):
 
 
 class LabelsFile:
-    """A file that is missing or empty starts as a header. Ids are taken as the file spells them."""
+    """A file that is missing or empty starts as a header. Ids are taken as the file spells them.
 
-    def __init__(self, path: Path, ids: Sequence[str] = ()) -> None:
+    `naming` has the fields of DATA's `Naming`.
+    """
+
+    def __init__(self, path: Path, *naming: Any) -> None:
         check_editable(path)
         self.path, self.state = path, file_state(path)
         self.entries: list[Entry] = []  # as it was read
         self.stamp = ""
         self._lines_of: dict[str, list[int]] = defaultdict(list)
-        self._is_legacy = False
+        self._naming, self._code_page = Naming(*naming), ""
         if self.state is not None and path.stat().st_size:
-            self._read(ids)
+            self._read()
         else:
             self._delimiter = "\t" if path.suffix.lower() == ".tsv" else ","
             self._header, self._header_line, self._line_end = Header(0, 0, 1, 2), 1, "\n"
@@ -62,7 +70,7 @@ class LabelsFile:
         for new, lines in [(new, self._lines_of.pop(old)) for old, new in names.items()]:
             self._lines_of[new] += lines
             for line in lines:
-                self._edit(line, {self._header.id_column: new})
+                self._edit(line, {self._header.id_column: new, self._header.folder_column: ""})
 
     def remove(self, name: str, key: str = "") -> None:
         """Take a row out, or only its label if the row says anything else."""
@@ -74,10 +82,14 @@ class LabelsFile:
     def write(self, draft: Path) -> None:
         """The bytes of a file that is not Unicode are never lost: they may be right in a code page that we misread."""
         text = self._text()
-        if self._is_legacy and decode_text(text.encode(LEGACY, "replace")) != text:
-            keep_copy(self.path, "was read as Windows-1252, and becomes UTF-8 to hold a new label")
-            self._is_legacy = False
-        draft.write_bytes(text.encode(LEGACY) if self._is_legacy else encode_text(text))
+        if self._code_page:
+            with suppress(UnicodeError, Undecodable):
+                if decode_text(content := text.encode(self._code_page), legacy=self._naming.encoding) == text:
+                    draft.write_bytes(content)
+                    return
+            keep_copy(self.path, f"was read as {self._code_page}, and becomes UTF-8 to hold a new label")
+            self._code_page = ""
+        draft.write_bytes(encode_text(text))
 
     def describe(self) -> dict[str, Any]:
         """All that a page needs to fill it in."""
@@ -101,21 +113,24 @@ class LabelsFile:
                 cells[column] = guarded(text)
         self._records[line] = self._join(cells)
 
-    def _read(self, ids: Sequence[str]) -> None:
-        rows, self._delimiter = read_cells(self.path)
-        self.entries, self._header = entries_among(self.path, rows, ids)
+    def _read(self) -> None:
+        rows, dialect = read_cells(self.path, self._naming.encoding)
+        self._delimiter, self._code_page = (
+            dialect.delimiter,
+            "" if dialect.encoding.startswith("utf") else dialect.encoding,
+        )
+        self.entries, self._header = entries_among(self.path, rows, self._naming)
         self.stamp, self._header_line = self._header.stamp, rows[self._header.place].line
         for entry in self.entries:
             self._lines_of[entry.name].append(entry.line)
 
-        content = self.path.read_bytes()
-        text = decode_text(content)
-        self._is_legacy = not text.isascii() and text.encode(LEGACY, "replace") == content
-        lines = io.StringIO(text, newline="").readlines()
+        lines = list(lines_of(self.path, dialect.encoding))
         self._line_end = "\r\n" if lines[0].endswith("\r\n") else "\n"
         if not lines[-1].endswith(("\r", "\n")):
             lines[-1] += self._line_end
-        reader, start = self._reader(lines), 0
+        if not dialect.is_quoted:  # a cell that we write may need quoting, and then so must all
+            lines = [self._join(cells) for cells in parse(lines, self._delimiter, is_quoted=False)]
+        reader, start = parse(lines, self._delimiter), 0
         self._records = {}  # each row's text, by the number of its first line
         for _ in reader:
             self._records[start + 1] = "".join(lines[start : reader.line_num])
@@ -124,11 +139,8 @@ class LabelsFile:
     def _text(self) -> str:
         return "".join(self._records.values())
 
-    def _reader(self, lines: list[str]) -> Any:
-        return csv.reader(lines, delimiter=self._delimiter, skipinitialspace=True)
-
     def _split(self, record: str) -> list[str]:
-        cells = next(self._reader([record]))
+        cells = next(parse([record], self._delimiter))
         return cells + [""] * (self._header.width - len(cells))
 
     def _join(self, cells: list[str]) -> str:

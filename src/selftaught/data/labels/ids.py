@@ -28,6 +28,8 @@ class IdFinder:
         for spelling in name, name.replace("\\", "/"), re.sub(r"^0*(\d+)([.,]0+)?$", r"\1", name):
             if spelling in self.exact:
                 return [self.exact[spelling]], parts_of(spelling)
+        if name.isdecimal() and (rows := self._by_number.get(name.lstrip("0"))):  # a spreadsheet drops leading zeros
+            return rows, parts_of(name)
         for typed in map(parts_of, _spellings(name)):
             if rows := self._closest(typed):
                 return rows, typed
@@ -43,6 +45,14 @@ class IdFinder:
         most = max(n_shared.values(), default=0)
         whole = [row for row, known in namesakes if n_shared.get(row) == most == len(known) == len(typed)]
         return whole or [row for row, n_parts in n_shared.items() if n_parts == most]
+
+    @cached_property
+    def _by_number(self) -> dict[str, list[int]]:
+        found = defaultdict(list)
+        for row, known in enumerate(self.ids):
+            if known.isdecimal() and known[0] == "0":
+                found[known.lstrip("0")].append(row)
+        return found
 
     @cached_property
     def _by_file_name(self) -> dict[str, list[tuple[int, Parts]]]:

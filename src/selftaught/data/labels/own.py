@@ -3,7 +3,7 @@
 import warnings
 
 from selftaught.data.dataset import Dataset
-from selftaught.data.export.folder import read_manifest
+from selftaught.data.export.folder import Manifest, read_manifest
 from selftaught.data.labels.reading import labels_as_text
 
 
@@ -14,6 +14,9 @@ def own_labels(dataset: Dataset) -> dict[int, str]:
         return labels
     holds_files = path.is_dir() or path.suffix.lower() == ".zip"
     manifest = read_manifest(path if holds_files else path.parent)
+    if manifest is None and path.is_dir() and (parts := list(filter(None, map(read_manifest, path.glob("t*"))))):
+        classes = {folder: name for part in parts for folder, name in part.classes.items()}  # of train and test
+        manifest = Manifest(classes=classes, n_guesses=sum(part.n_guesses for part in parts))
     if manifest is None or not (holds_files or path.name in manifest.files):
         return labels
     if manifest.n_guesses:

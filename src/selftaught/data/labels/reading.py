@@ -4,7 +4,7 @@ import re
 import unicodedata
 import warnings
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,37 +14,26 @@ from xxhash import xxh3_64_intdigest
 from selftaught.base.errors import InputError, MissingFile
 from selftaught.base.labels import split_labels
 from selftaught.base.rows import Array
-from selftaught.data.dataset import Dataset, Pile
+from selftaught.data.dataset import UNKNOWN, Dataset, Naming, Pile
 from selftaught.data.files.arrays import is_array_file, read_label_array
-from selftaught.data.files.cells import Row, as_label, read_cells
+from selftaught.data.files.cells import as_label, read_cells
+from selftaught.data.files.grid import Row
 from selftaught.data.files.numbers import is_number
-from selftaught.data.files.sheet import LABEL_NAMES
-from selftaught.data.labels.ids import IdFinder, is_file_name
+from selftaught.data.files.sheet import plain_name
+from selftaught.data.labels.cells import check_single, find_fillers, is_disowned
+from selftaught.data.labels.header import Header, find_header
+from selftaught.data.labels.ids import IdFinder
 from selftaught.data.labels.loose_ids import Match, find_doubts
 
-# Column names, without case, spaces, underscores or hyphens. The earlier one is preferred.
-OWN_ID_NAMES = ("id", "file", "filename", "path", "image")
-IMAGE_NAMES = ("imagepath", "imagefile", "imagename", "imageid", "imageurl", "img", "imgpath", "imgname")
-ID_NAMES = (*OWN_ID_NAMES, "filepath", "relativepath", *IMAGE_NAMES, "fname", "sampleid", "externalid")
-OTHER_LABEL_NAMES = ("choice", "category", "classname")
-KEY_COLUMN, KEY_TITLE, KEY_CELL = "content_key", re.compile(r"contentkey([0-9a-f]*)"), re.compile(r"k[0-9a-f]{19}")
+KEY_COLUMN, KEY_CELL = "content_key", re.compile(r"k[0-9a-f]{19}")
 PLAIN_NUMBER, SHORT_DATE = re.compile(r"\d+(\.\d+)?"), re.compile(r"\d+[-. ]+[^\W\d]{3,}\.?|[^\W\d]{3}[- ]\d+")
-N_ROWS_TRIED, MIN_NUMBERED = 200, 20
+MIN_NUMBERED = 20
 JUNK = "(junk)"  # the label of a sample that is set aside: it is no class, and teaches nothing
 
 
 class GivenLabels(NamedTuple):
     labels: Array  # one for each id: text or None from a table, and as stored from a vector
     n_blank: int = 0  # rows of a table that await a label
-
-
-class Header(NamedTuple):
-    place: int  # among the file's rows
-    id_column: int
-    label_column: int
-    width: int
-    key_column: int | None = None
-    stamp: str = ""  # says which of the versions that we wrote this one stems from
 
 
 class Entry(NamedTuple):
@@ -71,7 +60,7 @@ def read_labels(path: Path, dataset: Dataset) -> GivenLabels:
         ids = sorted([*dataset.ids, *dataset.unreadable]) if dataset.unreadable else dataset.ids
         vector = check_label_vector(path, read_label_array(path), len(ids))
         return GivenLabels(vector[[name not in dataset.unreadable for name in ids]])
-    entries, _ = read_entries(path, dataset.ids)
+    entries, _ = read_entries(path, dataset.naming)
     rows = rows_by_key(path, entries, dataset)
     check_ids_are_current(path, entries, rows, dataset)
     rows |= rows_by_id(path, [entry for entry in entries if entry.name not in rows], dataset)
@@ -81,29 +70,36 @@ def read_labels(path: Path, dataset: Dataset) -> GivenLabels:
     return GivenLabels(labels, sum(not entry.label for entry in entries))
 
 
-def read_entries(path: Path, ids: Sequence[str] = ()) -> tuple[list[Entry], Header]:
+def read_entries(path: Path, naming: Naming = UNKNOWN) -> tuple[list[Entry], Header]:
     if not path.exists():
         raise MissingFile(f"{path} does not exist.")
-    return entries_among(path, read_cells(path)[0], ids)
+    return entries_among(path, read_cells(path, naming.encoding)[0], naming)
 
 
-def entries_among(path: Path, rows: list[Row], ids: Sequence[str]) -> tuple[list[Entry], Header]:
-    header, entries = find_header(path, rows, ids), []
+def entries_among(path: Path, rows: list[Row], naming: Naming) -> tuple[list[Entry], Header]:
+    header, entries = find_header(path, rows, naming.ids, naming.id_column), []
+    titles = list(map(plain_name, rows[header.place].cells))
     for line, cells in rows[header.place + 1 :]:
         if any(cells[header.width :]):
             raise InputError(f"{path}, line {line}: more cells than the header has. Quote any text that holds a comma.")
-        cells = cells + [""] * header.width
+        cells = [*cells, *[""] * header.width]
         key = "" if header.key_column is None else cells[header.key_column]
         if key and not KEY_CELL.fullmatch(key):
             raise InputError(
                 f"{path}, line {line}: {key!r} is no {KEY_COLUMN}. In a row of your own, leave that blank."
             )
-        entries.append(Entry(line, cells[header.id_column], as_label(cells[header.label_column]), key))
+        label = as_label(cells[header.label_column])
+        label = "" if not key and is_disowned(label, dict(zip(titles, cells))) else label
+        entries.append(Entry(line, header.id_in(cells), label, key))
+    if 0 < len(naming.ids) <= len(entries):
+        fillers = find_fillers(path, (entry.label for entry in entries if not entry.key))
+        entries = [one._replace(label="") if one.label in fillers and not one.key else one for one in entries]
     keys_of = Counter(name for name, _ in {(entry.name, entry.key) for entry in entries if entry.key})
     for place, entry in enumerate(entries):
         if entry.key and keys_of[entry.name] > 1:  # as when Excel rounds long numbers; the keys still tell them apart
             entries[place] = entry._replace(name=f"{entry.name} (line {entry.line})")
     check_twins(path, [(f"line {entry.line}", entry.label) for entry in entries])
+    check_single(path, {entry.label: f"line {entry.line}" for entry in reversed(entries) if entry.label})
     return entries, header
 
 
@@ -189,41 +185,6 @@ def agreed_labels(path: Path, entries: list[Entry], samples: Mapping[str, int]) 
     return {sample: entry.label for sample, entry in first.items()}
 
 
-def find_header(path: Path, rows: list[Row], ids: Sequence[str]) -> Header:
-    """DATA's `ids`, if they are known, tell which of several columns holds them."""
-    for place, row in enumerate(rows):
-        names = [re.sub(r"[\s_-]+", "", cell.casefold()) for cell in row.cells]
-        id_columns = [names.index(name) for name in ID_NAMES if name in names]
-        label_name = next((name for name in (*LABEL_NAMES, *OTHER_LABEL_NAMES) if name in names), None)
-        if not id_columns or label_name is None:
-            continue
-        if {"confidence", "status"} <= set(names):
-            raise InputError(
-                f"{path} holds predictions, not labels. Copy the rows that you checked to an id,label file."
-            )
-        if names.count(label_name) > 1:
-            raise InputError(f"{path} has more than one column named {label_name!r}. Keep one.")
-        width = max(column for column, name in enumerate(names) if name) + 1
-        body = rows[place + 1 : place + 1 + N_ROWS_TRIED]
-        keys = ((column, title[1]) for column, name in enumerate(names) if (title := KEY_TITLE.fullmatch(name)))
-        id_column = _best_id_column(id_columns, body, ids)
-        return Header(place, id_column, names.index(label_name), width, *next(keys, (None, "")))
-    raise InputError(f"{path} needs a header row with the columns id and label.")
-
-
-def _best_id_column(columns: list[int], body: list[Row], ids: Sequence[str]) -> int:
-    """For files, one of files' names: beside it, an `id` holds some tool's own numbers, which may pass for stems."""
-    if len(columns) == 1:
-        return columns[0]
-    finder, are_files = IdFinder(ids), not ids or is_file_name(ids[0])
-
-    def merit(column: int) -> tuple[bool, int]:
-        found = [name for row in body for name in row.cells[column : column + 1] if not ids or finder.find(name)]
-        return are_files and any(map(is_file_name, found)), len(found)
-
-    return max(columns, key=merit)
-
-
 def labels_as_text(labels: Array) -> Array:
     """Text or None for each sample. In a vector of numbers, -1 and NaN mark those without a label."""
     if labels.dtype == object:
@@ -270,7 +231,7 @@ def check_twins(path: Path | str, labels: Iterable[tuple[str, str]]) -> None:
         warnings.warn(f"{path} has a class named -1. To mark a row as unlabeled, leave its label blank.", stacklevel=2)
 
 
-def warn_if_not_classes(path: str, labels: list[str | None]) -> None:
+def warn_if_not_classes(path: str, labels: Iterable[str | None]) -> None:
     """Measuring tools number their objects in a column `label`, and a `target` may be a quantity."""
     given = [label for label in labels if label]
     if len(set(given)) >= max(MIN_NUMBERED, len(given) / 2) and all(map(is_number, given)):

@@ -1,13 +1,12 @@
 """Dates as tables hold them."""
 
 from datetime import datetime
-from typing import Any
 
 import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.data.files.numbers import is_empty
-from selftaught.data.files.sheet import Sheet
+from selftaught.data.files.sheet import Sheet, block_texts
 
 ISO = "ISO"
 DAYS = ("%d/%m/%Y", "%m/%d/%Y", "%d.%m.%Y", "%d-%m-%Y", "%Y/%m/%d", "%d/%m/%y", "%m/%d/%y", "%d.%m.%y")
@@ -26,16 +25,18 @@ def fitting_forms(cells: list[str]) -> list[str]:
 
 def read_dates(sheet: Sheet, name: str, form: str) -> Array:
     """A column as `datetime64`, with NaT for an empty cell. ISO dates are always understood."""
-    cells: Any = sheet.columns[name]
-    if not isinstance(cells, list):
-        if cells.dtype.kind == "M":
-            return cells
-        cells = list(map(str, cells))
-    dates = [_parse(cell, form) or _parse(cell, ISO) for cell in cells]
-    for row, (cell, date) in enumerate(zip(cells, dates)):
-        if date is None and not is_empty(cell):
-            raise sheet.fault(row, name, f"{cell!r} is not a date like the rest. Mend it, or leave it empty.")
-    return np.array(dates, "datetime64[s]")
+    dates, start = np.empty(len(sheet.columns[name]), "datetime64[s]"), 0
+    for block in sheet.columns[name].blocks():
+        if sheet.columns[name].form != "times":
+            cells = block_texts(block)
+            known = {cell: _parse(cell, form) or _parse(cell, ISO) for cell in set(cells)}
+            for row, cell in enumerate(cells, start):
+                if known[cell] is None and not is_empty(cell):
+                    raise sheet.fault(row, name, f"{cell!r} is not a date like the rest. Mend it, or leave it empty.")
+            block = np.array([known[cell] for cell in cells], dates.dtype)
+        dates[start : start + len(block)] = block
+        start += len(block)
+    return dates
 
 
 def _parse(cell: str, form: str) -> datetime | None:

@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.sheet import cell_text
 from selftaught.data.kind import Kind
@@ -30,6 +31,10 @@ class Tables(Kind):
 
     def offered_views(self, samples: Samples) -> tuple[str, ...]:
         return (*self.views, "text") if samples.text_columns else self.views
+
+    def find_unfilled(self, samples: Samples) -> Array:
+        columns = (samples.read()[name] for name in samples.read().dtype.names)
+        return np.all([values == "" if values.dtype == object else np.isnan(values) for values in columns], axis=0)
 
     def fields(self, dataset: Dataset, row: int) -> dict[str, str]:
         records = dataset.samples.read()

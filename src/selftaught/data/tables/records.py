@@ -1,7 +1,8 @@
 """Texts and the rows of mixed tables, as samples."""
 
+import sys
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -9,8 +10,9 @@ from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, row_digests
-from selftaught.data.files.numbers import read_numbers, without_unit
-from selftaught.data.files.sheet import TEXT, Sheet, cell_text
+from selftaught.base.threads import blocks
+from selftaught.data.files.numbers import decimal_mark, read_column
+from selftaught.data.files.sheet import TEXT, Cells, Sheet
 from selftaught.data.kind import kind_named
 from selftaught.data.samples import HeldSamples, Samples
 from selftaught.data.tables.dates import read_dates
@@ -29,6 +31,7 @@ from selftaught.data.tables.schema import (
 from selftaught.storage.feature_store import FeatureStore
 
 MAX_COLUMNS_TO_VARY = 32
+DTYPES = {NUMBER: "float64", DATE: "datetime64[s]"}
 
 
 class RecordSamples(HeldSamples):
@@ -47,10 +50,12 @@ class RecordSamples(HeldSamples):
         return tuple(column.name for column in self.schema if column.kind == FREE_TEXT)
 
     def joined(self, other: Samples) -> "RecordSamples":
-        return RecordSamples(np.concatenate([self.rows, other.read()]), self.schema, self.store)
+        both = RecordSamples(np.concatenate([self.rows, other.read()]), self.schema, self.store)
+        both.digests = np.concatenate([self.digests, other.digests])
+        return both
 
     def _find_digests(self) -> Array:
-        return record_digests(self.rows.tolist())
+        return record_digests(row for part in blocks(len(self), 256) for row in self.rows[part].tolist())
 
 
 def record_digests(rows: Iterable[tuple[Any, ...]]) -> Array:
@@ -63,35 +68,43 @@ def texts_of(records: Array, columns: tuple[str, ...]) -> list[str]:
 
 
 def read_records(
-    sheet: Sheet, schema: Schema | None = None, text_column: str | None = None, store: FeatureStore | None = None
+    sheet: Sheet, schema: Schema | None = None, text_columns: Sequence[str] = (), store: FeatureStore | None = None
 ) -> RecordSamples:
     """By a model's `schema`, or else as its columns seem to be."""
     if schema is not None:
-        return RecordSamples(_convert(_match(sheet, schema, text_column), schema), schema, store)
-    schema = find_schema(sheet, text_column)
-    records = _convert(sheet, schema)
-    without_ids = tuple(_unless_ids(column, records) for column in schema)
+        sheet = _match(sheet, schema, text_columns)
+        return RecordSamples(_convert(sheet, schema, decimal_mark(sheet, _units(schema))), schema, store)
+    schema = find_schema(sheet, text_columns)
+    decimal = decimal_mark(sheet, _units(schema))
+    without_ids = tuple(_unless_ids(sheet, column, decimal) for column in schema)
     schema = without_ids if used_columns(without_ids) else schema
+    return RecordSamples(_convert(sheet, schema, decimal), schema, store)
+
+
+def _units(schema: Schema) -> dict[str, str]:
+    return {name: unit for name, kind, unit in schema if kind == NUMBER}
+
+
+def _unless_ids(sheet: Sheet, column: Column, decimal: str) -> Column:
+    name, kind, unit = column
+    if kind != NUMBER or len(set(top := sheet.columns[name].first(100))) < len(top):
+        return column
+    is_ids = looks_like_ids(name, read_column(sheet, name, unit, decimal, may_be_empty=True))
+    return Column(name, LEFT_OUT, "ids") if is_ids else column
+
+
+def _match(sheet: Sheet, schema: Schema, text_columns: Sequence[str]) -> Sheet:
+    """A model of texts takes them under other names too, and in more or fewer columns."""
     used = [column.name for column in used_columns(schema)]
-    return RecordSamples(_structured({name: records[name] for name in used}), schema, store)
-
-
-def _unless_ids(column: Column, records: Array) -> Column:
-    is_ids = column.kind == NUMBER and looks_like_ids(column.name, records[column.name])
-    return Column(column.name, LEFT_OUT, "ids") if is_ids else column
-
-
-def _match(sheet: Sheet, schema: Schema, text_column: str | None) -> Sheet:
-    """A model of one column of texts takes them under another name too."""
-    used = used_columns(schema)
-    takes_texts = [column.kind for column in used] == [FREE_TEXT]
-    if takes_texts and (text_column is not None or used[0].name not in sheet.columns):
-        if text_column is None:
-            name = _stand_in(sheet, schema)
-        else:
-            name = used_columns(find_schema(sheet, text_column))[0].name
-        return sheet._replace(columns={used[0].name: sheet.columns[name]})
-    if missing := [column.name for column in used if column.name not in sheet.columns]:
+    missing = [name for name in used if name not in sheet.columns]
+    if all(column.kind == FREE_TEXT for column in used_columns(schema)):
+        names = [column.name for column in used_columns(find_schema(sheet, text_columns))] if text_columns else used
+        if missing and not text_columns and (len(used) == 1 or len(sheet.columns) == 1):
+            names = [_stand_in(sheet, schema)]
+        if set(names) != set(used):
+            texts = Cells(["\n".join(filter(None, parts)) for parts in zip(*(sheet.columns[name] for name in names))])
+            return sheet._replace(columns=dict.fromkeys(used, Cells([""] * len(texts))) | {used[-1]: texts})
+    if missing:
         raise InputError(f"{sheet.title} lacks the columns {missing}, which the model was fitted on.")
     return sheet
 
@@ -113,22 +126,17 @@ def _stand_in(sheet: Sheet, schema: Schema) -> str:
     return names[0]
 
 
-def _convert(sheet: Sheet, schema: Schema) -> Array:
-    numbers = {name: without_unit(sheet.columns[name], unit) for name, kind, unit in schema if kind == NUMBER}
-    converted = dict(zip(numbers, read_numbers(sheet._replace(columns=numbers), list(numbers), may_be_empty=True)))
-    for name, kind, detail in used_columns(schema):
-        if kind == DATE:
-            converted[name] = read_dates(sheet, name, detail)
-        elif kind != NUMBER:
-            converted[name] = np.array([cell_text(cell) for cell in sheet.columns[name]], object)
-    return _structured({column.name: converted[column.name] for column in used_columns(schema)})
-
-
-def _structured(columns: dict[str, Array]) -> Array:
-    n_rows = len(next(iter(columns.values())))
-    records = np.empty(n_rows, [(name, values.dtype) for name, values in columns.items()])
-    for name, values in columns.items():
-        records[name] = values
+def _convert(sheet: Sheet, schema: Schema, decimal: str) -> Array:
+    used = used_columns(schema)
+    records = np.empty(sheet.n_rows, [(name, DTYPES.get(kind, object)) for name, kind, _ in used])
+    for name, kind, detail in used:
+        if kind == NUMBER:
+            records[name] = read_column(sheet, name, detail, decimal, may_be_empty=True)
+        elif kind == DATE:
+            records[name] = read_dates(sheet, name, detail)
+        else:
+            cells = sheet.columns[name]
+            records[name] = np.fromiter(cells if kind == FREE_TEXT else map(sys.intern, cells), object, len(records))
     return records
 
 

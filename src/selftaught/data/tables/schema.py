@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -26,7 +27,7 @@ HEADINGS = {
 TRUTH = {"true": "yes", "yes": "yes", "y": "yes", "false": "no", "no": "no", "n": "no"}
 TEXT_NAMES = {TEXT, "body", "content", "message", "review", "comment", "sentence", "description"}
 ID_NAME = re.compile(r"(.*[ _.-])?(id|index|key|row|no|nr|number|file|filename|path)")
-N_EXAMINED, MAX_NAMED = 2000, 12
+MAX_NAMED = 12
 MIN_ROWS_FOR_IDS, MAX_GRADES = 20, 10
 SENTENCE_WORDS, SENTENCE_LETTERS = 5, 10  # the second in a script that sets no spaces
 
@@ -41,10 +42,10 @@ class Column(NamedTuple):
 Schema = tuple[Column, ...]
 
 
-def find_schema(sheet: Sheet, text_column: str | None = None) -> Schema:
-    """With `text_column`, that column alone is used."""
-    if text_column is not None:
-        return _only_text(sheet, column_name(text_column))
+def find_schema(sheet: Sheet, text_columns: Sequence[str] = ()) -> Schema:
+    """With `text_columns`, those alone are used."""
+    if text_columns:
+        return _only_texts(sheet, list(map(column_name, text_columns)))
     schema = tuple(_examine(sheet, name) for name in sheet.columns)
     used = used_columns(schema)
     if not used:
@@ -52,8 +53,10 @@ def find_schema(sheet: Sheet, text_column: str | None = None) -> Schema:
     if len(used) > 1 and all(column.kind == FREE_TEXT for column in used) and sheet.lines is not None:
         names = [column.name for column in used]
         if TEXT not in names:
-            raise InputError(f"{sheet.title} has several columns of text, {names}. Choose one with --text-column.")
-        return _only_text(sheet, TEXT)
+            raise InputError(
+                f"{sheet.title} has several columns of text, {names}. Give --text-column for each that is to be read."
+            )
+        return _only_texts(sheet, [TEXT])
     return schema
 
 
@@ -85,9 +88,9 @@ def looks_like_ids(name: str, values: Array) -> bool:
 def holds_texts(sheet: Sheet, name: str) -> bool:
     """By more than `find_schema` asks, to which names and addresses are text too: by its name, or by its sentences."""
     cells = sheet.columns[name]
-    if not isinstance(cells, list):
+    if cells.form != "texts":
         return False
-    filled = [cell for cell in cells[:: 1 + len(cells) // N_EXAMINED] if not is_empty(cell)]
+    filled = [cell for cell in cells.some() if not is_empty(cell)]
     if all(map(is_number, filled)):
         return False
     if name in TEXT_NAMES or (len(sheet.columns) == 1 and not sheet.has_names):
@@ -101,22 +104,29 @@ def _is_sentence(cell: str) -> bool:
     return n_words >= SENTENCE_WORDS or n_unspaced >= SENTENCE_LETTERS * n_words > 0
 
 
-def _only_text(sheet: Sheet, name: str) -> Schema:
-    if name not in sheet.columns:
-        raise InputError(f"{sheet.title} has no column {name!r}. Its columns are {list(sheet.columns)}.")
+def check_columns(sheet: Sheet, names: Sequence[str]) -> None:
+    for name in names:
+        if name not in sheet.columns:
+            raise InputError(f"{sheet.title} has no column {name!r}. Its columns are {list(sheet.columns)}.")
+
+
+def _only_texts(sheet: Sheet, names: list[str]) -> Schema:
+    check_columns(sheet, names)
     return tuple(
-        Column(other, FREE_TEXT) if other == name else Column(other, LEFT_OUT, "not the text column")
-        for other in sheet.columns
+        Column(name, FREE_TEXT) if name in names else Column(name, LEFT_OUT, "not the text column")
+        for name in sheet.columns
     )
 
 
 def _examine(sheet: Sheet, name: str) -> Column:
     cells = sheet.columns[name]
-    if not isinstance(cells, list):
-        if np.isnan(cells).all():
+    if name in sheet.left_out or cells.form == "vectors":
+        return Column(name, LEFT_OUT, sheet.left_out.get(name, "nested values"))
+    if cells.form != "texts":
+        if all(np.isnan(block).all() for block in cells.blocks()):
             return Column(name, LEFT_OUT, "empty")
-        return Column(name, DATE, ISO) if cells.dtype.kind == "M" else Column(name, NUMBER)
-    some = cells[:: 1 + len(cells) // N_EXAMINED]
+        return Column(name, DATE, ISO) if cells.form == "times" else Column(name, NUMBER)
+    some = cells.some()
     filled = [cell for cell in some if not is_empty(cell)] or [cell for cell in cells if not is_empty(cell)]
     if not filled:
         return Column(name, LEFT_OUT, "empty")
@@ -126,7 +136,8 @@ def _examine(sheet: Sheet, name: str) -> Column:
         return Column(name, CATEGORY)
     if forms := fitting_forms(filled):
         return _date_column(sheet, name, forms)
-    words = [cell for cell in filled if not is_number(cell)]
+    numbers = set(filter(is_number, set(filled)))
+    words = [cell for cell in filled if cell not in numbers]
     if words and name in TEXT_NAMES:
         return Column(name, FREE_TEXT)
     if words and (unit := usual_unit(filled)):

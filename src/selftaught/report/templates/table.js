@@ -14,14 +14,15 @@ function splitTable(text, delimiter) {
 
 /** `labels` maps ids to labels. Where the file has a label that `mayReplace` denies, it stays, and is counted. */
 function fillIn(text, layout, labels, mayReplace) {
-  const {delimiter, id_column: idColumn, label_column: labelColumn, width} = layout;
+  const {delimiter, id_column: idColumn, label_column: labelColumn, folder_column: folderColumn, width} = layout;
   const formula = new RegExp(`^${layout.formula}`);
   const write = cell => `"${(formula.test(cell) ? `'${cell}` : cell).replaceAll('"', '""')}"`;
   const read = (cell = "") => {
     const bare = cell.trim().replace(/^"(.*)"$/s, (_, inside) => inside.replaceAll('""', '"'));
     return bare.startsWith("'") && formula.test(bare) ? bare.slice(1) : bare;
   };
-  const rows = splitTable(text, delimiter), rowOf = new Map(rows.map(row => [read(row[idColumn]), row]));
+  const idIn = row => [read(row[folderColumn]).replace(/[/\\]+$/, ""), read(row[idColumn])].filter(Boolean).join("/");
+  const rows = splitTable(text, delimiter), rowOf = new Map(rows.map(row => [idIn(row), row]));
   const nFound = [...labels.keys()].filter(id => rowOf.has(id)).length;
   let nKept = 0;
   for (const [id, label] of labels) {

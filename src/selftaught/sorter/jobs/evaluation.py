@@ -44,7 +44,7 @@ class Evaluation(NamedTuple):
 def evaluate_run(run: Run, source: Source, file: Path | None, precision: float = USUAL_PRECISION) -> Evaluation:
     """The labels are no lesson for the run. Only those that answer its audit go into its ledger."""
     check_precision(precision)
-    dataset, labels, n_blank = _read(run, source, file)
+    dataset, labels, n_blank = _read(run, source.with_options(labels=[file] if file else []), file)
     if not labels:
         mend = "Fill in its label column." if file else "Pass --labels FILE; selftaught audit makes one."
         raise InputError(f"{file or source.title} gives no labels to measure against. {mend}")

@@ -1,4 +1,4 @@
-"""`export`: the samples with their labels, and those that need review in a folder of their own."""
+"""`export`: the samples with their labels, and those that need review set apart."""
 
 import re
 import warnings
@@ -12,21 +12,26 @@ import numpy as np
 from selftaught.base.errors import InputError, first_few
 from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset
-from selftaught.data.export.folder import CERTIFICATE, METADATA, ExportFolder, Maker, Manifest
+from selftaught.data.export.folder import CERTIFICATE, METADATA, ExportFolder, Maker, Manifest, read_manifest
 from selftaught.data.export.originals import Originals, SeparateFiles, SharedFile
 from selftaught.data.export.safe_names import folder_names
+from selftaught.data.export.tables import check_format
 from selftaught.data.files.cells import write_csv
 from selftaught.data.labels.reading import JUNK
+from selftaught.data.predictions import Predictions
 from selftaught.proof.record import Outcome
 from selftaught.sorter.goal_record import GoalRecord, with_held
 from selftaught.sorter.jobs.certificates import Statement, audit_statement, goal_statement, write_statement
+from selftaught.sorter.jobs.splitting import choose_test, group_near_copies
+from selftaught.sorter.jobs.table_files import Labelled, check_table_output, find_empty, is_table_file, write_labelled
 from selftaught.sorter.labels.judgements import Judgements, drawn_for_others, has_other_answers, read_record
 from selftaught.sorter.run import Run
 from selftaught.sorter.settings import relative_path
 from selftaught.storage.ledger import AUDIT, SETTING, Ledger
-from selftaught.views.view import find_blank
+from selftaught.storage.safe_writes import replacing
 
 REVIEW_ENDING = "-review"  # a folder beside the export, since loaders take any folder inside it for a class
+SPLITS = ("train", "test")
 SPLIT_WORD = re.compile(r"(^|[-._ 0-9/])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)[-._ 0-9/]")
 
 
@@ -34,75 +39,131 @@ class Exported(NamedTuple):
     n_by_people: int
     n_by_model: int
     n_for_review: int
-    review_folder: Path
+    review_folder: Path  # or the table's file, which keeps those rows
     remarks: list[str]  # the certificate, in words
 
 
-class Labelled(NamedTuple):
-    """One entry in each field for every sample to write."""
-
-    place: Array  # its row in DATA as it is now
-    label: Array
-    status: Array
-    confidence: Array
-
-    def take(self, chosen: Array) -> "Labelled":
-        return Labelled(*(values[chosen] for values in self))
+class Wanted(NamedTuple):
+    certified: bool = False
+    min_confidence: float | None = None
+    link: bool = False
+    test_share: float | None = None
 
 
-def export_run(
-    judgements: Judgements, run: Run, folder: Path, certified: bool, min_confidence: float | None, link: bool
-) -> Exported:
-    if certified and min_confidence is not None:
+def export_run(judgements: Judgements, run: Run, target: Path, wanted: Wanted) -> Exported:
+    """To a folder, or to a table's file if that is how its name ends."""
+    if wanted.certified and wanted.min_confidence is not None:
         raise InputError("Give --certified or --min-confidence, not both.")
-    ledger, settings, dataset = judgements.ledger, judgements.files.settings, judgements.tracker.dataset
-    review_folder = _review_folder(folder)
-    if dataset.path is not None:
-        _check_apart(folder, dataset.path)
-        _check_apart(review_folder, dataset.path)
-    outcome = run.outcome
+    settings, dataset, outcome = judgements.files.settings, judgements.tracker.dataset, run.outcome
+    _check_target(target, dataset.path, wanted.link)
     with judgements.lock:
-        places = _places(outcome, dataset)
-        statement = None if min_confidence else goal_statement(judgements, run, places)
-        threshold, held = min_confidence or 0.0, GoalRecord(judgements).held_guesses()
-        if certified and statement and statement["is_proven"]:
-            threshold = 0.0 if statement["find"] is None else np.inf  # a search proves nothing of the guesses
-        elif certified:
-            threshold = _certified_threshold(ledger, outcome, statement)
-            statement, held = audit_statement(judgements, outcome, places), {}
-        delivered = with_held(
-            run.predictions(), {row: held[one] for row, one in enumerate(places.tolist()) if one in held}
-        )
-        everything = _labelled(Outcome.of(run.metadata.pile, delivered), judgements, places)
+        everything, threshold, statement = _settle(judgements, run, wanted)
     if settings.is_interactive and dataset.path is not None:  # its files may have changed since they were opened
-        dataset = run.read(settings.source)
+        dataset = run.read(settings.source.with_options(labels=()))
         everything = everything._replace(place=_places(outcome, dataset))
-    _warn_of_omissions(dataset, len(outcome.ids), link)
+    if n_new := len(dataset) - len(outcome.ids):
+        warnings.warn(f"Samples left out, since they came after the fit: {n_new:,}.", stacklevel=2)
 
-    is_guess = everything.status == "predicted"
-    is_sure = everything.confidence >= threshold
-    if min_confidence:  # whatever the model makes of a blank sample is no ground for a label
-        is_sure &= ~find_blank(dataset.samples, None)[everything.place]
-    is_doubtful = (is_guess & ~is_sure & (threshold > 0)) | (everything.label == JUNK)
-    originals = dataset.originals(link)
+    is_guess, is_junk = everything.status == "predicted", everything.label == JUNK
+    is_empty = is_guess & find_empty(dataset)[everything.place]
+    everything.confidence[is_empty], everything.flag[is_empty] = np.nan, "empty"
+    is_held = (is_guess & ~(everything.confidence >= threshold) & (threshold > 0)) | is_junk
+    is_held |= is_empty & wanted.certified
+    if wanted.test_share is not None:
+        everything.split[~is_held] = _splits(dataset, run, everything.take(~is_held), wanted.test_share)
+    if is_table_file(target):
+        write_labelled(target, dataset, everything, is_held, run.hidden)
+        _write_beside(target, statement, dataset.hidden_at(target))
+    else:
+        _write_folders(judgements.ledger, run, dataset, target, everything, is_held, statement, wanted)
+    counts = (int(chosen.sum()) for chosen in (~is_guess & ~is_held, is_guess & ~is_held, is_held))
+    review = target if is_table_file(target) else _review_folder(target)
+    return Exported(next(counts), next(counts), next(counts), review, statement["summary"] if statement else [])
+
+
+def certificate_of(target: Path, is_split: bool) -> Path:
+    if is_table_file(target):
+        return target.with_name(f"{target.name}.{CERTIFICATE}")
+    return target / SPLITS[0] / CERTIFICATE if is_split else target / CERTIFICATE
+
+
+def _check_target(target: Path, data: Path | None, link: bool) -> None:
+    check_format(target)
+    if is_table_file(target):
+        check_table_output(target, data)
+        if link:
+            raise InputError(f"{target} is a table, and holds no links. Leave out --link, or give a folder.")
+    elif data is not None:
+        _check_apart(target, data)
+        _check_apart(_review_folder(target), data)
+
+
+def _settle(judgements: Judgements, run: Run, wanted: Wanted) -> tuple[Labelled, float, Statement | None]:
+    """Every sample's label, the confidence that a guess needs, and what is proven of those that have it."""
+    places = _places(run.outcome, judgements.tracker.dataset)
+    statement = None if wanted.min_confidence else goal_statement(judgements, run, places)
+    threshold, held = wanted.min_confidence or 0.0, GoalRecord(judgements).held_guesses()
+    if wanted.certified and statement and statement["is_proven"]:
+        threshold = 0.0 if statement["find"] is None else np.inf  # a search proves nothing of the guesses
+    elif wanted.certified:
+        threshold = _certified_threshold(judgements.ledger, run.outcome, statement)
+        statement, held = audit_statement(judgements, run.outcome, places), {}
+    delivered = with_held(run.predictions(), {row: held[one] for row, one in enumerate(places.tolist()) if one in held})
+    return _labelled(Outcome.of(run.metadata.pile, delivered), delivered, judgements, places), threshold, statement
+
+
+def _splits(dataset: Dataset, run: Run, part: Labelled, share: float) -> Array:
+    groups = group_near_copies(dataset.samples, run.model)[part.place]
+    is_test = choose_test(groups, part.label, dataset.keys[part.place], share)
+    if len(is_test) and abs(is_test.mean() - share) > share / 4:
+        warnings.warn(
+            f"The test set has {is_test.mean():.0%} of the samples, since classes are small or near-copies are many.",
+            stacklevel=2,
+        )
+    return np.array(SPLITS, object)[is_test.astype(int)]
+
+
+def _write_beside(target: Path, statement: Statement | None, hidden: int) -> None:
+    """The last export's certificate must not seem to be this one's."""
+    path = certificate_of(target, False)
+    if statement is None:
+        return path.unlink(missing_ok=True)
+    with replacing(path, hidden=hidden) as (draft,):
+        write_statement(draft, statement)
+
+
+def _write_folders(
+    ledger: Ledger,
+    run: Run,
+    dataset: Dataset,
+    folder: Path,
+    everything: Labelled,
+    is_held: Array,
+    statement: Statement | None,
+    wanted: Wanted,
+) -> None:
+    originals = dataset.originals(wanted.link)
+    _warn_of_omissions(dataset, originals, wanted.link)
     folders = folder_names(everything.label.tolist()) if isinstance(originals, SeparateFiles) else {}
+    parts = {folder: ~is_held & (everything.split == ""), _review_folder(folder): is_held}
+    parts |= {
+        folder / name: everything.split == name
+        for name in SPLITS
+        if wanted.test_share is not None or read_manifest(folder / name)  # the last export's must go
+    }
     exports = []
-    for target, part in (folder, everything.take(~is_doubtful)), (review_folder, everything.take(is_doubtful)):
-        files, manifest = _plan(dataset, originals, part, folders)
-        if statement is not None and target is folder and files:
+    for target, chosen in parts.items():
+        files, manifest = _plan(dataset, originals, everything.take(chosen), folders)
+        if statement is not None and chosen is not is_held and files:
             files[CERTIFICATE] = partial(write_statement, statement=statement)
         manifest.run = [ledger[SETTING]["id"], relative_path(run.folder, target)]
         exports.append(ExportFolder(target, files, manifest, dataset.hidden_at(target)))
     _write(exports, set(dataset.keys.tolist()), originals)
-
     _warn_of_surprises(exports, folders)
-    n_by_model = int((is_guess & ~is_doubtful).sum())
-    remarks = statement["summary"] if statement else []
-    return Exported(int((~is_guess & ~is_doubtful).sum()), n_by_model, int(is_doubtful.sum()), review_folder, remarks)
 
 
 def _write(exports: list[ExportFolder], keys: set[int], originals: Originals) -> None:
-    """Neither folder loses its last export until both new ones are ready."""
+    """No folder loses its last export until all the new ones are ready."""
     for export in exports:
         export.check_is_of_this_run()
         if export.own and (inside := next((one for one in originals.places() if export.holds(one)), None)):
@@ -162,18 +223,21 @@ def _places(outcome: Outcome, dataset: Dataset) -> Array:
     return places
 
 
-def _labelled(outcome: Outcome, judgements: Judgements, places: Array) -> Labelled:
+def _labelled(outcome: Outcome, predictions: Predictions, judgements: Judgements, places: Array) -> Labelled:
     """A person's label takes the place of the model's, which can only make a certified set more right."""
     labels, confidence = outcome.label.astype(object), outcome.confidence.copy()
     status, said = np.full(len(labels), "predicted", object), judgements.said
+    guesses = np.where(outcome.is_given, np.where(predictions.suspect, predictions.runner_up, ""), labels)
+    flags, doubted = np.where(predictions.unsure, "unsure", "").astype(object), set(judgements.second_looks)
     for row, place in enumerate(places.tolist()):
         if place in said:
-            is_answer = judgements.answers.get(place) == said[place]
-            confidence[row] = confidence[row] if said[place] == labels[row] else np.nan  # or it is of another label
+            is_answer, is_as_fitted = judgements.answers.get(place) == said[place], said[place] == labels[row]
+            confidence[row] = confidence[row] if is_as_fitted else np.nan  # or it is of another label
             labels[row], status[row] = said[place], "audited" if is_answer else "labeled"
+            flags[row] = "suspect" if place in doubted or (is_as_fitted and predictions.suspect[row]) else ""
         elif outcome.is_given[row]:  # taken back since the fit, so the model only repeats it
-            confidence[row] = np.nan
-    return Labelled(places, labels, status, confidence)
+            confidence[row], guesses[row] = np.nan, labels[row]
+    return Labelled(places, labels, status, confidence, flags, guesses, np.full(len(labels), "", object))
 
 
 def _plan(
@@ -194,24 +258,24 @@ def _plan(
         files[originals.name] = partial(originals.write, part.place, labels)
         manifest.keys[originals.name] = dataset.keys[part.place].tolist() + originals.column_keys()
     confidences = ["" if np.isnan(share) else f"{share:.4f}" for share in part.confidence.tolist()]
-    columns = names, labels, part.status.tolist(), confidences
-    files[METADATA] = partial(write_csv, header=(key, "label", "status", "confidence"), columns=columns)
+    columns = {key: names, "label": labels, "status": part.status.tolist(), "confidence": confidences}
+    if "suspect" in part.flag:
+        columns["suspect"] = np.where(part.flag == "suspect", "true", "false").tolist()
+    files[METADATA] = partial(write_csv, header=list(columns), columns=columns.values())
     return files, manifest
 
 
-def _warn_of_omissions(dataset: Dataset, n_fitted: int, link: bool) -> None:
-    if n_new := len(dataset) - n_fitted:
-        warnings.warn(f"Samples left out, since they came after the fit: {n_new:,}.", stacklevel=2)
-    if dataset.unreadable:
-        warnings.warn(f"Files left out, since they cannot be read: {len(dataset.unreadable):,}.", stacklevel=2)
-    if link and dataset.path is not None and not dataset.path.is_dir():
+def _warn_of_omissions(dataset: Dataset, originals: Originals, link: bool) -> None:
+    if dataset.unreadable and (lost := dataset.unreadable.keys() - originals.companions()):
+        warnings.warn(f"Files left out, since they cannot be read: {len(lost):,}.", stacklevel=2)
+    if link and dataset.path is not None and not any(originals.places()):
         warnings.warn(
             f"Only a folder's files can be linked, so the samples of {dataset.path} are copied.", stacklevel=2
         )
 
 
 def _warn_of_surprises(exports: list[ExportFolder], folders: dict[str, str]) -> None:
-    export = exports[0]
+    export = next((one for one in exports if one.files and not one.path.name.endswith(REVIEW_ENDING)), exports[0])
     if kept := [str(one.path / name) for one in exports for name in one.kept]:
         warnings.warn(
             f"Files of an earlier export that are kept, since DATA no longer holds what they do ({len(kept):,}): "

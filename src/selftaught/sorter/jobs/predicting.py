@@ -2,6 +2,7 @@
 
 import warnings
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,16 +12,34 @@ from selftaught.base.progress import hiding_progress, track
 from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas
 from selftaught.data.dataset import Dataset
-from selftaught.data.predictions import MARK, Predictions, keep_if_edited, prediction_records, write_predictions
+from selftaught.data.export.tables import check_format, own_texts
+from selftaught.data.files.sheet import plain_name
+from selftaught.data.labels.reading import has_label
+from selftaught.data.predictions import (
+    COLUMNS,
+    MARK,
+    Predictions,
+    keep_if_edited,
+    prediction_records,
+    write_predictions,
+)
 from selftaught.data.samples import Samples
 from selftaught.data.source import Source
 from selftaught.model.drift import MAX_BATCH, Drift, Embedded, detect_drift, embed_pool
 from selftaught.model.similarity import join_spaces
 from selftaught.sorter.jobs.cluster import on_cluster
-from selftaught.sorter.run import Run, to_predictions
+from selftaught.sorter.jobs.table_files import (
+    Labelled,
+    check_table_output,
+    find_empty,
+    is_table_file,
+    table_ids,
+    write_labelled,
+)
+from selftaught.sorter.run import PREDICTIONS, Run, to_predictions
 from selftaught.storage.safe_writes import check_replaceable, replacing
 
-OTHER_FORMATS = (".xlsx", ".xls", ".parquet", ".json", ".jsonl", ".tsv")
+OTHER_FORMATS = (".xls", ".json", ".tsv")
 MAX_GROUPS, N_EXAMPLES = 4, 3
 CHUNK_ROWS = 4096  # whose features are held at once
 
@@ -46,18 +65,63 @@ class StrangeGroup(NamedTuple):
 def predict_file(
     run: Run, source: Source, output: Path, scheduler: str | None = None
 ) -> tuple[Batch, list[StrangeGroup]]:
-    check_replaceable(output, MARK, "predictions")
+    is_csv = not is_table_file(output) or output.suffix.lower() == ".csv"
+    if is_csv:
+        check_replaceable(output, MARK, "predictions")
+    else:
+        check_format(output)
+        check_table_output(output, source.path)
     dataset = run.read(source)
     with on_cluster(scheduler, dataset.samples):
         batch = predict_batch(run.model, dataset.samples)
-    keep_if_edited(output)
-    with replacing(output, hidden=dataset.hidden_at(output) | run.hidden) as (draft,):
-        records = prediction_records(dataset.ids, batch.predictions, dataset.unreadable, run.training_ids())
-        write_predictions(draft, records)
-    if output.suffix.lower() in OTHER_FORMATS:
-        warnings.warn(f"{output} holds CSV, whatever its name says. Rename it to end in .csv.", stacklevel=2)
+    is_empty = find_empty(dataset) if dataset.samples.schema else np.zeros(len(dataset), bool)
+    batch = batch._replace(predictions=batch.predictions._replace(unsure=batch.predictions.unsure | is_empty))
+    if is_csv:
+        _write_csv(run, dataset, batch.predictions, output)
+    else:
+        labelled = _labelled(dataset, batch.predictions, is_empty)
+        write_labelled(output, dataset, labelled, np.zeros(len(dataset), bool), run.hidden)
     n_groups = min(MAX_GROUPS, batch.groups.max() + 1)
     return batch, [_describe(dataset, batch, number) for number in range(n_groups)]
+
+
+def _write_csv(run: Run, dataset: Dataset, predictions: Predictions, output: Path) -> None:
+    """Programs know its columns, so a table's own follow those. The usual file has only what a run's has."""
+    records = prediction_records(dataset.ids, predictions, dataset.unreadable, run.training_ids())
+    beside: list[tuple[str, Sequence[str]]] = []
+    if dataset.own_rows is not None:
+        by_id = {record[0]: record for record in records}
+        records = [by_id[name] for name in table_ids(dataset)]
+    if dataset.own_rows is not None and output.name != PREDICTIONS:
+        own = dataset.own_rows()
+        columns = zip(*map(own_texts(own), (row.cells for row in own.rows())))
+        for title, cells in zip(own.header, columns):
+            if not (plain_name(title) == "id" == dataset.id_column):
+                beside.append((f"own {title}" if plain_name(title) in COLUMNS else title, cells))
+        dataset.check_unchanged()
+    keep_if_edited(output)
+    with replacing(output, hidden=dataset.hidden_at(output) | run.hidden) as (draft,):
+        write_predictions(draft, records, beside)
+    if output.suffix.lower() in OTHER_FORMATS:
+        warnings.warn(f"{output} holds CSV, whatever its name says. Rename it to end in .csv.", stacklevel=2)
+
+
+def _labelled(dataset: Dataset, predictions: Predictions, is_empty: Array) -> Labelled:
+    """A label that a table has stays, beside the model's guess."""
+    guesses = predictions.label.astype(str).astype(object)
+    given = dataset.own_labels() if dataset.own_rows else np.full(len(dataset), None)
+    is_given = has_label(given)
+    is_disputed = is_given & (given != guesses)
+    flags = np.select([is_disputed, is_given, is_empty, predictions.unsure], ["suspect", "", "empty", "unsure"], "")
+    return Labelled(
+        np.arange(len(dataset)),
+        np.where(is_given, given, guesses),
+        np.where(is_given, "labeled", "predicted"),
+        np.where(is_disputed | is_empty, np.nan, predictions.confidence),
+        flags,
+        guesses,
+        np.full(len(dataset), ""),
+    )
 
 
 def predict_batch(model: Any, samples: Samples) -> Batch:

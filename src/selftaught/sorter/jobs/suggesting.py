@@ -30,6 +30,7 @@ def suggest_labels(
 ) -> int:
     """Add `n` rows to label. The file also gets every label known so far, so that it alone serves a refit."""
     check_labels_output(output, source.path)
+    source = source.with_options(labels=[*filter(None, [labels]), output])
     first_labels = labels if run is None else None
     settings = Settings(
         source, run.folder if run else None, first_labels, None, consent, model_settings, fitted=run, only_looks=True

@@ -127,10 +127,10 @@ class LabelsCopy:
 
     def _entries(self) -> tuple[list[Entry], str]:
         if self.is_editable:
-            self._file = LabelsFile(self.path, self.dataset.ids)
+            self._file = LabelsFile(self.path, *self.dataset.naming)
             return self._file.entries, self._file.stamp
         if not is_array_file(self.path):
-            return read_entries(self.path, self.dataset.ids)[0], ""
+            return read_entries(self.path, self.dataset.naming)[0], ""
         labels = labels_as_text(read_labels(self.path, self.dataset).labels).tolist()
         return [Entry(row, self.dataset.ids[row], label) for row, label in enumerate(labels) if label], ""
 

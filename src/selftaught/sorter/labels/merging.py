@@ -1,6 +1,7 @@
 """Merging three ways: the ledger, and what was edited in the labels file, in audits' files and in DATA's own labels."""
 
 import warnings
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from pathlib import Path
@@ -44,6 +45,8 @@ class LabelFiles:
     def open(self) -> None:
         """Settle where labels come from, and take in what was edited since the run was last open."""
         settings, remembered = self.settings, self._remembered_path()
+        if len(settings.labels_files) > 1:
+            return self._open_several()
         were_own_used = self.ledger[SETTING].get("uses own labels")
         turns_to_own = not were_own_used and self._fit_turns_to_own_labels()
         path = settings.labels or (None if turns_to_own else self._usual_path(remembered))
@@ -74,6 +77,7 @@ class LabelFiles:
             self._switch(edit.after, path)
         self._merge_edit(edit, FROM_FILE, is_switch)
         chosen = {"labels file": main and main.versions.place, "uses own labels": uses_own}
+        chosen |= {"merged files": None} if is_switch else {}
         self.ledger.record("settings", {SETTING: chosen})
         self._pull(self._audit_copies())
 
@@ -147,6 +151,54 @@ class LabelFiles:
                 except SavedMeanwhile:
                     if not n_left:
                         raise
+
+    def _open_several(self) -> None:
+        """None of them is written to. The run's own file holds what they come to, and takes a person's last word."""
+        ledger, own = self.ledger, self.settings.folder / "labels.csv"
+        self.main = main = self.copy_at(own)
+        paths = [path for path in self.settings.labels_files if self.copy_at(path) is not main]
+        if missing := [path for path in paths if not (path.is_file() and path.stat().st_size)]:
+            raise MissingFile(f"{missing[0]} does not exist, or is empty.")
+        before = _votes(Versions(ledger, one).latest().labels for one in ledger[SETTING].get("merged files", ()))
+        said = [self.copy_at(path).read().after for path in paths]
+        spelled = {plain_form(label): label for labels in reversed(said) for label in labels.values()}
+        after = _votes({sample: spelled[plain_form(label)] for sample, label in labels.items()} for labels in said)
+        edit = Edit(*({sample: votes.most_common(1)[0][0] for sample, votes in one.items()} for one in (before, after)))
+        if not before and not own.exists():
+            self._switch(edit.after, " with ".join(map(str, paths)))
+        self._merge_edit(edit, FROM_FILE)
+        disputes = {
+            sample: "disputed" if len(votes) > 1 else None
+            for sample, votes in after.items()
+            if votes != before.get(sample) and ledger.source_of(sample) in BORNE
+            if len(votes) > 1 or len(before.get(sample, ())) > 1
+        }
+        ledger.record(FROM_FILE, {SECOND_LOOK: disputes})
+        self._merge_edit(main.read(), FROM_FILE)
+        places = [self.copy_at(path).versions.place for path in paths]
+        chosen = {"labels file": main.versions.place, "uses own labels": False, "merged files": places}
+        ledger.record("settings", {SETTING: chosen})
+        self._note_disputes(after, own)
+        self._pull(self._audit_copies())
+
+    def _note_disputes(self, votes: dict[int, Counter[str]], own: Path) -> None:
+        shared, disputed = (
+            [one for one in votes if votes[one].total() > 1],
+            [one for one in votes if len(votes[one]) > 1],
+        )
+        if not disputed:
+            return
+        note = (
+            f"The labels files disagree on {len(disputed):,} of the {len(shared):,} samples that several of them "
+            f"label ({len(disputed) / len(shared):.0%})."
+        )
+        unsettled = (one for one in disputed if one in self.ledger[SECOND_LOOK])
+        if names := [f"{self.ledger[SAMPLE][one][0]!r} ({' or '.join(votes[one])})" for one in unsettled]:
+            note += (
+                f" These have the commonest label, or the first file's, and are suspect: {first_few(names)}. Settle "
+                f"them in the app or a Sorter, which ask about them, or in {own}."
+            )
+        self._notes.append(note)
 
     def _remembered_path(self) -> Path | None:
         place = self.ledger[SETTING].get("labels file")
@@ -282,6 +334,14 @@ class LabelFiles:
         earlier = {sample for record in ledger[AUDIT].values() for sample in record["samples"].values()} - drawn
         wanted: dict[int, str | None] = {one: ledger[ANSWER].get(one, "") for one in drawn if copy.names_of.get(one)}
         return wanted | {one: ledger[LABEL].get(one) for one in earlier if _has_label(copy, one)}
+
+
+def _votes(files: Iterable[Mapping[int, str]]) -> dict[int, Counter[str]]:
+    votes: dict[int, Counter[str]] = defaultdict(Counter)
+    for labels in files:
+        for sample, label in labels.items():
+            votes[sample][label] += 1
+    return dict(votes)
 
 
 def record_answers(ledger: Ledger, answers: Wanted, stack: str | None = None) -> None:

@@ -13,6 +13,7 @@ import numpy as np
 from scipy.stats import binomtest
 
 from selftaught.base.errors import InputError
+from selftaught.data.dataset import Naming
 from selftaught.data.labels.reading import read_entries
 from selftaught.data.tables.schema import used_columns
 from selftaught.estimators.few_label import FewLabelClassifier
@@ -144,7 +145,7 @@ def _find_unrecorded_audit(run: Run, outcome: Outcome) -> tuple[AuditRecord, dic
     """
     earlier_order = np.random.default_rng(0).permutation(np.flatnonzero(~outcome.is_given))
     with suppress(InputError, OSError):
-        entries = read_entries(_audit_file(run, APP_AUDIT) or run.folder / APP_AUDIT, outcome.ids)[0]
+        entries = read_entries(_audit_file(run, APP_AUDIT) or run.folder / APP_AUDIT, Naming(outcome.ids, ""))[0]
         names, n = [entry.name for entry in entries], len(entries)
         for order in random_order(outcome, 0), earlier_order:
             drawn = [outcome.ids[row] for row in order[: max(n, MIN_TO_RECOGNISE)]]

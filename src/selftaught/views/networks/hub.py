@@ -49,12 +49,14 @@ class NetworkSpec(NamedTuple):
         return Path(path) if isinstance(path, str) else None
 
     def _download(self, name: str, again: bool) -> Path:
-        from huggingface_hub import hf_hub_download
+        from huggingface_hub import constants, hf_hub_download
 
         try:
             with pausing_progress():  # the hub draws a bar of its own
                 return Path(hf_hub_download(self.repository, name, revision=self.commit, force_download=again))
         except Exception as error:  # which types the hub raises depends on its version's HTTP client
+            if constants.HF_HUB_OFFLINE:
+                raise InputError(f"Cannot download {self.title}: HF_HUB_OFFLINE is set. Unset it.") from error
             reason = str(error).partition("\n")[0]
             raise InputError(f"Cannot download {self.title}: {reason} ({type(error).__name__})") from error
 
