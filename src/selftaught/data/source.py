@@ -177,7 +177,8 @@ class Source:
         other_keys = more.pop("other_keys", tuple)
         if table.sheet.left_out or table.embeddings or table.pictures:
             other_keys = partial(_keys_with_no_roles, replace(self), other_keys, rows)
-        more["remark"] = " ".join(filter(None, [table.remark, more.get("remark")]))
+        on_ids = f"Rows go by {table.id_column!r}." if table.id_column not in ("", "id") else ""
+        more["remark"] = " ".join(filter(None, [table.remark, more.get("remark"), on_ids]))
         more |= {"id_column": table.id_column, "encoding": self.options.encoding, "other_keys": other_keys}
         digest = digest_of(self.path) + (self.options.sheet or "") if self.path else ""
         more |= {"own_rows": own_rows, "table_rows": rows, "file_digest": digest}
@@ -231,7 +232,7 @@ def open_dataset(source: Source) -> Dataset:
 def _labels_from_column(source: Source, labels: Array, places: dict[str, str], rows: Array | None) -> Array:
     check_single(source.title, places)
     fillers = () if source.options.is_plain else find_fillers(source.title, (label or "" for label in labels))
-    labels = np.array([None if label in fillers else label for label in labels], object)
+    labels = np.fromiter((None if label in fillers else label for label in labels), object, len(labels))
     if not source.is_for_model:
         warn_if_not_classes(source.title, labels)
     return labels if rows is None else labels[rows]

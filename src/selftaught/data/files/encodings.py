@@ -11,9 +11,11 @@ MARKS = {codecs.BOM_UTF32_LE: "utf-32", codecs.BOM_UTF32_BE: "utf-32", codecs.BO
 MARKS |= {codecs.BOM_UTF16_BE: "utf-16"}
 UTF8, WESTERN = "utf-8-sig", "cp1252"
 # Those in which Excel saves CSV.
-CODE_PAGES = (*(f"cp125{n}" for n in range(8)), "cp874", "cp932", "gb18030", "cp949", "big5", "mac-roman")
+LATIN_PAGES = (WESTERN, "cp1250", "cp1254", "cp1257", "mac-roman")
+CODE_PAGES = (*LATIN_PAGES, "cp1251", "cp1253", "cp1255", "cp1256", "cp874", "cp932", "gb18030", "cp949", "big5")
+OF_ANOTHER_SCRIPT = re.compile(rb"[\x80-\xff]{2}|([\x80-\xff][@-~]){3}")  # accents mostly stand alone
 SIGNS = set("°µ£€¥¢½¼¾²©®™§±·«»•…\u2013\u2014\u2018\u2019\u201c\u201d\xa0\xd7".encode(WESTERN))  # of no language
-WORD = re.compile(rb"[A-Za-z\x80-\xff]+")
+WORD = re.compile(rb"(?:[\x80-\xff][@-~]?|[A-Za-z])+")  # a letter of two bytes may end in one of ASCII
 MAX_WORDS, CHUNK_BYTES = 5000, 2**20
 
 
@@ -46,7 +48,7 @@ def find_encoding(file: IO[bytes], legacy: str | None = None) -> str:
         if n_bad:
             first_stray, n_stray = first_stray or number, n_stray + 1
             found = WORD.findall(line[:CHUNK_BYTES]) if len(words) < MAX_WORDS else []
-            words |= dict.fromkeys(word for word in found if not word.isascii())
+            words |= dict.fromkeys(filter(_tells, found))
     if not first_stray:
         return UTF8
     if legacy:
@@ -65,18 +67,25 @@ def decode_text(content: bytes, encoding: str | None = None, legacy: str | None 
         raise Undecodable(f"line {line}: this is not text in the encoding {encoding.removesuffix('-sig')}") from None
 
 
+def _tells(word: bytes) -> bool:
+    """A sign, or one letter alone, could be of any code page."""
+    return len(word) > 1 and not word.isascii() and not SIGNS.issuperset(byte for byte in word if byte > 127)
+
+
 def _code_page(words: bytes, line: int) -> str:
     """From the words that tell, since in a table the digits around them would drown them."""
     import chardet
 
-    if SIGNS.issuperset(byte for byte in words if byte > 127):
+    if not words:
         return WESTERN
-    found = chardet.detect_all(words, ignore_threshold=True, include_encodings=CODE_PAGES, compat_names=False)
+    pages = CODE_PAGES if OF_ANOTHER_SCRIPT.search(words) else LATIN_PAGES
+    found = chardet.detect_all(words, ignore_threshold=True, include_encodings=pages, compat_names=False)
     scores = {one["encoding"]: one["confidence"] for one in found if one["encoding"]} or {WESTERN: 0.0}
     best = max(scores, key=scores.__getitem__)
     rivals = [name for name in scores if 2 * scores[name] >= scores[best]]
-    if WESTERN in rivals:
+    readings = {words.decode(name, "replace") for name in rivals}
+    if words.decode(WESTERN, "replace") in readings:
         return WESTERN
-    if len({words.decode(name, "replace") for name in rivals}) > 1:
+    if len(readings) > 1:
         raise Undecodable(f"line {line}: this is not UTF-8, and its encoding could be {' or '.join(rivals[:3])}")
     return best

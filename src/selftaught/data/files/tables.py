@@ -22,7 +22,7 @@ from selftaught.data.labels.reading import check_twins
 from selftaught.data.tables.roles import TableOptions, choose_id_column, find_embeddings, find_keys, find_pictures
 from selftaught.data.tables.schema import check_columns
 
-BLOCK_CELLS, MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 2**17, 16, 1024
+BLOCK_CELLS, MIN_BLOCK_ROWS, MAX_BLOCK_ROWS = 2**18, 16, 1024
 MAX_EXACT = 2**53  # of the whole numbers that a float holds
 
 
@@ -129,7 +129,7 @@ def _with_roles(
     pictures, embeddings = None, []
     if not options.is_plain:
         pictures, embeddings = find_pictures(sheet, folder or Path()), find_embeddings(sheet)
-    left_out = dict.fromkeys(keys, "a key") | dict.fromkeys(ignored, "ignored") | {id_column: "the ids"}
+    left_out = dict.fromkeys([*keys, id_column], "ids") | dict.fromkeys(ignored, "ignored")
     if label_places and ANSWER in columns and not options.is_plain and ANSWERS.issuperset(columns[ANSWER]):
         left_out[ANSWER] = "says which labels count"
     sheet = sheet._replace(left_out={name: why for name, why in left_out.items() if name in columns})

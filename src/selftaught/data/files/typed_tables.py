@@ -88,6 +88,7 @@ def open_parquet(path: Path) -> Grid:
                 check_size(path, n_bytes, MAX_FILE_BYTES, "Split it.")  # one that recurs is stored but once
                 yield from map(Row, range(line, line + len(batch)), zip(*(_values(batch.column(n)) for n in places)))
                 line += len(batch)
+        import_arrow().default_memory_pool().release_unused()
 
     return Grid(rows, is_typed=True)
 

@@ -233,10 +233,10 @@ def check_twins(path: Path | str, labels: Iterable[tuple[str, str]]) -> None:
 
 def warn_if_not_classes(path: str, labels: Iterable[str | None]) -> None:
     """Measuring tools number their objects in a column `label`, and a `target` may be a quantity."""
-    given = [label for label in labels if label]
-    if len(set(given)) >= max(MIN_NUMBERED, len(given) / 2) and all(map(is_number, given)):
+    given = Counter(filter(None, labels))
+    if len(given) >= max(MIN_NUMBERED, given.total() / 2) and all(map(is_number, given)):
         warnings.warn(
-            f"The label column of {path} holds {len(set(given)):,} different numbers, each of which is taken for a "
+            f"The label column of {path} holds {len(given):,} different numbers, each of which is taken for a "
             "class. If they number or measure the rows, give the classes with --labels.",
             stacklevel=2,
         )

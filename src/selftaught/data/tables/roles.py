@@ -19,9 +19,9 @@ from selftaught.data.labels.header import ID_NAMES, bare_name, is_label_name
 from selftaught.data.tables.schema import MIN_ROWS_FOR_IDS
 
 KEY_NAME = re.compile(
-    r"(?i:(.*[ _.-])?(id|key|no\.?|nr\.?|number|uuid|guid|sku|file|filename|path)|.*#|.*nummer"
-    r"|customer|client|account|order|invoice|ticket|patient|respondent|user|member)|.*[a-z]I[dD]"
+    r"(?i:(.*[ _.-])?(id|key|no\.?|nr\.?|number|uuid|guid|sku|file|filename|path)|.*#|.*nummer)|.*[a-z]I[dD]"
 )
+FIRST_KEY_NAMES = {"customer", "client", "account", "order", "invoice", "ticket", "patient", "respondent", "user"}
 FRACTION = re.compile(r"[+-]?\d*[.,]\d+")
 EMBEDDING_NAME = re.compile(r"emb|vec|feature")
 MIN_DIMENSIONS, N_TRIED = 8, 50
@@ -49,7 +49,8 @@ class TableOptions:
 
 def find_keys(sheet: Sheet, titles: Mapping[str, str]) -> list[str]:
     """The columns that are named as keys are, and in which each row has a value of its own."""
-    names = [name for name in sheet.columns if KEY_NAME.fullmatch(titles.get(name, name))]
+    first = FIRST_KEY_NAMES.intersection(list(sheet.columns)[:1])
+    names = [name for name in sheet.columns if name in first or KEY_NAME.fullmatch(titles.get(name, name))]
     return [name for name in names if sheet.n_rows >= MIN_ROWS_FOR_IDS and _is_key(sheet.columns[name])]
 
 

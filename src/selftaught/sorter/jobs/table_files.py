@@ -63,7 +63,7 @@ def check_table_output(path: Path, data: Path | None) -> None:
     with suppress(InputError):
         if any(SOURCE in map(str, row.cells) for row in islice(open_grid(path).rows(), ROWS_LOOKED_AT)):
             return
-    raise InputError(f"{path} exists, and no export wrote it. Move it, or give another name.")
+    raise InputError(f"{path} is a file that no export wrote. Move it, or give another name.")
 
 
 def write_labelled(path: Path, dataset: Dataset, labelled: Labelled, is_held: Array, hidden: int) -> None:

@@ -253,7 +253,8 @@ class LabelsCopy:
             if row is None and name in self.dataset.row_of:
                 names[name] = f"{name} (gone {sample})"
             elif row is not None and name != self.dataset.ids[row]:
-                if sample in self.tracker.moved or self._finder.find(name) != [row]:
+                has_lost_zeros = self.dataset.ids[row].lstrip("0") == name
+                if sample in self.tracker.moved or has_lost_zeros or self._finder.find(name) != [row]:
                     names[name] = self.dataset.ids[row]
             elif key and key_in(key) != self._key_of(sample):
                 names[name] = name

@@ -166,13 +166,15 @@ class LabelFiles:
         edit = Edit(*({sample: votes.most_common(1)[0][0] for sample, votes in one.items()} for one in (before, after)))
         if not before and not own.exists():
             self._switch(edit.after, " with ".join(map(str, paths)))
+        disputes: dict[int, str | None] = {}
+        for sample in (one for one, votes in after.items() if len(votes) > 1 or len(before.get(one, ())) > 1):
+            label = ledger[LABEL].get(sample)
+            is_settled = label and (ledger.source_of(sample) not in BORNE or label != edit.before.get(sample, label))
+            if after[sample] == before.get(sample) or (is_settled and len(after[sample]) > 1):
+                edit.before[sample] = edit.after[sample]  # no news, whatever the files' order
+            else:
+                disputes[sample] = "disputed" if len(after[sample]) > 1 else None
         self._merge_edit(edit, FROM_FILE)
-        disputes = {
-            sample: "disputed" if len(votes) > 1 else None
-            for sample, votes in after.items()
-            if votes != before.get(sample) and ledger.source_of(sample) in BORNE
-            if len(votes) > 1 or len(before.get(sample, ())) > 1
-        }
         ledger.record(FROM_FILE, {SECOND_LOOK: disputes})
         self._merge_edit(main.read(), FROM_FILE)
         places = [self.copy_at(path).versions.place for path in paths]
