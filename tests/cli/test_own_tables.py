@@ -224,3 +224,13 @@ def test_a_run_from_before_keys_were_known_goes_on_as_it_began_and_its_labels_fo
 def test_an_array_given_as_features_is_told_where_it_goes(cli):
     np.save("e.npy", np.eye(45))
     assert "give it as DATA" in cli("fit", save(tickets(label=FEW), "csv"), "--features", "e.npy", status=2)
+
+
+def test_a_runs_encoding_yields_to_a_file_that_was_saved_again_as_unicode(cli):
+    frame = tickets(label=[label and {"weather": "배송", "cooking": "환불"}.get(label, label) for label in FEW])
+    frame.to_csv("t.csv", index=False, encoding="cp949")
+    cli("fit", "t.csv", *WORDS, "--encoding", "cp949")
+    for _ in range(2):
+        with Sorter("t.csv", "run") as sorter:
+            assert [row["label"] for row in sorter.predictions()[:2]] == ["배송", "환불"]
+        save(frame, "csv")

@@ -12,7 +12,7 @@ import pytest
 from openpyxl import Workbook
 from PIL import Image
 
-from selftaught import FewLabelClassifier, read_data
+from selftaught import FewLabelClassifier, SelfTaughtClassifier, read_data
 from selftaught.base.errors import InputError
 from selftaught.base.limits import GIB, check_size
 from selftaught.data.source import Source, open_dataset
@@ -289,3 +289,32 @@ def test_a_table_takes_under_four_times_its_size():
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 4 * Path("t.csv").stat().st_size
+
+
+def test_an_estimator_leaves_out_a_key_and_takes_addresses_for_texts():
+    frame, carriers = orders(60)
+    frame["CustomerID"] = 5000 + 13 * np.arange(60)
+    model = FewLabelClassifier(random_state=0).fit(frame, carriers[:10] + [None] * 50)
+    assert ("customerid", "left out", "ids") in model.schema_
+    addresses = [f"example.org/{topic}/{row}.html" for row, topic in enumerate(TOPICS)]
+    model = FewLabelClassifier("characters", random_state=0).fit(addresses, TOPICS[:6] + [None] * 24)
+    assert model.transduction_.tolist() == TOPICS
+
+
+def test_too_many_labels_for_a_kernel_are_refused_before_anything_is_learned(monkeypatch):
+    monkeypatch.setattr(SelfTaughtClassifier, "_fit_features", None)
+    with pytest.raises(InputError, match="at most 20,000 labels"):
+        SelfTaughtClassifier(classifier="rbf").fit(np.zeros((20_001, 2)), np.arange(20_001) % 2)
+
+
+def test_being_offline_is_named_as_the_cause(monkeypatch):
+    monkeypatch.setattr("huggingface_hub.constants.HF_HUB_OFFLINE", True)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", lambda *_, **__: 1 / 0)
+    with pytest.raises(InputError, match="HF_HUB_OFFLINE is set"):
+        FewLabelClassifier("minilm", pretrained=True).fit(TEXTS, TOPICS)
+
+
+def test_a_small_parquet_file_of_one_long_text_is_refused():
+    pq.write_table(pa.table({"text": pa.DictionaryArray.from_arrays([0] * 2000, ["word " * 200_000])}), "t.parquet")
+    with pytest.raises(InputError, match="limit is 1 GiB"):
+        read_data("t.parquet")

@@ -77,7 +77,7 @@ class Source:
 
     def beside(self, more: Path) -> "Source":
         """More samples of the same kind, whose ids do not matter."""
-        return replace(self, data=more, options=TableOptions(id_column="", encoding=self.options.encoding))
+        return replace(self, data=more, options=TableOptions(id_column="", run_encoding=self.options.legacy))
 
     @cached_property
     def store(self) -> FeatureStore:
@@ -154,7 +154,7 @@ class Source:
         if self.table is None:
             labels = partial(_labels_from_folders, self.path, files, names)
             dataset = Dataset(samples, ids, labels, partial(FolderFiles, files, names), self.path)
-            dataset = replace(dataset, ids_last=files.has_own_names, encoding=self.options.encoding)
+            dataset = replace(dataset, ids_last=files.has_own_names, encoding=self.options.legacy)
         else:
             rows = np.flatnonzero([name not in unreadable for name in files.ids])
             remark = f"The samples are the images in the column {self.table.pictures and self.table.pictures[0]!r}."
@@ -179,7 +179,7 @@ class Source:
             other_keys = partial(_keys_with_no_roles, replace(self), other_keys, rows)
         on_ids = f"Rows go by {table.id_column!r}." if table.id_column not in ("", "id") else ""
         more["remark"] = " ".join(filter(None, [table.remark, more.get("remark"), on_ids]))
-        more |= {"id_column": table.id_column, "encoding": self.options.encoding, "other_keys": other_keys}
+        more |= {"id_column": table.id_column, "encoding": self.options.legacy, "other_keys": other_keys}
         digest = digest_of(self.path) + (self.options.sheet or "") if self.path else ""
         more |= {"own_rows": own_rows, "table_rows": rows, "file_digest": digest}
         return replace(dataset, ids_last=table.ids is not None, **more)
@@ -241,7 +241,7 @@ def _labels_from_column(source: Source, labels: Array, places: dict[str, str], r
 def _keys_with_no_roles(source: Source, own: Callable[[], Iterator[Array]], rows: Array | None) -> Iterator[Array]:
     """Those that the rows had while the key, or a column that is ignored, was read like any other."""
     yield from own()
-    options = TableOptions("", (), source.options.sheet, source.options.encoding, is_plain=True)
+    options = replace(source.options, id_column="", ignore_columns=(), is_plain=True)
     with suppress(InputError):
         with warnings.catch_warnings(action="ignore"):
             plain = open_dataset(Source(source.data, options=options))

@@ -19,7 +19,7 @@ from selftaught.data.samples import ArraySamples, Samples
 from selftaught.data.source import NETWORK_SIDE, Source, open_dataset
 from selftaught.data.stored import StoredRows
 from selftaught.data.tables.records import read_records
-from selftaught.data.tables.roles import find_embeddings, find_pictures, read_embeddings
+from selftaught.data.tables.roles import find_embeddings, find_keys, find_pictures, read_embeddings
 from selftaught.data.tables.schema import used_columns
 from selftaught.data.vectors.sparse import SparseSamples, check_sparse, dense_on_demand
 from selftaught.estimators.frames import through
@@ -111,7 +111,10 @@ def _unless_dense(X: Any) -> Any:
     if hasattr(X, "columns") and _is_matrix(X):
         return X
     sheet = sheet_of(X)
-    return X if sheet is None else read_records(sheet)
+    if sheet is None:
+        return X
+    keys = find_keys(sheet, dict(zip(sheet.columns, map(str, getattr(X, "columns", ())))))
+    return read_records(sheet._replace(left_out=dict.fromkeys(keys if len(keys) < len(sheet.columns) else (), "ids")))
 
 
 def _in_one_column(X: Any) -> Any:

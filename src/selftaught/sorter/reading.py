@@ -11,6 +11,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.images import size_within
 from selftaught.base.rows import Array, Rows, draw_rows, read_rows
 from selftaught.data.dataset import Dataset
+from selftaught.data.files.workbooks import WORKBOOK
 from selftaught.data.kind import kind_named
 from selftaught.data.source import Source, open_dataset
 from selftaught.data.tables.roles import TableOptions
@@ -21,7 +22,9 @@ SETTLED = ("run_id_column", "is_plain")  # which even `fit` takes from the run
 
 
 def options_to_remember(options: TableOptions) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("ignore_columns", "sheet", "encoding", *SETTLED)}
+    return {name: getattr(options, name) for name in ("ignore_columns", "sheet", *SETTLED)} | {
+        "run_encoding": options.legacy
+    }
 
 
 def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_settled: bool = False) -> Source:
@@ -31,7 +34,8 @@ def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_
     """
     known = reading.get("options", {"run_id_column": "", "is_plain": True})
     names = ["run_id_column"] if not is_own else SETTLED if only_settled else known
-    given = {name: getattr(source.options, name) for name in names}
+    is_workbook = source.path is not None and source.path.suffix.lower() == WORKBOOK
+    given = {name: getattr(source.options, name) for name in names if name != "sheet" or is_workbook}
     return source.with_options(**{name: known[name] for name, one in given.items() if one in (None, False, [])})
 
 

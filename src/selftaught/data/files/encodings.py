@@ -35,6 +35,8 @@ def find_encoding(file: IO[bytes], legacy: str | None = None) -> str:
     start = file.read(4)
     if marked := next((name for mark, name in MARKS.items() if start.startswith(mark)), None):
         return marked
+    if legacy and b"\0" in start:  # as UTF-16 is, where it has no mark
+        return legacy
     file.seek(0)
     words: dict[bytes, None] = {}
     first_stray, n_unicode, n_stray = 0, 0, 0

@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError, MissingFile, first_few
 from selftaught.data.files.folders import Files, Listed, ending_of, list_file
-from selftaught.data.kind import all_kinds, file_endings
+from selftaught.data.kind import all_kinds, file_endings, kind_named
 
 PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
@@ -58,7 +58,9 @@ def files_among(X: Any) -> Files | None:
         return Pictures(X)
     endings = file_endings()
     if all(isinstance(item, os.PathLike) or _names_a_file(item, endings) for item in X):
-        return _listed(list(map(os.fspath, X)))
+        pages = kind_named("text").endings - {".txt"}  # in which addresses end too
+        if not all(isinstance(item, str) and ending_of(item) in pages and not os.path.isfile(item) for item in X):  # noqa: PTH113
+            return _listed(list(map(os.fspath, X)))
     return None
 
 

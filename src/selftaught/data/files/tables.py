@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, warn_of
 from selftaught.base.rows import Array
 from selftaught.data.files.cells import as_label, as_texts, label_text, open_grid
 from selftaught.data.files.grid import Grid, Row
@@ -50,7 +50,7 @@ class Table(NamedTuple):
 
 
 def read_table(path: Path, options: TableOptions = TableOptions(), is_for_model: bool = False) -> Table:  # noqa: B008
-    grid = open_grid(path, options.encoding, options.sheet)
+    grid = open_grid(path, options.encoding, options.sheet, options.legacy)
     header, width, rows = _split(path, grid)
     names = list(map(column_name, header.cells)) if header else [""] * width
     for name, n_uses in Counter(filter(None, names)).items():
@@ -116,7 +116,10 @@ def _with_roles(
     """`folder` is a file's. A DataFrame has an index for its key, so no column of it gives the ids unasked."""
     ignored = list(map(column_name, options.ignore_columns))
     check_columns(sheet, [column_name(options.id_column)] if options.id_column else [])
-    check_columns(sheet, [] if is_for_model else ignored)
+    if options.run_id_column is None:
+        check_columns(sheet, ignored)
+    elif not is_for_model:  # a run may remember one that has been deleted since
+        warn_of(f"Columns to ignore that {sheet.title} lacks", [name for name in ignored if name not in sheet.columns])
     labels, label_places = _read_labels(sheet) if "label" not in ignored else (np.full(sheet.n_rows, None), {})
     ours = ADDED if {SOURCE, GUESS} <= sheet.columns.keys() else ()
     sheet = sheet._replace(columns={name: one for name, one in sheet.columns.items() if name not in ("label", *ours)})
@@ -204,7 +207,7 @@ def _typed(values: Sequence[Any]) -> Block:
 
 
 def _own_rows(path: Path, options: TableOptions) -> OwnRows:
-    grid = open_grid(path, options.encoding, options.sheet)
+    grid = open_grid(path, options.encoding, options.sheet, options.legacy)
     header, width, below = _split(path, grid)
     if header is None:
         is_prose = width == 1 and not NUMBER_LIKE.fullmatch(as_texts(next(below).cells)[0])

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterator
 from contextlib import contextmanager
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -57,11 +58,11 @@ def import_arrow() -> Any:
 
 
 @contextmanager
-def parquet_file(path: Path) -> Iterator[Any]:
+def parquet_file(path: Path, **options: Any) -> Iterator[Any]:
     pyarrow = import_arrow()
     with path.open("rb") as file:  # PyArrow would take only a path that is UTF-8
         try:
-            parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False)
+            parquet = pyarrow.parquet.ParquetFile(file, buffer_size=2**16, pre_buffer=False, **options)
             groups = list(map(parquet.metadata.row_group, range(parquet.num_row_groups)))
             check_size(path, sum(group.total_byte_size for group in groups), MAX_FILE_BYTES, "Split it.")
             n_cells = sum(group.column(n).num_values for group in groups for n in range(group.num_columns))
@@ -76,21 +77,36 @@ def parquet_file(path: Path) -> Iterator[Any]:
 
 def open_parquet(path: Path) -> Grid:
     """Its rows are numbered from 1."""
+    _check_texts(path)
 
     def rows() -> Iterator[Row]:
         with parquet_file(path) as parquet:
-            names, line, n_bytes = parquet.schema_arrow.names, 1, 0
+            names, line = parquet.schema_arrow.names, 1
             places = [place for place, name in enumerate(names) if not name.startswith(PANDAS_INDEX)]
             yield Row(0, [names[place] for place in places])
             size = min(MAX_BATCH_ROWS, 16 + BATCH_CELLS // max(len(names), 1))
             for batch in parquet.iter_batches(size, use_threads=False):
-                n_bytes += sum(column.nbytes for column in batch.columns if column.type.num_buffers > 2)  # of texts
-                check_size(path, n_bytes, MAX_FILE_BYTES, "Split it.")  # one that recurs is stored but once
                 yield from map(Row, range(line, line + len(batch)), zip(*(_values(batch.column(n)) for n in places)))
                 line += len(batch)
         import_arrow().default_memory_pool().release_unused()
 
     return Grid(rows, is_typed=True)
+
+
+def _check_texts(path: Path) -> None:
+    """A text that recurs is stored but once, so a small file may hold any amount."""
+    with parquet_file(path) as parquet:
+        names = [column.path for column in parquet.schema if column.physical_type == "BYTE_ARRAY"]
+    with parquet_file(path, read_dictionary=names) as parquet:
+        from pyarrow.compute import binary_length
+
+        n_bytes = 0
+        for group, name in product(range(parquet.num_row_groups), set(names) & set(parquet.schema_arrow.names)):
+            chunks = parquet.read_row_group(group, [name], use_threads=False).column(0).chunks
+            for chunk in (chunk for chunk in chunks if hasattr(chunk, "dictionary")):
+                n_bytes += binary_length(chunk.dictionary).take(chunk.indices).sum().as_py() or 0
+            check_size(path, n_bytes, MAX_FILE_BYTES, "Split it.")
+    import_arrow().default_memory_pool().release_unused()
 
 
 def _values(column: Any) -> Any:

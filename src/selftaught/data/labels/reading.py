@@ -91,9 +91,9 @@ def entries_among(path: Path, rows: list[Row], naming: Naming) -> tuple[list[Ent
         label = as_label(cells[header.label_column])
         label = "" if not key and is_disowned(label, dict(zip(titles, cells))) else label
         entries.append(Entry(line, header.id_in(cells), label, key))
-    if 0 < len(naming.ids) <= len(entries):
-        fillers = find_fillers(path, (entry.label for entry in entries if not entry.key))
-        entries = [one._replace(label="") if one.label in fillers and not one.key else one for one in entries]
+    typed = [entry.label for entry in entries if not entry.key]
+    fillers = find_fillers(path, typed if 0 < len(naming.ids) <= len(typed) else [*typed, ""])
+    entries = [one._replace(label="") if one.label in fillers and not one.key else one for one in entries]
     keys_of = Counter(name for name, _ in {(entry.name, entry.key) for entry in entries if entry.key})
     for place, entry in enumerate(entries):
         if entry.key and keys_of[entry.name] > 1:  # as when Excel rounds long numbers; the keys still tell them apart

@@ -38,6 +38,7 @@ class TableOptions:
     labels: Sequence[Path] = ()  # the labels files, which show by what they name its rows
     # What a run has settled:
     run_id_column: str | None = None
+    run_encoding: str | None = None  # which yields to Unicode, since the file may have been saved again
     is_plain: bool = False  # whether it was made when no column had a role, and the only texts were .txt files
 
     def __post_init__(self) -> None:
@@ -45,6 +46,11 @@ class TableOptions:
         object.__setattr__(self, "ignore_columns", [ignored] if isinstance(ignored, str) else list(ignored or ()))
         if self.encoding is not None:
             check_encoding(self.encoding)
+
+    @property
+    def legacy(self) -> str | None:
+        """The encoding of any file that is not Unicode."""
+        return self.encoding or self.run_encoding
 
 
 def find_keys(sheet: Sheet, titles: Mapping[str, str]) -> list[str]:
@@ -76,7 +82,7 @@ def choose_id_column(sheet: Sheet, keys: list[str], options: TableOptions, is_st
 
 def _as_named_in(path: Path, sheet: Sheet, key: str, options: TableOptions) -> str | None:
     """The column by which a labels file names rows, or "" if it numbers them, or None if it does not tell."""
-    rows = [row.cells for row in read_cells(path, options.encoding)[0]]
+    rows = [row.cells for row in read_cells(path, options.legacy)[0]]
     place = next((place for place, cells in enumerate(rows) if any(map(is_label_name, cells))), None)
     if place is None:
         return None

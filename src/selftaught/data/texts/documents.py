@@ -7,6 +7,9 @@ import sys
 import zipfile
 from contextlib import ExitStack, suppress
 from email import message_from_bytes, policy
+from email.message import EmailMessage
+from functools import cache
+from itertools import count
 from typing import Any
 
 from selftaught.base.limits import MAX_FILE_BYTES, MIB, beyond
@@ -18,6 +21,7 @@ from selftaught.data.texts import pdf_program
 MAX_BYTES = {".txt": MAX_FILE_BYTES, ".pdf": 256 * MIB, ".docx": 256 * MIB, ".eml": 256 * MIB}
 MAX_BYTES |= dict.fromkeys([".md", ".markdown", ".html", ".htm"], 32 * MIB)
 MAX_WORD_XML, MAX_MAIL_PARSED, MAX_HEADER = 32 * MIB, 2 * MIB, 2000
+MAX_MAIL_PARTS, MAX_TAGS = 500, 10**6
 MAX_CHARACTERS = 100_000  # that are kept of a document; the views read fewer
 UNSEEN = ("script", "style", "template", "noscript", "nav", "svg")
 BLOCKS = "title p div br li tr td th dt dd h1 h2 h3 h4 h5 h6 pre blockquote section article header footer"
@@ -93,6 +97,8 @@ def _stop(process: Any) -> None:
 def _page_text(markup: str) -> str:
     from lxml import etree
 
+    if markup.count("<") > MAX_TAGS:
+        raise Unreadable(f"it has over {MAX_TAGS:,} tags")
     page = etree.fromstring(markup.encode(), etree.HTMLParser(encoding="utf-8", remove_comments=True, huge_tree=True))
     if page is None:
         return ""
@@ -127,9 +133,15 @@ def _word_text(content: bytes) -> str:
 
 def _mail_text(content: bytes) -> str:
     """Its subject and body. Attachments follow those, and are not read."""
-    rules = policy.default.clone(
-        header_factory=lambda name, text: policy.default.header_factory(name, text[:MAX_HEADER])
-    )
+    n_parts = count(1)
+
+    def new_part(**options: Any) -> EmailMessage:
+        if next(n_parts) > MAX_MAIL_PARTS:
+            raise Unreadable(f"it has over {MAX_MAIL_PARTS:,} parts")
+        return EmailMessage(**options)
+
+    parse = cache(lambda name, text: policy.default.header_factory(name, text[:MAX_HEADER]))  # which is slow
+    rules = policy.default.clone(header_factory=parse, message_factory=new_part)
     mail = message_from_bytes(content[:MAX_MAIL_PARSED].removeprefix(b"\xef\xbb\xbf"), policy=rules)
     if not mail.keys():
         raise Unreadable("it is damaged, or is no mail")

@@ -26,7 +26,7 @@ class Texts(Tables):
     def read(self, source: Source) -> Dataset | None:
         if not (files := source.files_ending_in(frozenset({".txt"}) if source.options.is_plain else self.endings)):
             return super().read(source)
-        texts, keys, unreadable = _read_files(files, source.options.encoding)
+        texts, keys, unreadable = _read_files(files, source.options.legacy)
         samples = read_records(Sheet(files.title, {TEXT: Cells(texts)}), source.schema, [TEXT], source.store)
         samples.digests[list(keys)] = np.array(list(keys.values()), np.uint64)
         return source.dataset_of_files(files, samples, unreadable)
