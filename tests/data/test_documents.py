@@ -61,7 +61,7 @@ def test_each_format_gives_what_a_reader_sees():
     )
     assert read_data("pile").samples.tolist() == [
         "Dear café\nin a table",
-        "Счёт\nДобрый день",
+        "Счёт" + "\n" + "Добрый день",
         "T\ncafé & tea\ntwo",
         "Head\nA link and more.",
         "Invoice for rent",
