@@ -12,18 +12,23 @@ CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", 
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PATIENCE_MS = 300_000
 
+# The page saves nothing that was not on the screen for a moment. A script looks by moving this clock, and need not wait.
+CLOCK = "window.clock = 0; performance.now = () => window.clock;"
 SEEN_TILES = """() => {
   const frame = document.getElementById("grid").getBoundingClientRect();
   const isSeen = box => box.top > frame.top - 5 && box.bottom < frame.bottom + 5;
+  const read = tile => [tile.querySelector(".verdict bdi")?.textContent, !!tile.querySelector(".yours")];
   return [...document.querySelectorAll("#grid .tile")]
     .filter(tile => isSeen(tile.getBoundingClientRect()))
     .sort((one, other) => one.ariaPosInSet - other.ariaPosInSet)
-    .map(tile => [tile.id, tile.title, tile.querySelector("bdi")?.textContent, !!tile.querySelector(".yours")]);
+    .map(tile => [tile.id, tile.title, ...read(tile)]);
 }"""
-GRID_IS_DRAWN = """() => {
-  const grid = document.getElementById("grid"), n = +document.getElementById("confirm-text").textContent.match(/\\d+/);
-  const images = [...grid.querySelectorAll("img")];
-  return !grid.hasAttribute("aria-busy") && grid.querySelectorAll(".tile").length >= n && images.every(i => i.complete);
+SEEN_ALONE = """() => {
+  const $ = name => document.querySelector(name), {dataset, ariaBusy} = $("#viewer");
+  const isWaiting = dataset.id ? ariaBusy === "true" || $("#activity").textContent === "Saving…" : $("#accept").disabled;
+  if ($("#single").hidden || isWaiting) return null;
+  window.clock += 1000;
+  return [dataset.id, $("#single-verdict .guess bdi")?.textContent];
 }"""
 
 
@@ -57,18 +62,24 @@ def _heed_ctrl_c():
 
 
 class User:
-    """`truth` is each id's class. Every key and click is counted, except for the letters of a class's name."""
+    """`truth` is each id's class. Every key and click is counted, except for the letters of a class's first naming."""
 
     def __init__(self, page, truth, by_mouse=False):
         self.page, self.truth, self.by_mouse, self.n_actions = page, truth, by_mouse, 0
+        page.add_init_script(CLOCK)
 
     def open(self, address):
+        """And wait for whichever screen it leads to."""
         self.page.goto(address)
-        self.page.wait_for_selector("#teach-viewer[data-id]", timeout=PATIENCE_MS)
+        self.page.wait_for_selector("#wait", state="hidden", timeout=PATIENCE_MS)
 
     def press(self, key):
         self.n_actions += 1
         self.page.keyboard.press(key)
+
+    def type(self, text):
+        self.n_actions += len(text)
+        self.page.keyboard.type(text)
 
     def click(self, selector, **options):
         self.n_actions += 1
@@ -77,9 +88,11 @@ class User:
     def do(self, key, selector):
         return self.click(selector) if self.by_mouse else self.press(key)
 
+    def wait_for(self, script, **options):
+        return self.page.wait_for_function(script, timeout=PATIENCE_MS, polling=10, **options).json_value()
+
     def wait_until(self, *activities):
-        script = "wanted => wanted.includes(document.getElementById('activity').textContent)"
-        self.page.wait_for_function(script, arg=activities, timeout=PATIENCE_MS, polling=20)
+        self.wait_for("wanted => wanted.includes(document.getElementById('activity').textContent)", arg=activities)
 
     def wait_until_saved(self):
         self.wait_until("All saved", "Learning…")
@@ -88,36 +101,61 @@ class User:
         self.wait_until("All saved")
 
     def shortcuts(self):
-        buttons = "buttons => buttons.map(button => [button.title, button.firstChild.textContent.trim()])"
-        return dict(self.page.locator("#classes button").evaluate_all(buttons))
+        script = "options => options.map(one => [one.querySelector('bdi').textContent, one.firstChild.textContent])"
+        return dict(self.page.locator("#options > *").evaluate_all(script))
+
+    def name_classes(self, names):
+        self.page.locator("#names").fill("\n".join(names))
+        self.click("#name-classes")
+        self.page.wait_for_selector("#class-rows li")
 
     def choose_class(self, name):
         keys = self.shortcuts()
-        if keys.get(name):
-            self.do(keys[name], f"#classes button >> nth={list(keys).index(name)}")
+        if name not in keys:
+            self.page.keyboard.type(name if name[0].isalnum() else f"/{name}")
+            self.do("Shift+Enter", "#options >> text=New class")
+        elif self.by_mouse:
+            self.click(f"#options > * >> nth={list(keys).index(name)}")
         else:
-            if self.page.evaluate("document.activeElement.id") != "typed":
-                self.do("/", "#typed")
-            self.page.keyboard.type(name)
+            self.type(keys[name] or name)
             self.press("Enter")
         self.wait_until_saved()
 
-    def shown(self, viewer="teach"):
-        return self.page.locator(f"#{viewer}-viewer").get_attribute("data-id")
+    def look(self):
+        """The id and the guess of the one sample that is shown, once it is. There is no id when none is left."""
+        return self.wait_for(SEEN_ALONE)
+
+    def shown(self):
+        return self.look()[0]
+
+    def answer(self):
+        """One question. Returns whether there was any."""
+        name, guess = self.look()
+        if name and guess == self.truth[name]:
+            self.do("Enter", "#accept")
+        elif name:
+            self.choose_class(self.truth[name])
+        self.wait_until_learned()
+        return bool(name)
 
     def teach(self, n):
         for _ in range(n):
-            self.choose_class(self.truth[self.shown()])
-            self.wait_until_learned()
+            self.answer()
 
-    def finish(self):
-        """Answer in Teach until the goal is proven."""
-        while "proven" not in self.page.inner_text("#to-go"):
-            if name := self.shown():
-                self.choose_class(self.truth[name])
+    def finish(self, by_screenfuls=False):
+        """Until the goal is proven; `by_screenfuls` wherever the page offers that."""
+        while self.answer():
+            if by_screenfuls and self._offer() == "Review":
+                self.click("#next")
+                while not self._offer():
+                    self.correct_screenful()
+                    self.wait_until_learned()
+                    self.confirm()
+                    self.wait_until_learned()
+                self.click("#to-answer")
 
     def tiles(self):
-        self.page.wait_for_function(GRID_IS_DRAWN, polling=20)
+        self.wait_for("document.getElementById('grid').ariaBusy === 'false' && (window.clock += 1000)")
         return [Tile(*seen) for seen in self.page.evaluate(SEEN_TILES)]
 
     def correct_screenful(self):
@@ -129,17 +167,17 @@ class User:
         for name, tiles in wrong.items():
             for tile in tiles:
                 self.click(f"#{tile.element}")
+            self.tiles()
             self.choose_class(name)
         return sum(map(len, wrong.values()))
 
     def confirm(self):
+        if all(tile.is_yours or not tile.label for tile in self.tiles()):
+            return self.do(";", "#sort-again")
         self.do("Enter", "#confirm")
         self.wait_until_saved()
 
-    def audit(self):
-        """Answer every sample of the audit that is shown, and ask for the result."""
-        self.page.wait_for_selector("#audit-viewer[data-id]", timeout=PATIENCE_MS)
-        while name := self.shown("audit"):
-            self.choose_class(self.truth[name])
-        self.do("Enter", "#finish-audit")
-        self.page.wait_for_selector("#result", timeout=PATIENCE_MS)
+    def _offer(self):
+        """What the bottom line offers, once the page has heard of the next questions."""
+        self.wait_for("import('./store.js').then(({store}) => !store.server.is_choosing_questions)")
+        return self.page.locator("#next").text_content()

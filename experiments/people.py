@@ -123,7 +123,7 @@ class Doubter(Person):
 
     def answer(self, rows):
         super().answer(rows)
-        drawn = Prover(self.standing(), self.opinion()).drawn_rows()
+        drawn = Prover(self.standing(), self.opinion()).standing.drawn_rows()
         self.labels |= {row: self.guess[row] for row in self.wrong(rows) if row in drawn}
 
 

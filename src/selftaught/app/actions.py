@@ -1,69 +1,30 @@
 """What the page may ask. Each action takes the worker and the request's arguments, and returns plain data."""
 
-from collections.abc import Callable, Mapping
-from functools import partial
+from collections.abc import Callable
 from os.path import expanduser
 from pathlib import Path
 from typing import Any
 
-from selftaught.app.lists import QUEUES
+import numpy as np
+
+from selftaught.app.arguments import Arguments
+from selftaught.app.edits import Choice
+from selftaught.app.lists import MAX_ALIKE, NO_ROWS, QUEUES, Listing
 from selftaught.app.state import AppState
-from selftaught.app.tiles import LONG
-from selftaught.app.worker import Worker
+from selftaught.app.worker import Worker, with_warnings
 from selftaught.base.errors import InputError
-from selftaught.sorter.jobs import auditing, evaluation
-from selftaught.sorter.jobs.auditing import MAX_AUDITED
-from selftaught.sorter.labels.judgements import LABELS
+from selftaught.base.rows import Array
+from selftaught.sorter.jobs.certificates import standing_statement
+from selftaught.sorter.labels.history import history
+from selftaught.sorter.search import nearest_in_meaning
+from selftaught.sorter.snapshot import Snapshot
 
 MAX_IN_A_PAGE = 500
+NOT_YET = {"is_pending": True}  # the page asks again
 Answer = dict[str, Any]
-Action = Callable[[Worker, "Arguments"], Answer]
+Action = Callable[[Worker, Arguments], Answer]
 ACTIONS: dict[str, Action] = {}
 CHANGES: set[Action] = set()  # those after which the worker must be woken
-
-
-class Arguments:
-    def __init__(self, given: Mapping[str, Any]) -> None:
-        self.given = given
-
-    def flag(self, name: str) -> bool:
-        return self.given.get(name) is True
-
-    def text(self, name: str) -> str:
-        value = self.given.get(name)
-        if not isinstance(value, str):
-            raise InputError(f"{name} must be text.")
-        return value
-
-    def text_or_none(self, name: str) -> str | None:
-        return None if self.given.get(name) is None else self.text(name)
-
-    def share_or_none(self, name: str) -> float | None:
-        value = self.given.get(name)
-        if value is not None and not (isinstance(value, int | float) and 0 <= value <= 1):
-            raise InputError(f"{name} must be from 0 to 1.")
-        return value
-
-    def number(self, name: str, below: float = float("inf")) -> int:
-        return _whole(name, self.given.get(name), below)
-
-    def numbers(self, name: str, below: int) -> list[int]:
-        values = self.given.get(name)
-        if not isinstance(values, list):
-            raise InputError(f"{name} must be a list.")
-        return [_whole(name, value, below) for value in values]
-
-
-def _whole(name: str, value: Any, below: float) -> int:
-    if type(value) is not int or not 0 <= value < below:
-        raise InputError(f"{name} must be a whole number from 0 to {below - 1:,}.")
-    return value
-
-
-def app_of(worker: Worker) -> AppState:
-    if worker.app is None:
-        raise InputError("The data is still being opened.")
-    return worker.app
 
 
 def action(function: Action) -> Action:
@@ -71,14 +32,25 @@ def action(function: Action) -> Action:
     return function
 
 
-def change(function: Callable[[AppState, Arguments], Answer | None]) -> Action:
-    """An action that is done under the state's lock, and answers with the new state too."""
+def query(function: Callable[[AppState, Arguments], Answer]) -> Action:
+    """An action that is done under the state's lock."""
 
     def act(worker: Worker, asked: Arguments) -> Answer:
-        app = app_of(worker)
-        with app.lock:
+        with worker.current() as app:
+            return function(app, asked)
+
+    ACTIONS[function.__name__] = act
+    return act
+
+
+def change(function: Callable[[AppState, Arguments], Answer | str]) -> Action:
+    """The same, which answers with a message and the new state."""
+
+    def act(worker: Worker, asked: Arguments) -> Answer:
+        with worker.current() as app:
             app.judgements.catch_up()
-            return (function(app, asked) or {}) | state(worker, asked)
+            answer = function(app, asked)
+            return ({"message": answer} if isinstance(answer, str) else answer) | state(worker, asked)
 
     ACTIONS[function.__name__] = act
     CHANGES.add(act)
@@ -87,124 +59,189 @@ def change(function: Callable[[AppState, Arguments], Answer | None]) -> Action:
 
 @action
 def state(worker: Worker, asked: Arguments) -> Answer:
-    if (app := worker.app) is None:
-        return {"state": worker.describe()}
-    with app.lock:
+    if worker.app is None:
+        return {"state": worker.describe() | {"is_open": False}}
+    with worker.current() as app:
         app.judgements.catch_up()
         return {"state": worker.describe() | app.describe()}
 
 
 @action
 def consent(worker: Worker, asked: Arguments) -> Answer:
-    worker.consent.answer(asked.text_or_none("question"), asked.flag("granted"))
+    worker.consent.answer(asked.text("network"), asked.flag("granted"))
     return state(worker, asked)
 
 
-@change
-def label(app: AppState, asked: Arguments) -> None:
-    app.label([asked.number("row", len(app.sorter.dataset))], asked.text_or_none("label"), asked.flag("may_void"))
+@action
+def take_in(worker: Worker, asked: Arguments) -> Answer:
+    worker.run(worker.take_in)
+    return state(worker, asked)
+
+
+def _choices(app: AppState, asked: Arguments) -> list[Choice]:
+    def mates(one: Arguments) -> list[int]:
+        return [app.handles.row(handle) for handle in one.numbers("mates") if app.handles.has(handle)]
+
+    return [Choice(_row(app, one), one.text_or_none("label"), mates(one)) for one in asked.records("choices")]
+
+
+def _row(app: AppState, asked: Arguments) -> int:
+    return app.handles.row(asked.number("handle"))
+
+
+def _listing(app: AppState, asked: Arguments) -> Listing:
+    return app.lists.find(asked.text("tab"), asked.number("list"))
 
 
 @change
-def label_places(app: AppState, asked: Arguments) -> None:
-    rows = app.lists.find(asked.number("list")).rows
-    app.label(rows[asked.numbers("places", len(rows))].tolist(), asked.text_or_none("label"), asked.flag("may_void"))
+def label(app: AppState, asked: Arguments) -> str:
+    return app.edits.label(_choices(app, asked), asked.flag("is_new"), asked.flag("may_void"))
 
 
 @change
-def confirm_places(app: AppState, asked: Arguments) -> None:
-    number = asked.number("list")
-    app.confirm(number, asked.numbers("places", len(app.lists.find(number).rows)))
+def confirm(app: AppState, asked: Arguments) -> str:
+    return app.edits.confirm(_choices(app, asked))
 
 
 @change
-def skip(app: AppState, asked: Arguments) -> None:
-    app.skip(asked.number("row", len(app.sorter.dataset)))
+def label_all(app: AppState, asked: Arguments) -> str:
+    name = asked.text_or_none("label")
+    return app.edits.label_all(_listing(app, asked), name, asked.flag("is_new"), asked.flag("may_void"))
+
+
+@change
+def confirm_all(app: AppState, asked: Arguments) -> str:
+    return app.edits.confirm_all(_listing(app, asked))
+
+
+@change
+def keep(app: AppState, asked: Arguments) -> str:
+    return app.edits.keep(_row(app, asked))
+
+
+@change
+def skip(app: AppState, asked: Arguments) -> str:
+    return app.edits.skip(_row(app, asked))
 
 
 @change
 def undo(app: AppState, asked: Arguments) -> Answer:
-    rows, is_of_audit = app.reverse(LABELS, asked.flag("redo"), asked.flag("may_void"))
-    tile = app.tiles.judged(rows[0], app.learner.snapshot, LONG) if len(rows) == 1 and not is_of_audit else None
-    return {"n_changed": len(rows), "tile": tile, "is_of_audit": is_of_audit}
+    message, row = app.edits.reverse(asked.flag("redo"), asked.flag("may_void"))
+    return {"message": message, "tile": None if row is None else app.alone([row], app.learner.snapshot)[0]}
+
+
+@change
+def name_classes(app: AppState, asked: Arguments) -> str:
+    if not app.sorter.settings.model.is_few_label:
+        raise InputError(f"This run's method, {app.sorter.settings.model.method}, cannot use the classes' names.")
+    return app.edits.name_classes(asked.text("text"))
 
 
 @change
 def rename_class(app: AppState, asked: Arguments) -> Answer:
-    return {"name": app.rename(asked.text("old"), asked.text_or_none("new"), asked.flag("may_void"))}
-
-
-@action
-def open_list(worker: Worker, asked: Arguments) -> Answer:
-    app, kind = app_of(worker), asked.text("kind")
-    lists, snapshot = app.lists, app.learner.snapshot
-    alike = lists.alike(asked.number("row", len(app.sorter.dataset)), snapshot) if kind == "alike" else None
-    with app.lock:
-        if alike is not None:
-            rows = alike
-        elif kind in QUEUES:
-            rows = lists.queue(kind, snapshot)
-        elif kind == "uncertified":
-            rows = lists.uncertified(snapshot)
-        elif kind == "given":
-            rows = lists.given(asked.text_or_none("name"))
-        else:
-            least_sure_first = lists.guessed(asked.text_or_none("name"), snapshot)
-            rows = least_sure_first[::-1] if kind == "surest" else least_sure_first
-        return {"list": lists.open(rows, snapshot), "size": len(rows), "model_version": snapshot.number}
-
-
-@action
-def list_page(worker: Worker, asked: Arguments) -> Answer:
-    app, start, size = app_of(worker), asked.number("start"), asked.number("size", MAX_IN_A_PAGE + 1)
-    with app.lock:
-        rows, snapshot = app.lists.find(asked.number("list"))
-        return {"tiles": [app.tiles.judged(row, snapshot) for row in rows[start : start + size].tolist()]}
-
-
-@action
-def explain(worker: Worker, asked: Arguments) -> Answer:
-    app = app_of(worker)
-    with app.lock:
-        return app.tiles.explained(asked.number("row", len(app.sorter.dataset)), app.learner.snapshot)
+    message, name = app.edits.rename(asked.text("old"), asked.text("new"), asked.flag("may_void"))
+    return {"message": message, "name": name}
 
 
 @change
-def set_goal(app: AppState, asked: Arguments) -> None:
-    app.goal.record.set_goal(asked.share_or_none("share"), asked.text_or_none("find"))
-
-
-@action
-def audit_sizes(worker: Worker, asked: Arguments) -> Answer:
-    return dict(app_of(worker).audit_sizes())
-
-
-@action
-def start_audit(worker: Worker, asked: Arguments) -> Answer:
-    worker.run(partial(auditing.start_audit, app_of(worker).sorter, max(1, asked.number("size", MAX_AUDITED + 1))))
-    return state(worker, asked)
+def merge_class(app: AppState, asked: Arguments) -> Answer:
+    into = asked.text_or_none("into")
+    return {"message": app.edits.merge(asked.text("old"), into, asked.flag("may_void")), "name": into}
 
 
 @change
-def answer_audit(app: AppState, asked: Arguments) -> None:
-    app.answer_audit(asked.number("row", len(app.sorter.dataset)), asked.text("label"))
-
-
-@change
-def undo_answer(app: AppState, asked: Arguments) -> Answer:
-    rows = app.undo_answer(asked.flag("redo"))
-    return {"n_changed": len(rows), "tile": app.tiles.blind(rows[0], LONG) if rows else None}
+def set_goal(app: AppState, asked: Arguments) -> str:
+    app.questions.record.set_goal(asked.share_or_none("share"), asked.text_or_none("find"))
+    return "The goal is set."
 
 
 @action
-def finish_audit(worker: Worker, asked: Arguments) -> Answer:
-    worker.run(partial(evaluation.finish_audit, app_of(worker).sorter))
-    return state(worker, asked)
+def go_on(worker: Worker, asked: Arguments) -> Answer:
+    def go(app: AppState) -> str:
+        app.questions.go_on()
+        return "The audit stands." if app.judgements.audited else "The audit has ended, and its answers are labels now."
+
+    message = worker.run(go)
+    worker.wake()
+    return {"message": message} | state(worker, asked)
 
 
-@change
-def give_up_audit(app: AppState, asked: Arguments) -> None:
-    app.give_up_audit()
+@query
+def open_list(app: AppState, asked: Arguments) -> Answer:
+    snapshot, kind = app.learner.snapshot, asked.text("kind")
+    if kind == "history":
+        entries = history(app.judgements)
+        listing = Listing(np.array([entry.row for entry in entries], int), snapshot, {}, entries)
+    elif (rows := _rows_of(app, kind, asked, snapshot)) is None:
+        return NOT_YET
+    else:
+        listing = Listing(rows, snapshot, {}, []) if asked.flag("unstacked") else app.lists.stacked(rows, snapshot)
+    n_samples = len(listing.rows) + sum(map(len, listing.mates.values()))
+    sizes = {"size": len(listing.rows), "n_samples": len(listing.every_row) if listing.entries else n_samples}
+    return {"list": app.lists.open(asked.text("tab"), listing), "model_version": snapshot.number} | sizes
+
+
+def _rows_of(app: AppState, kind: str, asked: Arguments, snapshot: Snapshot) -> Array | None:
+    lists, name = app.lists, asked.text_or_none("name")
+    match kind:
+        case "least_sure" | "surest":
+            return lists.guessed(name, snapshot)[:: -1 if kind == "surest" else 1]
+        case "given":
+            return lists.given(name)
+        case "uncertified":
+            return lists.uncertified(snapshot)
+        case "alike":
+            return lists.alike(_row(app, asked), snapshot)
+        case "group":
+            return next((rows for rows in lists.groups(snapshot) if _row(app, asked) in rows), NO_ROWS)
+        case "lasso":
+            return app.map.inside(asked.numbers("lasso"), snapshot)
+        case "text":
+            return app.text_search.rows_with(asked.text("words"))
+        case "meaning":
+            words, n_rows = asked.text("words"), len(app.sorter.dataset)
+            return app.searching.result(words, lambda: _search(app, words, n_rows))
+        case _ if kind in QUEUES:
+            return lists.queue(kind, snapshot)
+    raise InputError("There is no such list.")
+
+
+def _search(app: AppState, words: str, n_rows: int) -> Array:
+    if app.words.view is not None:
+        app.words.consent.ask_again(app.words.view.network())  # type: ignore[attr-defined]
+    return nearest_in_meaning(app.words, n_rows, words, MAX_ALIKE)
+
+
+@query
+def list_page(app: AppState, asked: Arguments) -> Answer:
+    return {
+        "tiles": app.lists.page(_listing(app, asked), asked.number("start"), asked.number("size", MAX_IN_A_PAGE + 1))
+    }
+
+
+@query
+def sample(app: AppState, asked: Arguments) -> Answer:
+    row, snapshot = _row(app, asked), app.learner.snapshot
+    return {"tile": app.alone([row], snapshot)[0], "why": app.tiles.why(row, snapshot) if asked.flag("why") else None}
+
+
+@query
+def examples(app: AppState, asked: Arguments) -> Answer:
+    return {"examples": list(app.examples().items())}
+
+
+@query
+def pile_map(app: AppState, asked: Arguments) -> Answer:
+    return app.map.describe(app.learner.snapshot) or NOT_YET
+
+
+@action
+def certificate(worker: Worker, asked: Arguments) -> Answer:
+    def statement(app: AppState) -> Answer | None:
+        app.learner.settle()
+        return standing_statement(app.judgements, run) if (run := app.learner.run) else None
+
+    return {"certificate": worker.run(statement)}
 
 
 @action
@@ -212,9 +249,9 @@ def export(worker: Worker, asked: Arguments) -> Answer:
     name = asked.text("folder").strip()
     if not name or not name.isprintable():
         raise InputError("Give the export a folder.")
-    folder, n_notes = Path(expanduser(name)).absolute(), len(worker.notes)  # noqa: PTH111 (that one raises)
-    options = {"certified": asked.flag("certified"), "link": asked.flag("link")}
-    job = partial(app_of(worker).sorter.export, folder, min_confidence=asked.share_or_none("min_confidence"), **options)
-    done = worker.run(job)
+    folder = Path(expanduser(name)).absolute()  # noqa: PTH111 (that one raises)
+    options: dict[str, Any] = {"certified": asked.flag("certified"), "link": asked.flag("link")}
+    options["min_confidence"] = asked.share_or_none("min_confidence")
+    done, cautions = worker.run(lambda app: with_warnings(lambda: app.sorter.export(folder, **options)))
     folders = {"folder": str(folder), "review_folder": str(done.review_folder)}
-    return {"exported": done._asdict() | folders | {"remarks": done.remarks + worker.notes[n_notes:]}}
+    return {"exported": done._asdict() | folders | {"warnings": cautions}}

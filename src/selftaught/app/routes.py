@@ -1,6 +1,7 @@
 """The HTTP routes, which are private to the page: its files, pictures by number, and actions as JSON."""
 
 import json
+import re
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -11,9 +12,11 @@ from starlette.responses import Response
 from starlette.routing import Mount, Route
 from starlette.types import ASGIApp
 
-from selftaught.app.actions import ACTIONS, CHANGES, Answer, Arguments, app_of
+from selftaught.app.actions import ACTIONS, CHANGES, Answer
+from selftaught.app.arguments import Arguments
+from selftaught.app.edits import VoidsAudit
 from selftaught.app.guard import Guard
-from selftaught.app.state import VoidsAudit
+from selftaught.app.lists import OutOfDate
 from selftaught.app.worker import Worker
 from selftaught.base.errors import InputError
 
@@ -33,11 +36,11 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
         return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
 
     def picture(request: Request) -> Response:
-        tiles, row = app_of(worker).tiles, request.path_params["row"]
-        side = PICTURE_SIDES.get(request.path_params["size"])
-        if side is None or row >= len(tiles.dataset) or not tiles.kind.has_pictures:
+        app, side = worker.app, PICTURE_SIDES.get(request.path_params["size"])
+        digits = re.fullmatch("[0-9]{1,9}", request.path_params["handle"])
+        if not (app and side and digits and app.handles.has(int(digits[0])) and app.tiles.kind.has_pictures):
             return Response(status_code=404)
-        content, media_type = tiles.picture(row, side)
+        content, media_type = app.tiles.picture(app.handles.row(int(digits[0])), side)
         return Response(content, media_type=media_type, headers={"cache-control": "private, max-age=86400"})
 
     async def act(request: Request) -> Response:
@@ -52,7 +55,7 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
     routes = [
         Route("/", page_file),
         Route("/{name}", page_file),
-        Route("/pictures/{size}/{row:int}", picture),
+        Route("/pictures/{size}/{handle}", picture),
         Route("/actions/{name}", act, methods=["POST"]),
     ]
     handlers = dict.fromkeys([InputError, OSError, VoidsAudit], _refuse)
@@ -71,7 +74,7 @@ def _refuse(request: Request, error: Exception) -> Response:
         return _as_json({"error": "This would void the audit.", "voids_audit": True}, 409)
     if isinstance(error, OSError) and error.strerror:
         return _as_json({"error": f"{error.filename or 'Cannot write'}: {error.strerror}."}, 400)
-    return _as_json({"error": str(error)}, 400)
+    return _as_json({"error": str(error), "is_out_of_date": isinstance(error, OutOfDate)}, 400)
 
 
 def _as_json(answer: Answer, status: int = 200) -> Response:

@@ -1,171 +1,106 @@
-"""The app's state: all that the page can ask for or change, once DATA is open. Its callers hold `lock`."""
+"""The app's state, for as long as DATA stays the same: all that the page can ask for. Its callers hold `lock`."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from selftaught.app.goal import GoalState
+from selftaught.app.aside import Aside
+from selftaught.app.edits import Edits
+from selftaught.app.handles import Handles
 from selftaught.app.lists import QUEUES, Lists
-from selftaught.app.tiles import LONG, Tiles
-from selftaught.base.errors import InputError
-from selftaught.sorter.jobs.auditing import audit_sizes
-from selftaught.sorter.labels.judgements import ANSWERS, JUNK, LABELS, REDO, UNDO, Changes
+from selftaught.app.pile_map import PileMap
+from selftaught.app.questions import Questions
+from selftaught.app.tiles import LONG, Tile, Tiles
+from selftaught.base.rows import Array
+from selftaught.sorter.labels.judgements import JUNK, REDO, UNDO
+from selftaught.sorter.search import TextSearch
+from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.sorter import Sorter
 
-N_UPCOMING, SOURCE = 8, "app"
-
-
-class VoidsAudit(Exception):
-    """The change needs the user's word that the audit may be given up."""
+N_UPCOMING, N_EXAMPLES = 8, 8
 
 
 class AppState:
-    def __init__(self, sorter: Sorter) -> None:
+    def __init__(self, sorter: Sorter, handles: Handles, is_first: bool) -> None:
         self.sorter, self.learner, self.judgements = sorter, sorter.learner, sorter.judgements
-        self.lock = self.judgements.lock
-        self.lists, self.tiles = Lists(self.judgements), Tiles(sorter)
-        self.goal = GoalState(self.learner)
-        self._skipped: dict[int, None] = {}  # in order
+        self.lock, self.handles, self.is_first = self.judgements.lock, handles, is_first
+        self.tiles, self.questions = Tiles(sorter, handles), Questions(sorter)
+        self.lists, self.map = Lists(self.learner, self.tiles), PileMap(self.learner, self.tiles)
+        self.edits = Edits(self.lists, self.questions)
+        self.words = self.learner.trainer.namer.words
+        self.text_search, self.searching = TextSearch(sorter.dataset), Aside[Array]()
 
-    def label(self, rows: Sequence[int], typed: str | None, may_void: bool) -> None:
-        self._change(dict.fromkeys(rows, self._spelled(typed)), may_void)
+    @property
+    def asides(self) -> list[Aside[Any]]:
+        return [self.lists.finding, self.map.laying_out, self.searching]
 
-    def confirm(self, number: int, places: Sequence[int]) -> None:
-        """The guesses at these places of a list, as that list shows them, become the user's labels."""
-        rows, snapshot = self.lists.find(number)
-        said, awaited = self.judgements.said, set(self.judgements.awaited)
-        labels = {
-            row: said.get(row) or snapshot.guess(row) for row in rows[list(places)].tolist() if row not in awaited
-        }
-        if gone := set(labels.values()) - {None, JUNK, *self.judgements.classes}:
-            raise InputError(f"The class {gone.pop()!r} no longer exists. Sort the list again.")
-        self._change(labels, may_void=False)
+    def alone(self, rows: list[int], snapshot: Snapshot) -> list[Tile]:
+        """Each as it is shown on its own, with the near-copies that share its label."""
+        tiles = self.tiles.judged(rows, snapshot, LONG)
+        mates = (list(map(self.tiles.plain, self.lists.mates_of(row, snapshot))) for row in rows)
+        return [tile | {"mates": some} for tile, some in zip(tiles, mates)]
 
-    def rename(self, old: str, typed: str | None, may_void: bool) -> str | None:
-        new = self._spelled(typed, but=old)
-        self._check_audit(self.judgements.audited is not None, may_void)
-        self.judgements.rename(old, new, SOURCE)
-        return new
-
-    def reverse(self, stack: str, redo: bool, may_void: bool) -> tuple[list[int], bool]:
-        """The rows that changed, and whether an audit ended or came back."""
-        how = REDO if redo else UNDO
-        changes, is_of_audit = self.judgements.next_reversal(stack, how)
-        ends_audit = stack == LABELS and not is_of_audit and self.learner.would_end_audit(changes)
-        self._check_audit(ends_audit, may_void)
-        self.judgements.reverse(stack, how, ends_audit=ends_audit)
-        return list(changes), is_of_audit
-
-    def skip(self, row: int) -> None:
-        """It comes back when nothing else is left."""
-        self._skipped.pop(row, None)
-        self._skipped[row] = None
-        self.goal.skip(row)
-
-    def answer_audit(self, row: int, typed: str) -> None:
-        if row not in self.judgements.awaited:
-            raise InputError("This sample is not part of an audit that is under way.")
-        self.judgements.answer({row: self.judgements.spelled(typed, self.judgements.classes)})
-
-    def undo_answer(self, redo: bool) -> list[int]:
-        awaited = set(self.judgements.awaited)
-        if not awaited:
-            raise InputError("No audit is under way.")
-        rows, _ = self.judgements.next_reversal(ANSWERS, REDO if redo else UNDO)
-        return self.reverse(ANSWERS, redo, may_void=False)[0] if rows and awaited.issuperset(rows) else []
-
-    def give_up_audit(self) -> None:
-        self.judgements.label({}, SOURCE, ends_audit=True)
-
-    def audit_sizes(self) -> dict[str, int]:
-        return audit_sizes(self.sorter)
+    def examples(self) -> dict[str, list[Tile]]:
+        """Of each class: its surest guesses, and then the user's labels."""
+        snapshot, examples = self.learner.snapshot, {}
+        for name in self.judgements.classes:
+            rows = [*self.lists.guessed(name, snapshot)[::-1][:N_EXAMPLES].tolist(), *self.lists.given(name).tolist()]
+            examples[name] = self.tiles.judged(rows[:N_EXAMPLES], snapshot)
+        return examples
 
     def describe(self) -> dict[str, Any]:
         snapshot, judgements, lists = self.learner.snapshot, self.judgements, self.lists
         n_given = judgements.counts + Counter(
             answer for row, answer in judgements.answers.items() if row not in judgements.labels
         )
-        classes = [
-            {
-                "name": name,
-                "key": key,
-                "n_given": n_given[name],
-                "n_guessed": len(lists.guessed(name, snapshot)),
-            }
-            for name, key in judgements.shortcuts.items()
-        ]
+        goal, keys, queues = self.questions.describe(), judgements.shortcuts, {}
+        if goal["find"]:
+            keys.setdefault(goal["find"], "")
+        for name in QUEUES:
+            queues[name] = lists.queue(name, snapshot)
         return {
             "tile_size": self.tiles.kind.tile_size,
+            "has_pictures": self.tiles.kind.has_pictures,
+            "has_words": self.words.view is not None,
             "can_link": self.sorter.settings.source.data.is_dir(),
             "n_samples": len(self.sorter.dataset),
             "n_given": n_given.total(),
             "n_guessed": len(lists.guessed(None, snapshot)) if snapshot.predictions else 0,
-            "n_uncertified": len(lists.uncertified(snapshot)) if self.learner.is_held else None,
             "n_junk": n_given[JUNK],
             "junk": JUNK,
-            "classes": classes,
-            "queues": {name: len(lists.queue(name, snapshot)) for name in QUEUES},
-            "labels_version": judgements.version,
+            "classes": [
+                {"name": name, "key": key, "n_given": n_given[name], "n_guessed": len(lists.guessed(name, snapshot))}
+                for name, key in keys.items()
+            ],
+            "queues": {name: len(rows) for name, rows in queues.items()},
+            "groups": [
+                {"handle": int(self.handles.of_row[rows[0]]), "size": len(rows)} for rows in lists.groups(snapshot)
+            ],
+            "labels_version": judgements.ledger.last_step,
             "model_version": snapshot.number,
             "has_features": snapshot.index is not None,
             "has_model": snapshot.predictions is not None,
             "is_behind": self.learner.is_behind,
-            "can_undo": judgements.ledger.can_reverse(LABELS, UNDO),
-            "can_redo": judgements.ledger.can_reverse(LABELS, REDO),
+            "is_choosing_questions": self.questions.is_behind,
+            "can_undo": judgements.can_reverse(UNDO),
+            "can_redo": judgements.can_reverse(REDO),
             "trouble": judgements.files.trouble,
-            "upcoming": [self.tiles.judged(row, snapshot, LONG) for row in self._upcoming()],
-            "audit": self._describe_audit(),
-            "goal": self.goal.describe(),
+            "upcoming": self.alone(self._upcoming(snapshot), snapshot),
+            "suspects": self.alone(queues["suspect"][:N_UPCOMING].tolist(), snapshot),
+            "goal": goal,
+            "audit": self._describe_audit(snapshot),
         }
 
-    def _spelled(self, typed: str | None, but: str | None = None) -> str | None:
-        classes = [name for name in self.judgements.classes if name != but]
-        return None if typed is None else self.judgements.spelled(typed, classes)
+    def _upcoming(self, snapshot: Snapshot) -> list[int]:
+        """While the first features are computed, random samples are as good as any."""
+        rows = self.questions.upcoming
+        if snapshot.index is None and self.is_first and self.questions.stage == "asking":
+            skipped = self.judgements.skipped
+            others = self.lists.guessed(None, snapshot)[: N_UPCOMING + len(skipped)].tolist()
+            rows = rows + [row for row in others if row not in skipped and row not in rows]
+        return rows[:N_UPCOMING]
 
-    def _check_audit(self, ends_audit: bool, may_void: bool) -> None:
-        if ends_audit and not may_void:
-            raise VoidsAudit
-
-    def _change(self, changes: Changes, may_void: bool) -> None:
-        labels, answers = self.judgements.labels, self.judgements.answers
-        repeated = [row for row, label in changes.items() if label is not None and labels.get(row) == label]
-        ends_audit = self.learner.would_end_audit(changes) or any(row in answers for row in changes if not changes[row])
-        self._check_audit(ends_audit, may_void)
-        self.judgements.label(changes, SOURCE, ends_audit=ends_audit)
-        self.lists.checked.update(repeated)
-
-    def _upcoming(self) -> list[int]:
-        snapshot, blind = self.learner.snapshot, self.judgements.blind_rows
-        if self.goal.record.goal is not None and snapshot.index is not None:
-            return self.goal.upcoming[:N_UPCOMING]
-
-        def is_open(row: int) -> bool:
-            return row not in self.judgements.labels and row not in blind
-
-        rows = [row for row in snapshot.suggested if is_open(row) and row not in self._skipped]
-        if len(rows) < N_UPCOMING:  # the user is quicker than the model
-            others = self.lists.guessed(None, snapshot)[: N_UPCOMING + len(self._skipped)].tolist()
-            rows += [row for row in others if row not in self._skipped]
-            rows += filter(is_open, self._skipped)
-        return list(dict.fromkeys(rows))[:N_UPCOMING]
-
-    def _describe_audit(self) -> dict[str, Any]:
-        if not self.learner.is_held:
-            return {"stage": "none", "upcoming": []}
-        if awaited := self.judgements.awaited:
-            waiting = [row for row in awaited if row not in self.judgements.answers]
-            upcoming = [self.tiles.blind(row, LONG) for row in waiting[:N_UPCOMING]]
-            return {
-                "stage": "labelling",
-                "n_drawn": len(awaited),
-                "n_done": len(awaited) - len(waiting),
-                "upcoming": upcoming,
-            }
-        result = self.judgements.result
-        return {
-            "stage": "done",
-            "n_drawn": len(self.judgements.answers),
-            "result": result and asdict(result),
-            "upcoming": [],
-        }
+    def _describe_audit(self, snapshot: Snapshot) -> dict[str, Any] | None:
+        if not self.learner.is_held or (result := self.judgements.result) is None:
+            return None
+        return asdict(result) | {"n_uncertified": len(self.lists.uncertified(snapshot))}

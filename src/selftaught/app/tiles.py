@@ -1,7 +1,9 @@
 """Samples as the page shows them."""
 
+from collections.abc import Iterable
 from typing import Any
 
+from selftaught.app.handles import Handles
 from selftaught.report.cards import encode_picture, is_pixelated
 from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.sorter import Sorter
@@ -12,45 +14,58 @@ Tile = dict[str, Any]
 
 
 class Tiles:
-    def __init__(self, sorter: Sorter) -> None:
-        self.dataset, self.judgements = sorter.dataset, sorter.judgements
+    def __init__(self, sorter: Sorter, handles: Handles) -> None:
+        self.dataset, self.judgements, self.handles = sorter.dataset, sorter.judgements, handles
         self.kind = sorter.dataset.samples.kind
 
-    def blind(self, row: int, length: int = SHORT) -> Tile:
-        """With nothing of what it is thought to be. A picture has no `fields`, and is fetched by its row."""
-        tile: Tile = {"row": row, "id": self.dataset.ids[row]}
+    def plain(self, row: int, length: int = SHORT) -> Tile:
+        """With nothing of what it is thought to be. A picture has no `fields`, and is fetched by its handle."""
+        tile: Tile = {"handle": int(self.handles.of_row[row]), "id": self.dataset.ids[row]}
         if not self.kind.has_pictures:
             fields = list(self.kind.fields(self.dataset, row).items())[:MAX_FIELDS]
             room = max(length // len(fields), 80)
             tile["fields"] = [(name, text if len(text) <= room else f"{text[:room]}…") for name, text in fields]
         return tile
 
-    def judged(self, row: int, snapshot: Snapshot, length: int = SHORT) -> Tile:
-        """`label` is always the user's, and `guess` the model's. No guess is shown for a sample drawn at random."""
-        if self._is_blind(row):
-            return self.blind(row, length) | {"label": self.judgements.answers.get(row)}
-        opinion = snapshot.opinion(row)
-        if (
-            "guess" in opinion and opinion["guess"] not in self.judgements.shortcuts
-        ):  # renamed or deleted since that fit
-            opinion = {}
-        return self.blind(row, length) | opinion | {"label": self.judgements.labels.get(row)}
+    def judged(self, rows: Iterable[int], snapshot: Snapshot, length: int = SHORT) -> list[Tile]:
+        """`label` is always the user's, and `guess` and `rival` the model's. A sample drawn at random has neither."""
+        judgements, tiles = self.judgements, []
+        blind, classes, edited = self.blind_rows(), set(judgements.classes), set(judgements.second_looks)
+        for row in rows:
+            label, opinion = self.label_of(row), snapshot.opinion(row)
+            has_gone = opinion.get("guess", opinion.get("rival")) not in classes  # by a rename since that fit
+            if row in blind:
+                opinion = {"is_blind": True}
+            elif has_gone or ("rival" in opinion and not self.is_suspect(row, snapshot)):
+                opinion = {}
+            tiles.append(self.plain(row, length) | opinion | {"label": label, "is_edited": row in edited})
+        return tiles
 
-    def explained(self, row: int, snapshot: Snapshot) -> Tile:
-        tile: Tile = self.judged(row, snapshot, LONG) | {"mix": [], "nearest": None}
-        if snapshot.index is not None and not self._is_blind(row):
-            rows, weights = snapshot.index.mix(row)
-            parts = zip(rows.tolist(), weights.tolist())
-            tile["mix"] = [self.judged(part, snapshot) | {"weight": weight} for part, weight in parts]
-        if snapshot.predictions is not None and "guess" in tile:
+    def why(self, row: int, snapshot: Snapshot) -> Tile:
+        why: Tile = {"mix": [], "nearest": None}
+        if snapshot.index is None or row in self.blind_rows():
+            return why
+        rows, weights = snapshot.index.mix(row)
+        parts = zip(self.judged(rows.tolist(), snapshot), weights.tolist())
+        why["mix"] = [part | {"weight": weight} for part, weight in parts]
+        if snapshot.predictions is not None and snapshot.guess(row):
             nearest = int(snapshot.predictions.nearest_labeled[row])
-            tile["nearest"] = self.judged(nearest, snapshot) if nearest < len(self.dataset.ids) else None
-        return tile
+            if nearest < len(self.dataset) and self.label_of(nearest):
+                (why["nearest"],) = self.judged([nearest], snapshot)
+        return why
 
     def picture(self, row: int, side: int) -> tuple[bytes, str]:
         pixels = self.kind.picture(self.dataset, row, side)
         return encode_picture(pixels, side, lossless=is_pixelated(pixels), quality=90)
 
-    def _is_blind(self, row: int) -> bool:
-        judgements = self.judgements
-        return row not in judgements.labels and (row in judgements.drawn_rows or row in judgements.blind_rows)
+    def label_of(self, row: int) -> str | None:
+        return self.judgements.labels.get(row) or self.judgements.answers.get(row)
+
+    def blind_rows(self) -> set[int]:
+        """Those that were drawn at random, and await their answer."""
+        return {row for row in self.judgements.drawn_rows | self.judgements.blind_rows if not self.label_of(row)}
+
+    def is_suspect(self, row: int, snapshot: Snapshot) -> bool:
+        """For a label that the model doubts: whether it still stands, and has not been kept on a second look."""
+        is_same = snapshot.predictions is not None and self.label_of(row) == snapshot.predictions.label[row]
+        return is_same and not self.judgements.is_checked(row)

@@ -1,80 +1,55 @@
-"""The background thread, which opens DATA, refits after every change, and runs whatever else is slow."""
+"""The background thread, which opens DATA, follows its changes, refits after every label, and runs what is slow."""
 
 import traceback
-from collections.abc import Callable
+import warnings
+from collections.abc import Callable, Iterator
 from concurrent.futures import Future
-from dataclasses import dataclass, field, replace
+from contextlib import contextmanager, suppress
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
-from threading import Condition, Event, Thread
-from time import monotonic
+from threading import Event, Thread
+from time import monotonic, sleep
 from typing import Any
 
 from rich.progress import Progress
 
+from selftaught.app.aside import fulfil
+from selftaught.app.downloads import PageConsent
+from selftaught.app.handles import Handles
 from selftaught.app.state import AppState
+from selftaught.app.watcher import Watcher
 from selftaught.base.errors import InputError
 from selftaught.base.progress import noting_progress
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.sorter import Sorter
-from selftaught.views.networks.hub import Consent, NetworkSpec
+from selftaught.sorter.watching import EMPTY
 
-IDLE_SECONDS = 4.0  # without a change, after which the run is written
-Job = tuple[Callable[[], Any], Future[Any]]
-
-
-@dataclass
-class PageConsent(Consent):
-    """The thread that needs a network waits until the page has answered. It is asked once about each."""
-
-    awaited: NetworkSpec | None = None
-    changed: Condition = field(default_factory=Condition)
-
-    @property
-    def question(self) -> str | None:
-        return network.title if (network := self.awaited) else None
-
-    def has(self, network: NetworkSpec) -> bool:
-        return self.may_download(network) or network.is_cached()
-
-    def grants(self, network: NetworkSpec) -> bool:
-        with self.changed:
-            while not self.has(network) and network not in self.answers:
-                self.awaited = self.awaited or network
-                self.changed.wait()
-        return self.has(network)
-
-    def require(self, network: NetworkSpec) -> None:
-        if not self.grants(network):
-            raise InputError(f"These features need {network.title}. Allow it, or use --features learned.")
-
-    def answer(self, question: str | None, is_granted: bool) -> None:
-        """A tab that still shows an earlier question must not answer the next."""
-        with self.changed:
-            if self.awaited is not None and question == self.question:
-                self.answers[self.awaited], self.awaited = is_granted, None
-                self.changed.notify_all()
+IDLE_SECONDS, TICK_SECONDS = 4.0, 0.5  # without a change, after which the run is written; and between steps
+Job = tuple[Callable[[AppState], Any], Future[Any]]
 
 
 class Worker:
     def __init__(self, settings: Settings) -> None:
         self.consent = PageConsent(settings.consent.download)
-        self.settings = replace(settings, consent=self.consent)
-        self.app: AppState | None = None  # once DATA is open
+        self.settings, self.watcher = replace(settings, consent=self.consent), Watcher(settings.source)
+        self.app: AppState | None = None  # once DATA is open, and another whenever it has changed
         self.has_started = Event()  # once there are features, or a failure
         self.failure: Exception | None = None  # that it cannot go on from
         self.trouble: str | None = None  # with the last refit
+        self.data_news: dict[str, Any] | None = None  # of the last change to DATA
         self.notes: list[str] = []
-        self._is_finished = False
+        self._is_finished = self._is_empty = False
         self._thread = Thread(target=self._work, name="learner", daemon=True)
         self._progress: Progress | None = None
         self._jobs: SimpleQueue[Job | None] = SimpleQueue()
-        self._last_change, self._numbers = monotonic(), count()
+        self._last_change = self._next_write = monotonic()
+        self._numbers, self._n_openings = count(), 0
 
     @property
     def is_ready(self) -> bool:
-        return self.has_started.is_set() and self.failure is None
+        return self.app is not None and self.app.learner.snapshot.index is not None and self.failure is None
 
     @property
     def labels_file(self) -> Path | None:
@@ -83,16 +58,29 @@ class Worker:
 
     @property
     def is_busy(self) -> bool:
-        """After `finish`, this is work that no one needs: features that were not ready, or other ones on trial."""
-        return self._thread.is_alive() or (self.app is not None and self.app.learner.is_choosing)
+        """After `finish`, this is work that no one needs: features that were not ready, other ones on trial, a map."""
+        app = self.app
+        is_aside = app is not None and (app.learner.is_choosing or any(one.is_busy for one in app.asides))
+        return self._thread.is_alive() or is_aside
+
+    @contextmanager
+    def current(self) -> Iterator[AppState]:
+        """The state, under its lock. DATA may be opened again while one waits for that."""
+        while (app := self.app) is not None:
+            with app.lock:
+                if app is self.app:
+                    yield app
+                    return
+        raise InputError("The data is still being opened.")
 
     def start(self) -> None:
         self._thread.start()
 
     def wake(self) -> None:
+        self._last_change = monotonic()
         self._jobs.put(None)
 
-    def run(self, job: Callable[[], Any]) -> Any:
+    def run(self, job: Callable[[AppState], Any]) -> Any:
         """Wait for a job, which is done once the model has learned from every change so far."""
         if not self.is_ready:
             raise InputError("The features are not ready yet.")
@@ -102,28 +90,59 @@ class Worker:
 
     def finish(self) -> None:
         """Write the run, and end the thread."""
+        is_ready, self.watcher.is_off = self.is_ready, True
         try:
-            if self.app is not None and self.is_ready:
-                self.run(self.app.sorter.close)
+            if is_ready:
+                self.consent.decline_all()
+                self.run(lambda app: app.sorter.close())
             elif self.app is not None:
                 self.app.judgements.catch_up(at_once=True)
         finally:
             self._is_finished = True
             self.wake()
-        if self.has_started.is_set():
+        if is_ready or self.failure is not None:
             self._thread.join()
 
+    def take_in(self, app: AppState) -> None:
+        """Open DATA as it is now. If that is refused, all goes on as it was."""
+        stamp, has_network, self.consent.has_news = self.watcher.stamp(), self.consent.has_news, False
+        self.watcher.taken_in = stamp
+        with suppress(InputError, OSError):  # so that its features are kept; but its files may have gone
+            app.learner.settle(only_news=True)
+        # What the command line said is in the ledger, and may have been changed since.
+        settings = replace(self.settings, classes=None, goal=None, find=None, ids=None)
+        try:
+            sorter = Sorter.from_settings(settings)
+        except (InputError, OSError) as error:
+            return self._tell("refused", f"The data has changed, but cannot be taken in. {error}")
+        moves = sorter.dataset.follow(app.sorter.dataset.pile).unchanged_rows
+        with app.lock:
+            self._use(sorter, app.handles.following(moves, len(sorter.dataset)))
+            app.judgements.ledger.close()
+        n_new, n_gone = len(sorter.dataset) - int((moves >= 0).sum()), int((moves < 0).sum())
+        changes = [f"{n:,} {what}" for n, what in [(n_new, "new"), (n_gone, "gone or edited")] if n]
+        if changes or not has_network:
+            self._tell("done", f"The data has changed: {', '.join(changes) or 'no sample is new'}.")
+        sorter.learner.start()
+        if has_network:
+            sorter.learner.forget()
+        self.wake()
+
     def describe(self) -> dict[str, Any]:
-        tasks = [] if self._progress is None else self._progress.tasks
+        tasks = [*(self._progress.tasks if self._progress else [])]
+        tasks += [task for aside in (self.app.asides[1:] if self.app else []) for task in aside.tasks]
         return {
             "number": next(self._numbers),  # by which the page knows an answer that comes late
+            "pile": self._n_openings,
             "title": self.settings.source.data.resolve().name,
             "labels_file": str(self.labels_file),
             "run_folder": str(self.settings.run),
             "export_folder": self._export_folder(),
             "is_open": self.app is not None,
+            "is_empty": self._is_empty,
             "progress": [{"title": task.description, "done": task.completed, "total": task.total} for task in tasks],
-            "question": self.consent.question,
+            "networks": self.consent.describe(),
+            "data_news": self.data_news,
             "failure": self.failure and str(self.failure),
             "model_trouble": self.trouble,
             "notes": self.notes,
@@ -137,49 +156,74 @@ class Worker:
     def _work(self) -> None:
         self._progress = noting_progress()
         try:
-            app = self._open()
+            self._open()
         except Exception as error:
             self.failure = error
             return
         finally:
             self.has_started.set()
         while not self._is_finished:
-            self._step(app)
+            self._step()
 
-    def _open(self) -> AppState:
+    def _open(self) -> None:
+        watcher = self.watcher
+        if watcher.stamp() == EMPTY:
+            watcher.taken_in, self._is_empty = EMPTY, True
+            while not (watcher.has_news() or self._is_finished):
+                sleep(TICK_SECONDS)
+            self._is_empty = False
+        before = watcher.stamp()
         sorter = Sorter.from_settings(self.settings)
-        sorter.learner.chooses_aside, sorter.learner.trainer.is_patient = True, False
-        self.app = app = AppState(sorter)
+        is_unchanged = watcher.stamp() == before
+        watcher.source, watcher.endings = sorter.settings.source, sorter.dataset.samples.kind.endings
+        watcher.taken_in = watcher.stamp() if is_unchanged else None
+        self._use(sorter, Handles(len(sorter.dataset)))
         sorter.learner.start()
         self.wake()
-        return app
 
-    def _step(self, app: AppState) -> None:
+    def _use(self, sorter: Sorter, handles: Handles) -> None:
+        sorter.learner.chooses_aside, sorter.learner.trainer.is_patient = True, False
+        self.consent.offer(sorter.learner.trainer.networks)
+        self.app = AppState(sorter, handles, is_first=self.app is None)
+        self._n_openings += 1
+
+    def _step(self) -> None:
         try:
-            job, is_idle = self._jobs.get(timeout=IDLE_SECONDS / 4), False
+            job, is_idle = self._jobs.get(timeout=TICK_SECONDS), False
         except Empty:
             job, is_idle = None, True
-        if self._is_finished or app.sorter.is_closed:
+        assert self.app is not None
+        if self._is_finished or self.app.sorter.is_closed:
             return
         try:
-            self._keep_up(app, is_idle)
+            if job is None:
+                self._follow_data(self.app)
+            self._keep_up(self.app, is_idle)
         except Exception as error:
             self._report(error)
         if job is not None:
-            _do(*job)
+            fulfil(job[1], lambda: job[0](self.app))  # type: ignore[arg-type]
+
+    def _follow_data(self, app: AppState) -> None:
+        has_changed = self.watcher.has_news()
+        if has_changed and app.judgements.audited is not None:
+            self.watcher.taken_in = self.watcher.stamp()
+            self._tell("waiting", "The data has changed. Taking that in ends the audit, and voids any certificate.")
+        elif has_changed or (self.consent.has_news and app.judgements.audited is None):
+            self.take_in(app)
 
     def _keep_up(self, app: AppState, is_idle: bool) -> None:
         app.judgements.catch_up(at_once=is_idle)
-        has_learned = app.learner.update()
-        app.goal.keep_up(is_idle and monotonic() - self._last_change > IDLE_SECONDS / 2)
-        if has_learned:
-            self._last_change = monotonic()
-        elif app.learner.has_unwritten and monotonic() - self._last_change > IDLE_SECONDS:
-            self._last_change = monotonic()
+        if app.learner.update():
+            self._last_change, self.trouble = monotonic(), None
+        app.questions.keep_up(seconds_idle := monotonic() - self._last_change)
+        if app.learner.has_unwritten and seconds_idle > IDLE_SECONDS and monotonic() > self._next_write:
+            self._next_write = monotonic() + IDLE_SECONDS
             app.learner.settle(only_news=True)
-        else:
-            return
-        self.trouble = None
+            self.trouble = None
+
+    def _tell(self, stage: str, text: str) -> None:
+        self.data_news = {"number": next(self._numbers), "stage": stage, "text": text}
 
     def _report(self, error: Exception) -> None:
         if str(error) != self.trouble and not isinstance(error, InputError | OSError):
@@ -187,8 +231,8 @@ class Worker:
         self.trouble = str(error)
 
 
-def _do(job: Callable[[], Any], future: Future[Any]) -> None:
-    try:
-        future.set_result(job())
-    except Exception as error:
-        future.set_exception(error)
+def with_warnings(job: Callable[[], Any]) -> tuple[Any, list[str]]:
+    """A job's result and all its warnings, even those that it gave last time."""
+    with warnings.catch_warnings(record=True, action="always", category=UserWarning) as caught:
+        result = job()
+    return result, [str(one.message) for one in caught or []]

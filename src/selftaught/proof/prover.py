@@ -101,11 +101,6 @@ class Prover:
         new = [question.member for question in self.history.questions[n_asked:]]
         return standing.rows[(waiting + new + (again if waiting or new else skipped))[:n]].tolist()
 
-    def drawn_rows(self) -> set[int]:
-        """Those that were drawn at random, for which no guess may be shown."""
-        members = np.array([self.history.questions[number].member for number in self.history.drawn], int)
-        return set(self.standing.rows[members].tolist()) - {-1}
-
     @cached_property
     def _courses(self) -> list[Course]:
         assert self.opinion is not None

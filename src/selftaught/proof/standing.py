@@ -101,6 +101,11 @@ class Standing:
         asked = [self.history.questions[number] for number in questions]
         return self.meanings[[one.guess for one in asked]], self.labels[[one.member for one in asked]]
 
+    def drawn_rows(self) -> set[int]:
+        """Those that were drawn at random, for which no guess may be shown."""
+        members = np.array([self.history.questions[number].member for number in self.history.drawn], int)
+        return set(self.rows[members].tolist()) - {-1}
+
     def look(self) -> None:
         """An error that has been seen stays one, so that no second thought or merging of classes can hide it."""
         drawn, verdicts, names = self.history.drawn, self.history.verdicts, list(self.names)

@@ -29,13 +29,15 @@ class Finisher:
     def __init__(self, learner: Learner) -> None:
         self.learner, self.judgements, self.record = learner, learner.judgements, learner.goal_record
 
-    def ask(self, n: int, *, insist: bool = False) -> tuple[list[int], Progress]:
-        """Labels that need a second look are the caller's to ask about."""
+    def ask(self, n: int, *, insist: bool = False, may_end_audit: bool = True) -> tuple[list[int], Progress]:
+        """Labels that need a second look are the caller's to ask about. None is asked while an audit is in the way."""
         judgements = self.judgements
-        with self.looking(may_end_audit=True) as prover:
+        with self.looking(may_end_audit=may_end_audit) as prover:
             progress, n = prover.progress(), min(n, max(MIN_ROUND, int(MAX_GROWTH * len(judgements.said))))
+            if judgements.audited is not None and not prover.certified:
+                return [], progress
             rows = prover.ask(n, self.learner.settings.model.seed, self._explorer(prover), insist)
-            judgements.drawn_rows = prover.drawn_rows()
+            judgements.drawn_rows = prover.standing.drawn_rows()
             return rows, progress
 
     def progress(self) -> Progress:

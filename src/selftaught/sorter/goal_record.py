@@ -14,7 +14,7 @@ from selftaught.base.validation import check_number
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.data.predictions import Predictions
 from selftaught.proof.history import Event, History
-from selftaught.proof.questions import skip
+from selftaught.proof.questions import skip, unanswered
 from selftaught.proof.standing import NONE, Goal, Standing
 from selftaught.sorter.labels.judgements import Judgements, renamed_search
 from selftaught.storage.ledger import LABEL, PROOF, SETTING
@@ -96,6 +96,14 @@ class GoalRecord:
         if rows and self.goal is not None:
             with self.standing() as standing:
                 skip(standing, rows)
+
+    def resume(self) -> list[int]:
+        """The rows that await an answer from last time. Those that were drawn are blind from now on."""
+        if self.goal is None:
+            return []
+        with self.standing() as standing:
+            self.judgements.drawn_rows = standing.drawn_rows()
+            return standing.rows[unanswered(standing).waiting].tolist()
 
     def held_guesses(self) -> dict[int, str]:
         """By row: those that were proven, and so are delivered in place of the model's."""

@@ -126,6 +126,10 @@ class Learner:
         self._version = version
         return True
 
+    def forget(self) -> None:
+        """The next update fits anew, though no label has changed."""
+        self.labels, self._version = None, -1
+
     def settle(self, *, only_news: bool = False) -> None:
         """Write the run, from a full fit, so that it is what `fit` would make of the same labels and features.
 

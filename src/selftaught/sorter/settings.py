@@ -7,6 +7,7 @@ from typing import Any, Self
 
 from selftaught.base.errors import InputError
 from selftaught.data.labels.names import read_classes as read_classes
+from selftaught.data.labels.names import typed_classes as typed_classes
 from selftaught.data.source import Source
 from selftaught.sorter.consent import AskedConsent
 from selftaught.sorter.model_settings import ModelSettings

@@ -8,8 +8,6 @@ from pathlib import Path
 from types import TracebackType
 from typing import Any, Self
 
-import numpy as np
-
 from selftaught.base.errors import InputError, first_few
 from selftaught.base.validation import check_count, check_number
 from selftaught.data.files.sheet import cell_text
@@ -23,6 +21,7 @@ from selftaught.sorter.jobs.exporting import Exported, export_run
 from selftaught.sorter.learner import Learner
 from selftaught.sorter.notebook import draw_sorter
 from selftaught.sorter.opening import open_run
+from selftaught.sorter.search import nearest_in_meaning
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.training import Trainer
 
@@ -181,12 +180,8 @@ class Sorter:
         It goes by meaning, through a pretrained network. The first search reads the whole pile.
         """
         check_count("n", n)
-        if not isinstance(words, str) or not words.strip():
-            raise InputError("Give some words to search for.")
-        network = self.learner.trainer.namer.words
-        network.require()
-        cosines = network.cosines(network.of_query(words), np.arange(len(self.dataset)))[:, 0]
-        return [self.dataset.ids[row] for row in np.argsort(-cosines, kind="stable")[:n].tolist()]
+        rows = nearest_in_meaning(self.learner.trainer.namer.words, len(self.dataset), words, n)
+        return [self.dataset.ids[row] for row in rows.tolist()]
 
     def similar(self, id: str, n: int = 50) -> list[str]:
         """The ids of the `n` other samples that are most like this one, nearest first."""

@@ -27,6 +27,7 @@ from selftaught.sorter.run import Run, to_predictions
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.words import Words
 from selftaught.views import network_views, view_type
+from selftaught.views.networks.hub import NetworkSpec
 
 
 class Trainer:
@@ -66,6 +67,11 @@ class Trainer:
         consent = self.settings.consent
         missing = {name: network for name, network in self._networks.items() if not consent.has(network)}
         return [name for name, network in missing.items() if network in consent.answers or name in self._lacked]
+
+    @property
+    def networks(self) -> list[NetworkSpec]:
+        """Those that suit the pile."""
+        return list(self._networks.values())
 
     @property
     def keeps_features(self) -> bool:

@@ -34,6 +34,7 @@ SCHEMA = f"""
 # The subjects. Samples are named by numbers of the ledger's own, which no change to DATA moves.
 SAMPLE, LABEL, ANSWER, OWN_LABEL, SECOND_LOOK = "sample", "label", "answer", "own label", "second look"
 SHORTCUT, SETTING, AUDIT, PROOF, FILE = "shortcut", "setting", "audit", "proof", "file"
+SKIP, CHECKED = "skip", "checked"  # how often a sample was passed over; a label that was kept though it was suspect
 UNDO, REDO = "undo", "redo"  # the sources of steps that reverse others
 SECONDS_TO_WAIT, MAX_PILES = 120, 8
 Facts = Mapping[str, Mapping[Any, Any]]  # values by subject and name
@@ -94,6 +95,10 @@ class Ledger:
     def __getitem__(self, subject: str) -> dict[Any, Any]:
         """The values that hold, by name, in the order that they were given."""
         return self._values[subject]
+
+    @property
+    def last_step(self) -> int:
+        return self._last_step
 
     def source_of(self, sample: int) -> str | None:
         """Of the last step that gave or took this sample's label."""
@@ -182,6 +187,13 @@ class Ledger:
     def history(self, subject: str) -> list[tuple[int, Any, Any]]:
         """The step, name and value of every fact under a subject, oldest first."""
         return [(step, name, value) for step, _, name, value, _ in self._facts("subject = ?", subject)]
+
+    def changes(self, *subjects: str) -> list[tuple[Any, ...]]:
+        """The step, its time and source, and the subject, name, value and replaced value of each fact, oldest first."""
+        with self.lock, _explained(self.path):
+            facts = self._facts(f"subject IN ({','.join('?' * len(subjects))})", *subjects)
+            steps = {step: rest for step, *rest in self._connection.execute("SELECT step, time, source FROM steps")}
+        return [(step, *steps[step], *rest) for step, *rest in facts]
 
     def add_pile(self, ids: list[str], keys: Array, file_digest: str) -> int:
         """Only the last few are kept, since they merely tell what an id once meant."""

@@ -1,20 +1,18 @@
 // Changes go to the server one by one, in order. No key waits for them, and none is called done before it is saved.
 
 import {askUser} from "./dialogs.js";
-import {complain, say} from "./messages.js";
-import {Refusal, link, notify, request} from "./server.js";
+import {Refusal, request} from "./server.js";
+import {complain, store, update} from "./store.js";
 
 let last = Promise.resolve();
 
-/** Resolves to the server's answer, or to null if nothing was changed. */
-export function change(action, details, doneMessage) {
-  link.nUnsaved += 1;
-  notify();
+/** Resolves to the server's answer, or to null if nothing was changed. The server says what it did. */
+export function change(action, details = {}, onError = complain) {
+  update({nUnsaved: store.nUnsaved + 1});
   last = last.then(async () => {
-    const answer = await send(action, details).catch(complain);
-    if (answer && doneMessage) say(doneMessage);
-    link.nUnsaved -= 1;
-    notify();
+    const answer = await send(action, details).catch(error => void onError(error));
+    const news = answer ? {message: answer.message ?? "", isRefusal: false, complaint: ""} : {};
+    update({nUnsaved: store.nUnsaved - 1, ...news});
     return answer ?? null;
   });
   return last;
@@ -25,7 +23,8 @@ async function send(action, details) {
     return await request(action, details);
   } catch (error) {
     if (!(error instanceof Refusal && error.voidsAudit)) throw error;
-    return (await mayVoidAudit()) ? request(action, {...details, may_void: true}) : null;
+    if (await mayVoidAudit()) return request(action, {...details, may_void: true});
+    throw new Refusal({error: "That was not saved, and the audit stands."});
   }
 }
 
@@ -33,10 +32,10 @@ export function mayVoidAudit() {
   return askUser({
     title: "End the audit, and learn from it?",
     text: ["This changes the model, and an audit holds only for the one that it tested. Its answers will " +
-      "become labels, the model will learn from them, and any certificate will be void."],
+      "become labels, the model will learn from them, and its certificate will be void."],
     yes: "End it and learn",
     no: "Keep the audit",
   });
 }
 
-addEventListener("beforeunload", event => link.nUnsaved && event.preventDefault());
+addEventListener("beforeunload", event => store.nUnsaved && event.preventDefault());

@@ -1,28 +1,78 @@
-// Renaming, merging and deleting a class. Each can be undone.
+// Classes: naming them, and the pile as it is sorted so far.
 
 import {change} from "./changes.js";
-import {askUser} from "./dialogs.js";
-import {link} from "./server.js";
+import {editClasses} from "./class-dialog.js";
+import {byId, element, keepChildren, number, onPress, setText} from "./dom.js";
+import {answerAbout} from "./notices.js";
+import {focusScreen, goTo, register} from "./router.js";
+import {linkedTile} from "./sample.js";
+import {request} from "./server.js";
+import {store, update} from "./store.js";
 
-/** Resolves to the class's name from now on, or to nothing if it was left as it is. */
-export async function renameClass(old) {
-  const typed = await askUser({
-    title: `Rename ${old}`,
-    text: ["To merge it into another class, give it that one's name."],
-    yes: "Rename",
-    value: old,
-  });
-  if (!typed || typed === old) return undefined;
-  return (await change("rename_class", {old, new: typed}, `Saved: ${old} is now ${typed}.`))?.name;
+let shownVersion = null;
+
+async function fetchExamples(version) {
+  shownVersion = version;
+  const answer = await request("examples").catch(() => null);
+  if (answer && shownVersion === version) update({examples: new Map(answer.examples)});
 }
 
-/** Resolves to whether it is gone. */
-export async function deleteClass(old) {
-  const nLabels = link.state.classes.find(one => one.name === old).n_given;
-  const isSure = await askUser({
-    title: `Delete ${old}?`,
-    text: [`Your labels for it (${nLabels}) are taken away, and the model sorts those samples into the other classes.`],
-    yes: "Delete the class",
-  });
-  return isSure && Boolean(await change("rename_class", {old, new: null}, `Deleted ${old}.`));
+function makeClass({name}) {
+  const open = element("button", {class: "plain"}, element("kbd"), element("bdi", {}, name));
+  const edit = element("button", {"aria-label": `Rename, merge or delete ${name}`}, "Edit");
+  onPress(open, () => goTo("review", {kind: "least_sure", name}));
+  onPress(edit, () => editClasses(name));
+  const head = element("div", {class: "head"}, element("h3", {}, open), element("p", {class: "aside"}), edit);
+  return element("li", {}, head, element("div", {class: "strip"}));
 }
+
+function drawClass(node, one) {
+  setText(node.querySelector("kbd"), one.key);
+  setText(node.querySelector(".aside"), `${number(one.n_given)} by you, ${number(one.n_guessed)} by the model`);
+  const tiles = store.examples.get(one.name) ?? [];
+  if (node.tiles === tiles) return;
+  node.tiles = tiles;
+  node.lastChild.replaceChildren(...tiles.map(tile => linkedTile(tile)));
+}
+
+function makeOffer(network) {
+  const button = element("button", {}, `Download ${network.name} (${network.megabytes} MB)`);
+  onPress(button, () => answerAbout(network, true));
+  return button;
+}
+
+function about() {
+  const {has_model: hasModel, is_behind: isBehind, classes} = store.server;
+  if (!classes.length) return "Naming the classes is optional. You can also make each one as you meet it.";
+  if (hasModel) return "These are each class's surest samples. Answer some questions to correct and prove the rest.";
+  return isBehind ? "Sorting by the names…" : "The model starts to guess once two classes have a label.";
+}
+
+function draw(server) {
+  const hasClasses = server.classes.length > 0, version = `${server.model_version} ${server.labels_version}`;
+  if (version !== shownVersion) fetchExamples(version);
+  setText(byId("naming-title"), hasClasses ? "More classes" : `What are these ${number(server.n_samples)} samples?`);
+  setText(byId("naming-text"), server.has_words ? "Name the classes if you know them, and the names alone give a " +
+    "first sorting." : "Name the classes if you know them, and each gets a key.");
+  setText(byId("name-classes"), hasClasses ? "Add them" : server.has_words ? "Sort by these names" : "Use these names");
+  setText(byId("start-answering"), hasClasses ? "Answer questions" : "Start without names");
+  byId("name-classes").classList.toggle("primary", !hasClasses);
+  byId("start-answering").classList.toggle("primary", hasClasses);
+  byId("classes").classList.toggle("named", hasClasses);
+  keepChildren(byId("class-rows"), server.classes, one => one.name, makeClass, drawClass);
+  const offers = server.networks.filter(one => one.stage === "offered");
+  keepChildren(byId("offers"), offers, one => one.name, makeOffer, () => {});
+  byId("networks").hidden = !offers.length;
+}
+
+const focus = () => (store.server.classes.length ? null : byId("names"));
+
+register("classes", {id: "classes", step: "classes", keys: {}, draw, about, focus});
+onPress(byId("start-answering"), () => goTo("answer"));
+byId("naming").addEventListener("submit", async event => {
+  event.preventDefault();
+  const fail = error => setText(byId("naming-error"), error.message);
+  if (!await change("name_classes", {text: byId("names").value}, fail)) return;
+  byId("names").value = byId("naming-error").textContent = "";
+  focusScreen();
+});

@@ -37,7 +37,12 @@ export function onPress(button, act) {
   button.addEventListener("click", event => event.detail > 1 || act());
 }
 
+export function setBox(node, box) {
+  for (const [side, length] of Object.entries(box)) node.style[side] = `${length}px`;
+}
+
+export const range = (start, stop) => Array.from({length: Math.max(0, stop - start)}, (_, step) => start + step);
 export const clamp = (value, low, high) => Math.max(low, Math.min(high, value));
 export const number = count => count.toLocaleString("en");
-export const counted = (count, noun) => `${number(count)} ${noun}${count === 1 ? "" : "s"}`;
+export const counted = (count, one, several = `${one}s`) => `${number(count)} ${count === 1 ? one : several}`;
 export const percent = (share, digits = 0) => `${(100 * share).toFixed(digits)}%`;

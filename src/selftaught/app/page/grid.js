@@ -1,20 +1,18 @@
 // The grid of a list. Only the tiles near the screen exist, and whole rows of them fill the screen exactly.
 
-import {clamp, element} from "./dom.js";
-import {complain} from "./messages.js";
-import {face, verdict} from "./sample.js";
+import {clamp, range, setBox} from "./dom.js";
+import {makeTile, redrawTile} from "./tile.js";
 
-const SCALES = [0.55, 0.75, 1, 1.4, 2];
+const SCALES = [0.75, 1, 1.4, 2];
 const MIN_SEEN = 0.85; // of a row's height, for it to be part of the screenful
 
-export const range = (start, stop) => Array.from({length: Math.max(0, stop - start)}, (_, step) => start + step);
-
 export class Grid {
-  /** `decorate(node, place)` is called for every tile at every drawing, and `onDraw()` after them. */
-  constructor(frame, decorate, onDraw) {
-    Object.assign(this, {frame, canvas: frame.firstElementChild, decorate, onDraw});
+  /** `onChange()` is called when it has scrolled or been laid out, and when tiles or pictures have come. */
+  constructor(frame, onChange, onError) {
+    Object.assign(this, {frame, canvas: frame.firstElementChild, onChange, onError});
     Object.assign(this, {listing: null, nodes: new Map(), scale: SCALES.indexOf(1), nColumns: 1, nRows: 1, height: 1});
-    frame.addEventListener("scroll", () => this.draw());
+    frame.addEventListener("scroll", onChange);
+    for (const event of ["load", "error"]) frame.addEventListener(event, onChange, true);
     new ResizeObserver(() => this.arrange()).observe(frame);
   }
 
@@ -22,13 +20,11 @@ export class Grid {
     return this.listing?.size ?? 0;
   }
 
-  show(listing, usualSize) {
-    this.listing = listing;
-    this.usualSize = usualSize;
+  show(listing, usualSize, first = 0) {
+    Object.assign(this, {listing, usualSize});
     this.nodes.clear();
     this.canvas.replaceChildren();
-    this.frame.scrollTop = 0;
-    this.arrange();
+    this.arrange(first);
   }
 
   resize(step) {
@@ -36,18 +32,17 @@ export class Grid {
     this.arrange();
   }
 
-  arrange() {
-    const {clientWidth, clientHeight, scrollTop} = this.frame;
+  arrange(first = Math.round(this.frame.scrollTop / this.height) * this.nColumns) {
+    const {clientWidth, clientHeight} = this.frame;
     if (!this.listing || !clientWidth) return;
-    const first = Math.round(scrollTop / this.height) * this.nColumns;
     const [width, height] = this.usualSize.map(side => side * SCALES[this.scale]);
     this.nColumns = Math.max(1, Math.round(clientWidth / width));
     this.nRows = Math.max(1, Math.round(clientHeight / height));
     this.width = clientWidth / this.nColumns;
     this.height = clientHeight / this.nRows;
-    this.canvas.style.height = `${Math.ceil(this.size / this.nColumns) * this.height}px`;
-    this.frame.scrollTop = Math.floor(first / this.nColumns) * this.height;
-    this.draw();
+    const nScreenfuls = Math.ceil(this.size / this.nColumns / this.nRows); // whole ones, so none is confirmed twice
+    this.canvas.style.height = `${nScreenfuls * clientHeight}px`;
+    this.scrollTo(first);
   }
 
   /** The places of the tiles that the user can see. */
@@ -60,7 +55,12 @@ export class Grid {
 
   isDrawn(place) {
     const node = this.nodes.get(place);
-    return Boolean(node) && node.firstChild.complete !== false;
+    return Boolean(node) && [...node.querySelectorAll("img")].every(image => image.complete);
+  }
+
+  /** Unless its picture has failed to load. */
+  isVisible(place) {
+    return this.nodes.get(place)?.firstChild.naturalWidth !== 0;
   }
 
   boxOf(place) {
@@ -82,10 +82,12 @@ export class Grid {
 
   scrollTo(place) {
     this.frame.scrollTop = this.boxOf(place).top;
+    this.onChange();
   }
 
   draw() {
-    if (!this.listing || !this.frame.clientWidth) return;
+    const {listing} = this;
+    if (!listing || !this.frame.clientWidth) return;
     const topRow = Math.floor(this.frame.scrollTop / this.height);
     const start = Math.max(0, topRow - 1) * this.nColumns;
     const stop = Math.min(this.size, (topRow + 2 * this.nRows + 1) * this.nColumns); // the next screenful is ready
@@ -95,30 +97,15 @@ export class Grid {
       this.nodes.delete(place);
     }
     range(start, stop).forEach(place => this.drawTile(place));
-    this.onDraw();
-    this.listing.cover(start, stop).then(hasNews => hasNews && this.draw(), complain);
+    const fail = error => this.listing === listing && this.onError(error);
+    listing.cover(start, stop).then(hasNews => hasNews && this.onChange(), fail);
   }
 
   drawTile(place) {
     const tile = this.listing.tile(place);
     if (!tile) return;
-    const node = this.nodes.get(place) ?? this.makeNode(tile, place);
-    if (node.tile !== tile) node.lastChild.replaceWith(verdict(tile));
-    node.tile = tile;
-    setBox(node, this.boxOf(place));
-    this.decorate(node, place);
+    if (!this.nodes.has(place)) this.nodes.set(place, this.canvas.appendChild(makeTile(tile, place, this.size)));
+    redrawTile(this.nodes.get(place), tile, place);
+    setBox(this.nodes.get(place), this.boxOf(place));
   }
-
-  makeNode(tile, place) {
-    const position = {"aria-posinset": place + 1, "aria-setsize": this.size};
-    const attributes = {class: "tile", id: `tile-${place}`, role: "option", title: tile.id, ...position};
-    const node = element("div", attributes, face(tile, "small"), verdict(tile));
-    this.nodes.set(place, node);
-    this.canvas.append(node);
-    return node;
-  }
-}
-
-export function setBox(node, box) {
-  for (const [side, length] of Object.entries(box)) node.style[side] = `${length}px`;
 }

@@ -1,52 +1,42 @@
-// What to do next, in a sentence.
+// What to do next: a sentence, and perhaps a way there.
 
-const MIN_LABELS = 20, LABELS_FOR_A_CLASS = 2.5;
-const HINTS = {
-  waiting: "The model starts once the features are ready.",
-  firstClass: "Type what this is, and press Enter. That makes a class, with a key of its own.",
-  secondClass: "Press / and type a name when a sample is of another class. The model needs two classes.",
-  taught: "Once its guesses are mostly right and no new class turns up, Review is quicker. Press > to go there.",
-  review: "Select the wrong ones, and press their class's key. Enter confirms the screenful.",
-  prove: "Name a goal to have the whole pile proven. Or audit the model as it is, or export without proof.",
-  goal: "Keep labelling until the goal is proven. Samples with no guess were drawn at random, to test the rest.",
-  goalElsewhere: "The questions that prove the goal are in Teach.",
-  proven: "The goal is proven. Export in Prove and export.",
-  export: "The export carries the certificate, with each class's count and precision.",
-  audit: "Label every one, the hard ones too. The model's guesses are hidden, so that the test is fair.",
-  auditing: "An audit is under way, so the model stays as it is. Finish it in Prove and export.",
-  audited: "The audited model stays as it is. Labels that you add are saved, and go into the export.",
-  certified: "Export the certified labels, and review the rest before or after.",
-  allCertified: "Every label is yours or certified, so export them all.",
-  notCertified: "To do better, learn from the audit, review the least sure, and audit again.",
-};
+import {percent} from "./dom.js";
+import {shownScreen} from "./router.js";
+import {store} from "./store.js";
 
-export function hint(state, screenName, screen) {
-  if (screenName === "start") return "";
-  if (!state.has_features) return whileWaiting(state.progress.at(-1));
-  if (state.audit.stage === "labelling") return screenName === "audit" ? whileAuditing(state.audit) : HINTS.auditing;
-  if (state.goal && screenName !== "review" && state.classes.length > 1) return onTheWay(state, screenName);
-  if (state.audit.stage === "done") return screenName === "prove" ? afterAudit(state) : HINTS.audited;
-  if (state.classes.length < 2) return state.classes.length ? HINTS.secondClass : HINTS.firstClass;
-  if (screenName === "teach") return whileTeaching(state);
-  return `${screen.about?.() ?? ""} ${HINTS[screenName]}`;
+const MIN_TO_REVIEW = 20, MIN_LEFT_TO_REVIEW = 40; // labels given, and still to give, for a screenful to be quicker
+const TO_ANSWER = {title: "Answer them", screen: "answer"}, TO_REVIEW = {title: "Review", screen: "review"};
+const TO_EXPORT = {title: "Export", screen: "export"}, TO_SUSPECTS = {title: "Check them", screen: "suspects"};
+
+export const progressText = ({title, done, total}) => `${title}: ${percent(done / total)}.`;
+
+export function hint(server) {
+  const {screen} = store.route, {goal} = server, step = server.progress.at(-1), own = shownScreen().about?.() ?? "";
+  if (screen === "wait") return {text: ""};
+  if (step && step.total) return {text: progressText(step)};
+  if (!server.has_features) return {text: "The model starts once the features are ready."};
+  if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};
+  if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);
+  if (screen === "answer") return whileAnswering(server);
+  if (screen === "export") return {text: "More answers will prove the goal.", next: {...TO_ANSWER, title: "Go on"}};
+  if (goal.is_blind) return {text: "The goal now needs blind questions, more than it does review.", next: TO_ANSWER};
+  return {text: own};
 }
 
-const whileWaiting = step => (step ? `${HINTS.waiting} ${step.title}: ${step.done} of ${step.total}.` : HINTS.waiting);
-
-const whileAuditing = audit => (audit.n_done < audit.n_drawn ? HINTS.audit : "");
-
-function onTheWay({goal}, screenName) {
-  if (goal.is_proven) return screenName === "teach" ? HINTS.proven : HINTS.export;
-  return screenName === "teach" ? HINTS.goal : HINTS.goalElsewhere;
+function whenDone({goal, queues}, screen) {
+  if (queues.suspect && screen === "export") return {text: "Some labels look wrong.", next: TO_SUSPECTS};
+  if (screen === "export") return {text: ""};
+  const text = goal.stage === "proven" ? "The goal is proven." : "An audit stands, so the model stays as it is.";
+  return {text, next: TO_EXPORT};
 }
 
-function afterAudit(state) {
-  if (!state.audit.result?.certified) return HINTS.notCertified;
-  return state.n_uncertified ? HINTS.certified : HINTS.allCertified;
-}
-
-function whileTeaching(state) {
-  const nMore = Math.max(MIN_LABELS, Math.ceil(LABELS_FOR_A_CLASS * state.classes.length)) - state.n_given;
-  if (nMore <= 0) return HINTS.taught;
-  return `Label about ${nMore} more, with a class's key, or / for a new class. Then go on to Review.`;
+function whileAnswering({goal, classes, n_given: nGiven, has_model: hasModel}) {
+  if (store.sample?.is_blind) return {text: "This one was drawn at random to test the rest, so it has no guess."};
+  if (goal.find) return {text: `Is it ${goal.find}? Any other class means that it is not.`};
+  if (!classes.length) return {text: "Type what this is, and press Shift+Enter. That makes a class."};
+  if (!hasModel) return {text: "The model starts to guess once two classes have a label."};
+  if (nGiven >= MIN_TO_REVIEW && goal.n_remaining >= MIN_LEFT_TO_REVIEW && !goal.is_blind) {
+    return {text: "Where most guesses are right, a screenful at a time is quicker.", next: TO_REVIEW};
+  }
+  return {text: "Enter accepts the guess. For another class, type its key first."};
 }

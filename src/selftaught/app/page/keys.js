@@ -1,47 +1,65 @@
-// The keyboard. Letters and digits belong to the classes, so every command is on some other key.
+// The keyboard. Letters and digits only ever type, and every command is on some other key.
 
-import {details} from "./details.js";
+import {editClasses} from "./class-dialog.js";
 import {byId, clamp} from "./dom.js";
-import {showHelp, undoHere} from "./frame.js";
-import {classWithKey, startTyping} from "./palette.js";
-import {STEPS, goTo, shownScreen, shownStep} from "./screens.js";
-import {link} from "./server.js";
+import {showHelp, undo} from "./frame.js";
+import {NO_LABEL, isChoosing} from "./options.js";
+import {saveChosen, startTyping, stopChoosing} from "./palette.js";
+import {STEPS, focusScreen, goTo, shownScreen} from "./router.js";
+import {store} from "./store.js";
 
-// A Mac's "delete" key is Backspace. Elsewhere that key means a typing slip, and must not junk a sample.
-const SAME_AS = {"=": "+", ...(navigator.platform.startsWith("Mac") ? {Backspace: "Delete"} : {})};
-const MAY_REPEAT = /^(Arrow|Page)/;
+const MAY_REPEAT = /^(Arrow|Page)/, STARTS_A_NAME = /^([\p{L}\p{N}(]|Dead|Process)$/u;
 
-const stepBy = step => goTo(STEPS[clamp(STEPS.indexOf(shownStep()) + step, 0, STEPS.length - 1)]);
+const stepBy = step => goTo(STEPS[clamp(STEPS.indexOf(shownScreen().step) + step, 0, STEPS.length - 1)]);
 
 const EVERYWHERE = {
-  "/": startTyping,
+  "/": () => startTyping(),
+  Delete: event => startTyping(event.shiftKey ? NO_LABEL : store.server.junk),
   "?": showHelp,
   "<": () => stepBy(-1),
   ">": () => stepBy(1),
-  "Ctrl+z": event => undoHere(event.shiftKey),
-  "Ctrl+y": () => undoHere(true),
+  F2: () => editClasses(store.route.name ?? store.sample?.label ?? store.sample?.guess),
+  "Ctrl+f": () => byId("search").select(),
+  "Ctrl+z": event => undo(event.shiftKey),
+  "Ctrl+y": () => undo(true),
 };
+
+function cancel() {
+  stopChoosing();
+  focusScreen();
+}
+
+// While a class is being typed, every other key belongs to its name.
+const WHILE_CHOOSING = {Enter: saveChosen, Escape: cancel, "Ctrl+z": cancel};
 
 function nameOf(event) {
   if (event.getModifierState("AltGraph")) return event.key; // by which some keyboards type brackets
   if (event.ctrlKey || event.metaKey) return `Ctrl+${event.key.toLowerCase()}`;
-  return event.altKey ? `Alt+${event.key}` : SAME_AS[event.key] ?? event.key;
+  return event.altKey ? `Alt+${event.key}` : event.key === "=" ? "+" : event.key;
 }
 
-function commandFor(name, screen) {
-  const command = screen.keys[name] ?? (screen === details ? undefined : EVERYWHERE[name]);
-  if (command || !screen.assign) return command;
-  if (name === "Delete") return event => screen.assign(event.shiftKey ? null : link.state.junk);
-  const label = classWithKey(name);
-  return label && (() => screen.assign(label));
+function commandFor(name, {target}) {
+  const isInField = target.id !== "typed" && target.closest("input, textarea, select");
+  if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
+  if (shownScreen().save && (isChoosing() ? name.length === 1 || name === "Backspace" : STARTS_A_NAME.test(name))) {
+    startTyping(); // and the key goes on into the field
+    return undefined;
+  }
+  return isChoosing() ? WHILE_CHOOSING[name] : shownScreen().keys[name] ?? EVERYWHERE[name];
 }
 
 document.addEventListener("keydown", event => {
-  const dialog = document.querySelector("dialog[open]"), name = nameOf(event);
-  const pressesButton = event.target.closest("button") && (name === "Enter" || name === " ");
-  if (pressesButton || event.target.closest("input") || (dialog && dialog !== byId("details"))) return;
-  const command = commandFor(name, dialog ? details : shownScreen());
+  if (event.repeat && event.key === "Enter") return event.preventDefault();
+  if (!store.server?.is_open || event.isComposing || document.querySelector("dialog[open]")) return;
+  const name = nameOf(event), command = commandFor(name, event);
   if (!command) return;
   event.preventDefault();
-  if (!link.isGone && (!event.repeat || MAY_REPEAT.test(name))) command(event);
+  if (!store.isGone && (!event.repeat || MAY_REPEAT.test(name))) command(event);
+});
+
+// A click leaves no button with the focus, or the next Enter or Space would press it again.
+document.addEventListener("mousedown", event => {
+  if (!event.target.closest("button, #options > *") || event.target.closest("dialog")) return;
+  event.preventDefault();
+  focusScreen();
 });

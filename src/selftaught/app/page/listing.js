@@ -1,17 +1,32 @@
 // A list on the server, of which only the pages near the screen are held.
 
-import {request} from "./server.js";
+import {request, requestPatiently} from "./server.js";
+import {store} from "./store.js";
 
 const PAGE = 60;
 
 export class Listing {
-  static async open(choice) {
-    const opened = await request("open_list", {kind: choice.kind, name: choice.name, row: choice.tile?.row});
-    return new Listing(choice, opened);
+  /** For a route. A search goes by the words themselves, or by their meaning if no sample holds them. */
+  static async open(route, isWanted) {
+    const {has_model: hasModel, has_words: hasWords, networks, has_pictures: hasPictures} = store.server;
+    const details = {
+      ...route,
+      handle: route.handle && Number(route.handle),
+      lasso: route.lasso?.split("-").map(Number),
+      unstacked: Boolean(route.unstacked),
+    };
+    const ask = async kind => {
+      const opened = await requestPatiently("open_list", {...details, kind}, isWanted);
+      return opened && new Listing({...opened, kind, hasModel});
+    };
+    if (route.kind !== "search") return ask(route.kind ?? "least_sure");
+    const listing = await ask("text"), isAtHand = hasWords && !networks.length && !hasPictures;
+    return listing && !listing.size && isAtHand ? ask("meaning") : listing;
   }
 
-  constructor(choice, {list, size, model_version: modelVersion}) {
-    Object.assign(this, {choice, list, size, modelVersion, pages: new Map(), asked: new Map()});
+  /** `opened` is plain data, which the browser's history keeps. */
+  constructor(opened) {
+    Object.assign(this, opened, {opened, pages: new Map(), asked: new Map()});
   }
 
   tile(place) {
@@ -25,7 +40,7 @@ export class Listing {
 
   /** Fetches what is missing from `start` to `stop`, and forgets the rest. Resolves to whether anything came. */
   async cover(start, stop) {
-    const first = Math.floor(start / PAGE), last = Math.floor((stop - 1) / PAGE), fetches = [];
+    const first = Math.floor(start / PAGE), last = Math.floor(Math.max(stop - 1, 0) / PAGE), fetches = [];
     for (const page of [...this.pages.keys(), ...this.asked.keys()]) {
       if (page >= first && page <= last) continue;
       this.pages.delete(page);

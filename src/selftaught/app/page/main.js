@@ -1,13 +1,12 @@
 // Each of these modules wires itself to the page.
 
-import "./start.js";
-import "./teach.js";
+import "./wait.js";
+import "./classes.js";
+import "./single.js";
 import "./review.js";
-import "./prove.js";
-import "./goal.js";
+import "./map.js";
+import "./finish.js";
 import "./keys.js";
-import {shownScreen} from "./screens.js";
-import {poll, subscribe} from "./server.js";
+import {poll} from "./server.js";
 
-subscribe(state => shownScreen().update(state));
 poll();

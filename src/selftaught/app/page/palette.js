@@ -1,80 +1,91 @@
-// The classes, as buttons with their keys, and a field for typing one.
+// The classes, and the field in which one is typed. Typing only chooses; Enter or a click saves.
 
 import {byId, element, keepChildren, number, onPress, setText} from "./dom.js";
-import {focusScreen, shownName, shownScreen} from "./screens.js";
-import {link, subscribe} from "./server.js";
+import {NO_LABEL, chosen, idOf, isChoosing, options} from "./options.js";
+import {focusScreen, goTo, shownScreen} from "./router.js";
+import {refuse, store, subscribe, update} from "./store.js";
 
-const MAX_IN_ONE_COLUMN = 13;
-const LETTERS_IN_HALF_A_ROW = 11;
 const input = byId("typed");
+let nMade = 0;
 
-export const assign = label => shownScreen().assign?.(label);
+export const stopChoosing = () => update({typed: "", picked: null, isTypedTooSoon: false});
 
-export function startTyping() {
-  if (!byId("palette").hidden) input.focus();
+export function startTyping(typed = store.typed) {
+  if (byId("palette").hidden) return;
+  input.focus();
+  update({typed});
 }
 
-/** With Caps Lock on, a capital stands for its small letter, unless a class has the capital. */
-export function classWithKey(key) {
-  const classes = link.state?.classes ?? [];
-  return (classes.find(one => one.key === key) ?? classes.find(one => one.key === key.toLowerCase()))?.name;
+function act(option) {
+  if (option.words) goTo("review", {kind: "search", words: option.words});
+  else shownScreen().save(option);
+  if (!isChoosing()) focusScreen();
 }
 
-function completion() {
-  const typed = input.value.trim().toLowerCase(), names = link.state.classes.map(one => one.name);
-  if (!typed) return undefined;
-  return names.find(name => name.toLowerCase() === typed) ?? names.find(name => name.toLowerCase().startsWith(typed));
+/** Enter, once something is typed. A new class takes a key of its own, so that no stray letter makes one. */
+export function saveChosen({shiftKey}) {
+  const option = (shiftKey && options().find(one => one.isNew)) || chosen();
+  if (option) return act(option);
+  refuse(`Nothing was saved: “${store.typed.trim()}” is no class's name or key.`);
 }
 
-function advice(completed) {
-  const isPartial = completed && completed.toLowerCase() !== input.value.trim().toLowerCase();
-  return isPartial ? `Tab completes it to ${completed}. Enter would make a new class.` : "";
+function pick(step) {
+  const ids = options().map(idOf), from = ids.indexOf(store.picked);
+  update({picked: ids.at(from < 0 ? Math.min(step, 0) : (from + step) % ids.length) ?? null});
 }
 
-function makeButton({name}) {
-  const parts = [element("kbd"), element("bdi", {class: "name"}, name), element("span", {class: "count"})];
-  const button = element("button", {title: name}, ...parts);
-  onPress(button, () => assign(name));
-  return button;
+function advice() {
+  const option = chosen(), [first] = options();
+  if (!isChoosing()) return first ? "Type a key or a name, then Enter." : "Type a name, then Shift+Enter.";
+  if (option?.words) return "Enter searches for it.";
+  if (!option && first?.isNew) return "Shift+Enter makes it a new class.";
+  if (!option) return first && store.typed.trim() ? `Tab picks ${first.name}. Shift+Enter makes a new class.` : "";
+  const targets = shownScreen().targets();
+  if (!targets) return "Nothing is selected.";
+  return option.label ? `Enter saves ${targets} as ${option.name}.` : `Enter takes your label from ${targets}.`;
 }
 
-/** Two columns cut long names short, and may leave two that read the same. */
-function beginAlike(classes) {
-  return new Set(classes.map(one => one.name.slice(0, LETTERS_IN_HALF_A_ROW))).size < classes.length;
-}
-
-function update(state) {
-  if (!state.is_open) return;
-  const completed = completion();
-  byId("classes").classList.toggle("many", state.classes.length > MAX_IN_ONE_COLUMN);
-  byId("classes").classList.toggle("alike", beginAlike(state.classes));
-  keepChildren(byId("classes"), state.classes, one => one.name, makeButton, (button, one) => {
-    setText(button.firstChild, one.key || " ");
-    setText(button.lastChild, number(one.n_given));
-    button.classList.toggle("completion", one.name === completed);
+function makeOption(option) {
+  const title = option.isNew ? "New class: " : option.words ? "Search for: " : "";
+  const name = element("span", {class: "name"}, title, element("bdi", {}, option.name));
+  const made = element("div", {role: "option", id: `option-${nMade++}`}, element("kbd"), name, element("span"));
+  onPress(made, () => {
+    update({picked: idOf(option)});
+    act(option);
   });
-  setText(byId("typing-advice"), advice(completed));
-  byId("unlabel").disabled = shownName() === "audit";
+  return made;
 }
 
-function finishTyping() {
-  input.value = "";
-  focusScreen();
-  update(link.state);
+function draw(server) {
+  if (!server.is_open || byId("palette").hidden) return;
+  if (input.value !== store.typed) input.value = store.typed;
+  const chosenId = chosen() && idOf(chosen());
+  input.removeAttribute("aria-activedescendant");
+  keepChildren(byId("options"), options(), idOf, makeOption, (node, option) => {
+    const isChosen = idOf(option) === chosenId;
+    setText(node.firstChild, option.isNew ? "+" : option.key ?? "");
+    setText(node.lastChild, option.n_given ? number(option.n_given) : "");
+    if (isChosen) input.setAttribute("aria-activedescendant", node.id);
+    if (isChosen && node.ariaSelected !== "true") node.scrollIntoView({block: "nearest"});
+    node.setAttribute("aria-selected", isChosen);
+  });
+  byId("options").hidden = !byId("options").children.length;
+  input.setAttribute("aria-expanded", !byId("options").hidden);
+  setText(byId("typing-advice"), advice());
 }
 
-input.addEventListener("input", () => update(link.state));
+input.addEventListener("input", () => {
+  const typed = input.value.replace(/^[\s/]+/, "");
+  update({typed, picked: null, isTypedTooSoon: store.isTypedTooSoon && typed !== ""});
+});
 input.addEventListener("keydown", event => {
   if (event.isComposing) return;
-  const typed = input.value.trim(), completed = completion();
-  if (event.key === "Enter" && typed) {
-    finishTyping();
-    assign(typed);
-  } else if (event.key === "Tab" && completed && completed !== input.value) input.value = completed;
-  else if (event.key === "Escape") finishTyping();
+  if (event.key === "ArrowDown" || event.key === "ArrowUp") pick(event.key === "ArrowUp" ? -1 : 1);
+  else if (event.key === "Tab" && store.typed) pick(event.shiftKey ? -1 : 1);
   else return;
   event.preventDefault();
+  event.stopPropagation();
 });
-onPress(byId("junk"), () => assign(link.state.junk));
-onPress(byId("unlabel"), () => assign(null));
-subscribe(update);
+onPress(byId("junk"), () => act({name: store.server.junk, label: store.server.junk}));
+onPress(byId("unlabel"), () => act({name: NO_LABEL, label: null}));
+subscribe(draw);

@@ -1,143 +1,134 @@
 // Review: a list as a grid, to correct and confirm in bulk. It is sorted again only when the user acts.
 
-import {showBars} from "./bars.js";
-import {change} from "./changes.js";
-import {deleteClass, renameClass} from "./classes.js";
-import {showDetails} from "./details.js";
-import {byId, counted, onPress} from "./dom.js";
+import {noteLoading, noteShown} from "./attention.js";
+import {drawBars} from "./bars.js";
+import {confirmTiles, labelTiles} from "./bulk.js";
+import {editClasses} from "./class-dialog.js";
+import {byId, clamp, counted, onPress} from "./dom.js";
 import {Grid} from "./grid.js";
-import {undo} from "./history.js";
 import {Listing} from "./listing.js";
-import {complain, say} from "./messages.js";
-import {focusScreen, register} from "./screens.js";
-import {Selection} from "./selection.js";
-import {link} from "./server.js";
-import {ORDERS, aboutList, entries, hasOrders, isClass, keyOf, showSidebar} from "./sidebar.js";
+import {isChoosing} from "./options.js";
+import {saveChosen} from "./palette.js";
+import {goTo, keepPlace, place, register} from "./router.js";
+import {Selection, selectAll, selectNothing} from "./selection.js";
+import {ORDERS, aboutList, choice, drawSidebar, hasOrders, openNeighbour} from "./sidebar.js";
+import {complain, store, update} from "./store.js";
 
-const grid = new Grid(byId("grid"), decorate, () => showBars(grid, selection, link.state));
+const LETTER_WIDTH = 3.6, MAX_NAME_WIDTH = 230, ENTRY_HEIGHT = 40, PLACE_MS = 150; // a name takes up to two lines
+const grid = new Grid(byId("grid"), () => update(), error => (error.isOutOfDate ? open(place().at) : complain(error)));
 const selection = new Selection(grid);
-const saving = new Set(); // rows
-let choice = {kind: "least_sure"}, order = "least_sure", labelsVersion = null;
+let labelsVersion = null, lastSeen = null, placeTimer = null;
 let beforeConfirming = null; // the listing that undo goes back to
 
-async function open(chosen) {
-  choice = chosen;
-  if (hasOrders(chosen, link.state)) order = chosen.kind;
-  byId("grid").setAttribute("aria-busy", true);
-  const listing = await Listing.open(chosen).catch(complain);
-  if (chosen !== choice) return;
-  if (listing) show(listing);
-  byId("grid").removeAttribute("aria-busy");
+async function open(at = 0) {
+  const {route} = store, ticket = Symbol(), isWanted = () => store.route === route && store.isOpening === ticket;
+  update({isOpening: ticket});
+  const listing = await Listing.open(route, isWanted).catch(complain);
+  if (isWanted()) show(listing ?? null, at);
 }
 
-function show(listing) {
-  beforeConfirming = null;
-  grid.show(listing, link.state.tile_size);
-  selection.reset();
-  update(link.state);
+function show(listing, at) {
+  const [width, height] = store.server.tile_size;
+  const longest = Math.max(...store.server.classes.map(one => one.name.length));
+  const size = [clamp(60 + LETTER_WIDTH * longest, width, MAX_NAME_WIDTH), height];
+  if (["history", "suspect"].includes(listing?.kind)) size[1] += ENTRY_HEIGHT;
+  beforeConfirming = lastSeen = null;
+  keepPlace({opened: listing?.opened, at});
+  Object.assign(store, {listing, isOpening: false});
+  grid.show(listing, size, at);
+  selectNothing();
 }
 
-const allEntries = () => Object.values(entries(link.state, order)).flat();
-const sortAgain = () => open({...choice});
-const reorder = kind => hasOrders(choice, link.state) && open({...choice, kind});
-
-function openByKey(key) {
-  open(allEntries().find(entry => keyOf(entry.choice) === key).choice);
-  focusScreen();
+function enter() {
+  const {opened, at} = place();
+  grid.show(store.listing = null);
+  if (opened) show(new Listing(opened), at);
+  else open();
 }
 
-function openNeighbour(step) {
-  const all = allEntries(), place = all.findIndex(entry => keyOf(entry.choice) === keyOf(choice));
-  open(all.at((place + step) % all.length).choice);
+/** The time to look starts again whenever other tiles are in view. */
+function watchScreenful() {
+  const places = grid.screenful(), isDrawn = !store.isOpening && places.every(one => grid.isDrawn(one));
+  const seen = isDrawn && `${places[0]} ${places.at(-1)}`;
+  if (seen === lastSeen) return;
+  lastSeen = seen;
+  (isDrawn ? noteShown : noteLoading)();
+  const {route} = store;
+  clearTimeout(placeTimer); // a browser limits how often the history may be written
+  if (isDrawn) placeTimer = setTimeout(() => store.route === route && keepPlace({at: places[0]}), PLACE_MS);
 }
 
-function update(state) {
-  showSidebar(state, order, choice, openByKey);
-  if (labelsVersion !== state.labels_version) grid.listing?.expire();
-  labelsVersion = state.labels_version;
+function draw(server) {
+  if (labelsVersion !== server.labels_version) store.listing?.expire();
+  labelsVersion = server.labels_version;
+  const isIdle = !store.isOpening && !store.selected.size && !isChoosing();
+  if (store.listing && !store.listing.hasModel && server.has_model && isIdle) open(place().at);
+  selection.keepOnScreen();
   grid.draw();
-}
-
-function decorate(node, place) {
-  node.setAttribute("aria-selected", selection.places.has(place));
-  node.classList.toggle("cursor", selection.showsCursor && selection.cursor === place);
-  node.classList.toggle("saving", saving.has(node.tile.row));
-}
-
-async function save(action, places, details, message) {
-  const rows = places.map(place => grid.listing.tile(place)?.row);
-  rows.forEach(row => saving.add(row));
-  beforeConfirming = null;
-  selection.set([]);
-  const answer = await change(action, {list: grid.listing.list, places, ...details}, message);
-  rows.forEach(row => saving.delete(row));
-  grid.draw();
-  return answer;
-}
-
-function assign(label, places = selection.targets()) {
-  if (!places.length) return say("Select some tiles first.");
-  const outcome = label ? `saved as ${label}` : "left without your label";
-  return save("label_places", places, {label}, `${counted(places.length, "sample")} ${outcome}.`);
+  watchScreenful();
+  drawSidebar(server);
+  drawBars(grid, selection, server);
 }
 
 /** After a screenful comes the next: from the top of a list, by what has been learned meanwhile. */
-async function confirm() {
-  const {listing} = grid, isScreenful = !selection.places.size;
-  const places = isScreenful ? grid.screenful() : [...selection.places];
-  if (byId("confirm").disabled || grid.frame.hasAttribute("aria-busy")) return;
-  if (isScreenful && !places.every(place => grid.isDrawn(place))) return say("Some of these are still loading.");
-  const isSaved = await save("confirm_places", places, {}, `${counted(places.length, "label")} confirmed and saved.`);
-  if (!isSaved || !isScreenful || grid.listing !== listing) return;
-  if (places[0] > 0 || ["given", "alike"].includes(choice.kind)) return grid.scrollTo(places.at(-1) + 1);
-  await sortAgain();
+async function confirm(event) {
+  if (isChoosing()) return saveChosen(event);
+  if (choice().kind === "suspect") return goTo("suspects");
+  const {listing} = store, places = grid.screenful();
+  if (!await confirmTiles(grid) || store.listing !== listing || store.route.screen !== "review") return;
+  const isOfGuesses = ["least_sure", "surest", "unsure", "novel", "outlier", "uncertified"].includes(listing.kind);
+  if (places[0] > 0 || !isOfGuesses) return places.at(-1) + 1 < grid.size && grid.scrollTo(places.at(-1) + 1);
+  await open();
   beforeConfirming = listing;
 }
 
-function lookClosely() {
-  const place = selection.cursor;
-  if (selection.pointed) showDetails(selection.pointed, label => assign(label, [place]));
+function afterUndo(answer, redo) {
+  if (choice().kind === "history") return open();
+  beforeConfirming?.expire();
+  if (beforeConfirming && !redo) show(beforeConfirming, 0);
 }
 
-const showAlike = () => selection.pointed && open({kind: "alike", tile: selection.pointed});
-
-async function rename() {
-  const name = isClass(choice, link.state) && await renameClass(choice.name);
-  if (name) open({kind: "given", name});
+function save(option) {
+  beforeConfirming = null;
+  labelTiles(grid, selection.targets(), option);
 }
 
-register("review", {
-  keys: {
-    ...selection.keys,
-    Enter: confirm,
-    ".": lookClosely,
-    ",": showAlike,
-    ";": sortAgain,
-    "'": () => reorder(ORDERS[(ORDERS.indexOf(order) + 1) % ORDERS.length]),
-    "[": () => openNeighbour(-1),
-    "]": () => openNeighbour(1),
-    "+": () => grid.resize(1),
-    "-": () => grid.resize(-1),
-    F2: rename,
-  },
-  assign,
-  update,
-  about: () => aboutList(choice),
-  enter: chosen => open(chosen ?? (["alike", "uncertified"].includes(choice.kind) ? {kind: order} : {...choice})),
-  async undo(redo) {
-    const earlier = beforeConfirming;
-    if (!await undo(redo) || !earlier) return;
-    earlier.expire();
-    show(earlier);
-  },
-});
-for (const button of byId("orders").children) onPress(button, () => reorder(button.dataset.kind));
-byId("canvas").addEventListener("dblclick", lookClosely);
-byId("larger").addEventListener("click", () => grid.resize(1));
-byId("smaller").addEventListener("click", () => grid.resize(-1));
-onPress(byId("confirm"), confirm);
-onPress(byId("sort-again"), sortAgain);
-onPress(byId("show-details"), lookClosely);
-onPress(byId("review-alike"), showAlike);
-onPress(byId("rename"), rename);
-onPress(byId("delete-class"), async () => await deleteClass(choice.name) && open({kind: order}));
+function targets() {
+  if (store.isAllSelected) return `all ${counted(store.listing.n_samples, "sample")}`;
+  const tiles = selection.targets().map(one => store.listing.tile(one)).filter(Boolean);
+  return tiles.length > 0 && counted(tiles.reduce((sum, tile) => sum + 1 + tile.mates.length, 0), "sample");
+}
+
+function follow(screen, details) {
+  keepPlace({at: grid.screenful()[0]});
+  if (selection.pointed) goTo(screen, {...details, handle: selection.pointed.handle});
+}
+
+const vary = changes => goTo("review", {...choice(), ...changes}, {replace: true});
+const nextOrder = () => hasOrders() && vary({kind: ORDERS[(ORDERS.indexOf(choice().kind) + 1) % ORDERS.length]});
+const keys = {
+  ...selection.keys,
+  Enter: confirm,
+  ".": () => follow("sample"),
+  ",": () => follow("review", {kind: "alike"}),
+  ";": () => open(),
+  "'": nextOrder,
+  "[": () => openNeighbour(-1),
+  "]": () => openNeighbour(1),
+  "+": () => grid.resize(1),
+  "-": () => grid.resize(-1),
+};
+const focus = () => grid.frame, about = aboutList;
+
+register("review", {id: "review", step: "review", keys, enter, draw, save, targets, afterUndo, focus, about});
+for (const button of document.querySelectorAll("[data-kind]")) onPress(button, () => vary({kind: button.dataset.kind}));
+byId("canvas").addEventListener("dblclick", keys["."]);
+byId("larger").addEventListener("click", keys["+"]);
+byId("smaller").addEventListener("click", keys["-"]);
+byId("confirm").addEventListener("click", event => event.detail > 1 || confirm(event));
+onPress(byId("stacks"), () => vary({unstacked: choice().unstacked ? undefined : 1}));
+onPress(byId("select-all"), selectAll);
+onPress(byId("sort-again"), keys[";"]);
+onPress(byId("show-details"), keys["."]);
+onPress(byId("review-alike"), keys[","]);
+onPress(byId("edit-class"), () => editClasses(choice().name));

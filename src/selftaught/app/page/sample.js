@@ -1,15 +1,17 @@
 // How a sample and its label look.
 
-import {element, percent} from "./dom.js";
+import {element, onPress, percent} from "./dom.js";
+import {goTo} from "./router.js";
 
 const LARGEST_PIXELATED = 48, MIN_SURE = 0.8;
 
-export const pictureAddress = (tile, size) => `pictures/${size}/${tile.row}`;
+export const pictureAddress = (tile, size) => `pictures/${size}/${tile.handle}`;
 
 /** A picture, a text or a table's row. */
-export function face(tile, size) {
+export function face(tile, size, loading = "eager") {
   if (!tile.fields) {
-    const image = element("img", {class: "face", src: pictureAddress(tile, size), alt: tile.id, draggable: false});
+    const source = {loading, src: pictureAddress(tile, size)};
+    const image = element("img", {class: "face", alt: tile.id, draggable: false, ...source});
     image.addEventListener("load", () => {
       image.classList.toggle("pixelated", Math.max(image.naturalWidth, image.naturalHeight) <= LARGEST_PIXELATED);
     });
@@ -24,16 +26,26 @@ export function face(tile, size) {
 export function verdict(tile) {
   const pills = [];
   if (tile.label) {
-    pills.push(pill("yours", `Your label: ${tile.label}`, tile.label));
-    if (tile.rival) pills.push(pill("guess doubt", `The model would say ${tile.rival}`, `${tile.rival}?`));
+    pills.push(pill("yours", "Your label", tile.label));
+    if (tile.rival) pills.push(pill("guess doubt", "Likelier", tile.rival, "?"));
   } else if (tile.guess) {
-    const kind = tile.confidence < MIN_SURE ? "guess doubt" : "guess";
-    const share = percent(Math.min(tile.confidence, 0.99)); // it is never certain
-    pills.push(pill(kind, `The model's guess: ${tile.guess}`, tile.guess, element("span", {}, share)));
+    const share = element("small", {}, ` ${percent(Math.min(tile.confidence, 0.99))}`); // it is never certain
+    pills.push(pill(tile.confidence < MIN_SURE ? "guess doubt" : "guess", "The model's guess", tile.guess, share));
   }
   return element("span", {class: "verdict"}, ...pills);
 }
 
-function pill(kind, title, name, more) {
-  return element("span", {class: `pill ${kind}`, title}, element("bdi", {}, name), more);
+/** A name may break after each of its underscores. */
+function pill(kind, role, name, more) {
+  const parts = name.split(/(?<=_)/).flatMap(part => [part, element("wbr")]);
+  const unseen = element("span", {class: "unseen"}, `${role}: `);
+  const attributes = {class: `pill ${kind}`, title: `${role}: ${name}`};
+  return element("span", attributes, unseen, element("bdi", {}, ...parts), more);
+}
+
+/** A small one, which opens its sample to be looked at or corrected. */
+export function linkedTile(tile, more) {
+  const made = element("button", {class: "tile", title: tile.id}, face(tile, "small", "lazy"), verdict(tile), more);
+  onPress(made, () => goTo("sample", {handle: tile.handle}));
+  return made;
 }

@@ -1,52 +1,82 @@
-// The lists to choose from. A choice has a `kind`, and a class's `name` or the `tile` that others are like.
+// The lists to choose from. A choice has a `kind`, and perhaps a class's `name`, a sample's `handle`, or `words`.
 
-import {byId, element, keepChildren, markCurrent, number, setText} from "./dom.js";
+import {byId, counted, element, keepChildren, markCurrent, number, onPress, setText} from "./dom.js";
+import {goTo} from "./router.js";
+import {store} from "./store.js";
 
 export const ORDERS = ["least_sure", "surest", "given"];
-const QUEUES = {
+const USUAL = "Select the wrong ones, type their class and press Enter. Enter alone confirms the screenful.";
+const LISTS = {
   unsure: {title: "Unsure", about: "The model doubts these."},
   novel: {title: "Unlike any label", about: "These may be of a class that has no label yet."},
   outlier: {title: "Outliers", about: "These are unlike all other samples, and may be junk."},
   suspect: {title: "Suspect labels", about: "Their neighbours contradict your label, or they changed after it."},
+  history: {title: "History", about: "Every judgement, the latest first. Select one and type a class to correct it."},
+  group: {title: "A new class?", about: "Like each other, and unlike every label. Select some, and name them."},
+  uncertified: {title: "Not certified"},
+  lasso: {title: "From the map"},
 };
 
-/** In the sidebar's order. Classes are shown in the given one of `ORDERS`. */
-export function entries(state, order) {
-  const count = one => (order === "given" ? one.n_given : one.n_guessed);
-  const queues = Object.entries(QUEUES).map(([kind, {title}]) => ({title, choice: {kind}, count: state.queues[kind]}));
-  const ofClass = one => ({title: one.name, choice: {kind: order, name: one.name}, count: count(one)});
-  const junk = {title: "Junk", choice: {kind: "given", name: state.junk}, count: state.n_junk};
+export function choice() {
+  const chosen = {kind: "least_sure", ...store.route};
+  delete chosen.screen;
+  return chosen;
+}
+
+export const hasOrders = () => ORDERS.includes(choice().kind) && choice().name !== store.server.junk;
+export const aboutList = () => LISTS[choice().kind]?.about ?? USUAL;
+const keyOf = ({kind, name, handle}) => JSON.stringify([ORDERS.includes(kind) || kind, name, handle && String(handle)]);
+
+export function titleOfList() {
+  const {kind, name, words} = choice();
+  if (words) return `“${words}”`;
+  if (kind === "alike") return `Like ${store.listing?.tile(0)?.id ?? "one sample"}`;
+  return LISTS[kind]?.title ?? (name === store.server.junk ? "Junk" : name ?? "Everything");
+}
+
+/** By the element that holds them. Classes keep the order that was last chosen for one. */
+function entries(server) {
+  const kind = hasOrders() ? choice().kind : ORDERS[0], count = one => (kind === "given" ? one.n_given : one.n_guessed);
+  const listed = (list, size) => ({title: LISTS[list].title, choice: {kind: list}, size});
   return {
-    queues: [{title: "Everything", choice: {kind: order}, count: count(state)}, ...queues],
-    classes: [...state.classes.map(ofClass), junk],
+    "queue-lists": [
+      {title: "Everything", choice: {kind}, size: count(server)},
+      ...Object.entries(server.queues).map(([list, size]) => listed(list, size)),
+      listed("history"),
+    ],
+    "group-lists": server.groups.map(({handle, size}) => ({
+      title: counted(size, "sample"),
+      choice: {kind: "group", handle},
+    })),
+    "class-lists": [
+      ...server.classes.map(one => ({title: one.name, choice: {kind, name: one.name}, size: count(one)})),
+      {title: "Junk", choice: {kind: "given", name: server.junk}, size: server.n_junk},
+    ],
   };
 }
 
-export const keyOf = ({kind, name}) => JSON.stringify([ORDERS.includes(kind) ? "class" : kind, name]);
-
-export function titleOf({kind, name, tile}, state) {
-  if (kind === "alike") return `Like ${tile.id}`;
-  if (kind === "uncertified") return "Not certified";
-  return QUEUES[kind]?.title ?? (name === state.junk ? "Junk" : name ?? "Everything");
+export function openNeighbour(step) {
+  const all = Object.values(entries(store.server)).flat();
+  const from = all.findIndex(entry => keyOf(entry.choice) === keyOf(choice()));
+  goTo("review", all.at((from + step) % all.length).choice);
 }
 
-export const isClass = ({name}, state) => state.classes.some(one => one.name === name);
-export const hasOrders = ({kind, name}, state) => ORDERS.includes(kind) && name !== state.junk;
-export const aboutList = ({kind}) => QUEUES[kind]?.about;
+function makeEntry() {
+  const button = element("button", {}, element("bdi", {class: "name"}), element("span", {class: "count"}));
+  onPress(button, () => goTo("review", button.choice));
+  return button;
+}
 
-/** `open` is called with the key of the entry that is clicked. */
-export function showSidebar(state, order, chosen, open) {
-  const make = ({title, choice}) => {
-    const name = element("bdi", {class: "name"}, title);
-    const button = element("button", {title}, name, element("span", {class: "count"}));
-    button.addEventListener("click", () => open(keyOf(choice)));
-    return button;
-  };
-  const update = (button, {choice, count}) => {
-    setText(button.lastChild, number(count));
-    markCurrent(button, keyOf(choice) === keyOf(chosen));
-  };
-  const {queues, classes} = entries(state, order);
-  keepChildren(byId("queue-lists"), queues, entry => keyOf(entry.choice), make, update);
-  keepChildren(byId("class-lists"), classes, entry => keyOf(entry.choice), make, update);
+function drawEntry(button, entry) {
+  button.choice = entry.choice;
+  setText(button.firstChild, entry.title);
+  setText(button.lastChild, entry.size === undefined ? "" : number(entry.size));
+  markCurrent(button, keyOf(entry.choice) === keyOf(choice()));
+}
+
+export function drawSidebar(server) {
+  for (const [id, some] of Object.entries(entries(server))) {
+    keepChildren(byId(id), some, entry => keyOf(entry.choice), makeEntry, drawEntry);
+  }
+  byId("groups-title").hidden = !server.groups.length;
 }

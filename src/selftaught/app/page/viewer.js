@@ -34,9 +34,10 @@ export class Viewer {
   }
 
   showText(text) {
+    if (!this.frame.dataset.id && this.frame.textContent === text) return;
     this.image = null;
     delete this.frame.dataset.id;
-    this.frame.replaceChildren(element("p", {class: "empty"}, text));
+    this.frame.replaceChildren(element("p", {class: "empty", role: "status"}, text));
   }
 
   zoomTo(zoom) {

@@ -37,6 +37,18 @@ def read_classes(given: str) -> dict[str, str]:
     return _checked([line.partition(": ")[::2] for line in lines if line.strip()])
 
 
+def typed_classes(text: str, known: Mapping[str, str]) -> dict[str, str]:
+    """The known classes, and those of a text: a line each, as in a file, or one line with commas between."""
+    lines = [line for line in text.split("\n") if line.strip()]
+    if len(lines) == 1 and ": " not in lines[0]:
+        lines = [name for name in lines[0].split(",") if name.strip()]
+    pairs = {plain_form(name): (name, text) for name, text in known.items()}
+    for name, _, description in (line.strip().partition(": ") for line in lines):
+        name, earlier = pairs.get(plain_form(name), (name, ""))
+        pairs[plain_form(name)] = name, description or earlier
+    return _checked(list(pairs.values()))
+
+
 def _checked(pairs: list[Any]) -> dict[str, str]:
     if not 2 <= len(pairs) <= MAX_CLASSES:
         mend = ' For one, add "none of these", or use find.' if len(pairs) == 1 else ""

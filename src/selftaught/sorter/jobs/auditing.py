@@ -6,20 +6,16 @@ from typing import NamedTuple
 
 from selftaught.base.errors import InputError
 from selftaught.proof.draws import draw
-from selftaught.proof.growth import useful_sizes
 from selftaught.proof.record import Outcome
-from selftaught.proof.verdict import MAX_DRAWN, USUAL_PRECISION, prospects, sizes
+from selftaught.proof.verdict import prospects
 from selftaught.sorter.jobs.labelling import add_rows, check_labels_output, write_labelling_page
 from selftaught.sorter.labels.judgements import Judgements, audit_ending, drawn_for_others, read_record, write_record
 from selftaught.sorter.labels.merging import record_answers
-from selftaught.sorter.labels.recovery import APP_AUDIT
 from selftaught.sorter.run import Run
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.sorter import Sorter
 from selftaught.storage.ledger import SETTING
 from selftaught.storage.lock import holding
-
-MAX_AUDITED = MAX_DRAWN
 
 
 class Drawn(NamedTuple):
@@ -43,31 +39,7 @@ def draw_audit(run: Run, n: int, output: Path, data_path: Path | None, seed: int
     return Drawn(n_waiting, source.data, remarks)
 
 
-def audit_sizes(sorter: Sorter) -> dict[str, int]:
-    """Of an audit that could be started now. One that was given up keeps the plan that its first size gave it."""
-    learner, n_guessed = sorter.learner, len(sorter.dataset) - len(sorter.judgements.labels)
-    least, roomy = useful_sizes(n_guessed, USUAL_PRECISION) if n_guessed else (0, 0)
-    record = read_record(sorter.judgements.ledger, learner.fingerprint or "")
-    if record.order and learner.run is not None and learner.run.outcome.fingerprint == record.fingerprint:
-        least, planned = sizes(learner.run.outcome, record)
-        roomy = max(roomy, planned)
-    return {"least": least, "advised": roomy, "most": min(n_guessed, MAX_AUDITED)}
-
-
-def start_audit(sorter: Sorter, n: int) -> None:
-    """Of `n` rows in all, in the run's own file. One that was given up begins with the same rows again."""
-    learner, judgements = sorter.learner, sorter.judgements
-    learner.settle()
-    if learner.run is None:
-        raise InputError("There are no predictions yet. Label samples of at least two classes.")
-    output, seed = sorter.settings.folder / APP_AUDIT, sorter.settings.model.seed
-    with judgements.lock:
-        _draw(judgements, learner.run.outcome, n, output, seed, in_all=True)
-
-
-def _draw(
-    judgements: Judgements, outcome: Outcome, n: int, output: Path, seed: int, *, in_all: bool = False
-) -> list[str]:
+def _draw(judgements: Judgements, outcome: Outcome, n: int, output: Path, seed: int) -> list[str]:
     """The file gets the whole audit, with the answers so far, so that it is all that `evaluate` needs."""
     ledger, tracker = judgements.ledger, judgements.tracker
     if tracker.is_outdated:
@@ -79,11 +51,10 @@ def _draw(
         answers = {row: said[row] for row in map(outcome.row_of.__getitem__, record.order) if said.get(row)}
         if not stands:
             ledger.record("audit", audit_ending(ledger))
-            record.n_drawn = min(record.n_drawn, max(n, record.n_evaluated)) if in_all else record.n_drawn
         n_lost = len({outcome.row_of[name] for name in record.drawn_ids()} - answers.keys() - listed.keys())
-        n_new = draw(outcome, record, max(0, n - (record.n_drawn if in_all else n_lost)), seed)
+        n_new = draw(outcome, record, max(0, n - n_lost), seed)
         rows = [outcome.row_of[name] for name in record.drawn_ids()]
-        if not rows or not (n_new or in_all or set(rows) - listed.keys()):
+        if not rows or not (n_new or set(rows) - listed.keys()):
             raise InputError("Every sample already has a label or is being audited, so there is none to draw.")
         answers = {row: listed.get(row) or answers.get(row, "") for row in rows}
         samples = tracker.samples_at(rows)

@@ -49,6 +49,16 @@ def goal_statement(judgements: Judgements, run: Run, places: Array) -> Statement
     return _statement([str(progress)], asdict(progress), figures, goal.share)
 
 
+def standing_statement(judgements: Judgements, run: Run) -> Statement | None:
+    """What a certified export of a run would carry, if it is of DATA as it was opened."""
+    places, result = np.arange(len(judgements.tracker.dataset)), judgements.result
+    with judgements.lock:
+        if (statement := goal_statement(judgements, run, places)) and statement["is_proven"]:
+            return statement
+        is_certified = result and result.certified and judgements.audited == run.outcome.fingerprint
+        return audit_statement(judgements, run.outcome, places) if is_certified else None
+
+
 def audit_statement(judgements: Judgements, outcome: Outcome, places: Array) -> Statement:
     """Of a fixed audit that has certified some labels."""
     record = read_record(judgements.ledger, outcome.fingerprint)

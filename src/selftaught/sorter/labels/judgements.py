@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import asdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -12,15 +12,38 @@ from selftaught.base.errors import InputError
 from selftaught.data.files.cells import as_label
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.proof.record import AuditRecord, Result, up_to_date
-from selftaught.sorter.labels.merging import LabelFiles, record_answers
+from selftaught.sorter.labels.merging import LabelFiles
 from selftaught.sorter.labels.shortcuts import assign_shortcuts
-from selftaught.storage.ledger import ANSWER, AUDIT, LABEL, REDO, SECOND_LOOK, SETTING, SHORTCUT, UNDO, Facts, Ledger
+from selftaught.storage.ledger import (
+    ANSWER,
+    AUDIT,
+    CHECKED,
+    LABEL,
+    REDO,
+    SECOND_LOOK,
+    SETTING,
+    SHORTCUT,
+    SKIP,
+    UNDO,
+    Facts,
+    Ledger,
+)
 
-__all__ = ["ANSWERS", "JUNK", "LABELS", "REDO", "UNDO", "Changes", "Judgements"]
+__all__ = ["JUNK", "REDO", "UNDO", "Changes", "Judgements"]
 
-LABELS, ANSWERS = "labels", "answers"  # the stacks of steps to undo
+LABELS = "labels"  # the stack of steps to undo
 MAX_NAME_LETTERS = 200
 Changes = Mapping[int, str | None]  # by row; None takes a label away
+
+
+class Reversal(NamedTuple):
+    """What an undo or a redo would do."""
+
+    changes: Changes
+    skipped: list[int]  # rows
+    checked: list[int]
+    is_of_classes: bool  # whether it renames one, or gives one back
+    is_of_audit: bool  # whether it ends one, or brings one back
 
 
 class Judgements:
@@ -60,6 +83,15 @@ class Judgements:
         """The labeled rows that were edited, or whose label was changed in two places at once."""
         rows = map(self.tracker.row_of.get, self.ledger[SECOND_LOOK])
         return [row for row in rows if row in self.labels or row in self.answers]
+
+    @property
+    def skipped(self) -> list[int]:
+        """The rows that were passed over, the latest last."""
+        return [row for row in map(self.tracker.row_of.get, self.ledger[SKIP]) if row is not None]
+
+    def is_checked(self, row: int) -> bool:
+        """Whether its label was kept on a second look."""
+        return self.ledger[CHECKED].get(self.tracker.sample_at.get(row), "") == self.labels.get(row)
 
     @property
     def audited(self) -> str | None:
@@ -131,9 +163,16 @@ class Judgements:
                 labels, {ANSWER: {samples[row]: changes[row] for row in asked & changes.keys()}}, source, False
             )
 
-    def answer(self, answers: Mapping[int, str]) -> None:
+    def skip(self, row: int, source: str) -> None:
         with self.changing():
-            record_answers(self.ledger, dict(zip(self.tracker.samples_at(answers), answers.values())), ANSWERS)
+            (sample,) = self.tracker.samples_at([row])
+            self.ledger.record(source, {SKIP: {sample: 1 + self.ledger[SKIP].get(sample, 0)}}, LABELS)
+
+    def keep(self, rows: list[int], source: str) -> None:
+        """Their labels are right, whatever made them suspect."""
+        with self.changing():
+            kept = dict(zip(self.tracker.samples_at(rows), map(self.said.get, rows)))
+            self.ledger.record(source, {CHECKED: kept, SECOND_LOOK: dict.fromkeys(kept)}, LABELS)
 
     def declare(self, classes: Mapping[str, str]) -> None:
         """In place of those that were named before."""
@@ -167,26 +206,33 @@ class Judgements:
         with self.changing():
             self.ledger.record("audit", audit_ending(self.ledger))
 
-    def next_reversal(self, stack: str, how: str) -> tuple[Changes, bool]:
-        """The rows that an undo or a redo would change, and whether it would end or bring back an audit."""
-        facts = self.ledger.reversal(stack, how)
-        changes = {**facts.get(ANSWER, {}), **facts.get(LABEL, {})}
-        rows = {self.tracker.row_of[one]: label for one, label in changes.items() if one in self.tracker.row_of}
-        return rows, "audit" in facts.get(SETTING, {})
+    def can_reverse(self, how: str) -> bool:
+        return self.ledger.can_reverse(LABELS, how)
 
-    def reverse(self, stack: str, how: str, *, ends_audit: bool = False) -> None:
+    def next_reversal(self, how: str) -> Reversal:
+        facts, row_of = self.ledger.reversal(LABELS, how), self.tracker.row_of
+
+        def by_row(subject: str) -> dict[int, Any]:
+            return {row_of[one]: value for one, value in facts.get(subject, {}).items() if one in row_of}
+
+        answers, settings = by_row(ANSWER), facts.get(SETTING, {})
+        changes = answers | {row: label or answers.get(row) for row, label in by_row(LABEL).items()}
+        is_of_classes = SHORTCUT in facts or "classes" in settings
+        return Reversal(changes, list(by_row(SKIP)), list(by_row(CHECKED)), is_of_classes, "audit" in settings)
+
+    def reverse(self, how: str, *, ends_audit: bool = False) -> None:
         """To end an audit first is no step to undo, since this very one would be in its way."""
         with self.changing():
             if ends_audit:
                 self.ledger.record("audit", audit_ending(self.ledger))
-            if self.ledger.can_reverse(stack, how):
-                facts = self.ledger.reversal(stack, how)
+            if self.can_reverse(how):
+                facts = self.ledger.reversal(LABELS, how)
                 if facts.get(SETTING, {}).get("audit") and self.ledger[ANSWER]:
                     raise InputError("Another audit is under way, so the earlier one cannot come back.")
                 if facts.get(SETTING, {}).get("audit", "") is None:  # it may have other answers by now
                     for sample in self.ledger[ANSWER].keys() - facts[ANSWER].keys():
                         facts[ANSWER][sample], facts[LABEL][sample] = None, self.ledger[ANSWER][sample]
-                self.ledger.record(how, facts, stack)
+                self.ledger.record(how, facts, LABELS)
 
     def spelled(self, typed: str, classes: Iterable[str]) -> str:
         """The class that a typed name stands for: one that differs only in case or spacing, or else a new one."""

@@ -284,13 +284,13 @@ class LabelFiles:
         return wanted | {one: ledger[LABEL].get(one) for one in earlier if _has_label(copy, one)}
 
 
-def record_answers(ledger: Ledger, answers: Wanted, stack: str | None = None) -> None:
+def record_answers(ledger: Ledger, answers: Wanted) -> None:
     """Answers are kept from the model while their audit stands. Those that come after its end are plain labels."""
     record = ledger[AUDIT].get(ledger[SETTING].get("audit"), {})
     drawn = set(record.get("samples", {}).values())
     answers = _in_known_spellings(ledger, answers)
     labels = {one: label for one, label in answers.items() if label and (one not in drawn or one in ledger[LABEL])}
-    ledger.record("audit", {ANSWER: {one: answers[one] for one in answers if one in drawn}, LABEL: labels}, stack)
+    ledger.record("audit", {ANSWER: {one: answers[one] for one in answers if one in drawn}, LABEL: labels})
 
 
 def _in_known_spellings(ledger: Ledger, changes: Wanted) -> Wanted:

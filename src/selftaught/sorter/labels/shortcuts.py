@@ -1,28 +1,34 @@
-"""One key for each class."""
+"""A key for each class: one or two characters that stand for its name."""
 
 import string
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from itertools import product
 
-KEYS = "1234567890" + string.ascii_letters
+LETTERS = string.ascii_lowercase.replace("l", "")  # which looks like 1
 
 
-def assign_shortcuts(classes: Iterable[str], earlier: Mapping[str, str]) -> dict[str, str | None]:
-    """The changes that give each new class a key: a letter of its own name if one is free, and "" if none is.
+def assign_shortcuts(classes: Iterable[str], earlier: Mapping[str, str]) -> dict[str, str]:
+    """With a key for each new class, from its own name if one is free.
 
-    A class that has gone keeps its key until there is no other, so that an old habit saves no other class.
+    A class that has gone keeps its key, so that an old habit saves no other class.
     """
-    classes, keys = list(classes), dict[str, str | None](earlier)
+    classes, keys = list(classes), dict(earlier)
+    names, used = {name.lower() for name in classes}, set(keys.values())
     for name in (name for name in classes if name not in earlier):
-        free = set(KEYS) - set(keys.values())
-        if not free and (gone := next((one for one, key in keys.items() if key and one not in classes), None)):
-            free, keys[gone] = {str(keys[gone])}, None
-        keys[name] = next((key for key in _preferred(name) if key in free), "")
+        free = (key for key in _preferred(name) if key not in used and (key not in names or key == name.lower()))
+        keys[name] = next(free, "")
+        used.add(keys[name])
     return keys
 
 
-def _preferred(name: str) -> str:
-    if name.isdecimal():  # any other digit would mislead
-        number = name.lstrip("0") or "0"
-        return (number if len(number) == 1 else "") + string.ascii_letters + KEYS
-    initials = "".join(word[0] for word in name.lower().replace("_", " ").replace("-", " ").split())
-    return (name if len(name) == 1 else "") + initials + name.lower() + KEYS
+def _preferred(name: str) -> Iterator[str]:
+    name = name.lower()
+    if len(name) <= 2 and name.isascii() and name.isalnum():
+        yield name
+    initials = "".join(word[0] for word in name.replace("_", " ").replace("-", " ").split())
+    own = [letter for letter in initials + name if letter in LETTERS]
+    yield from own[:1]
+    yield from (own[0] + letter for letter in own[1:])
+    if not any(map(str.isdecimal, name)):  # beside a number, another would mislead
+        yield from "123456789"  # every keyboard has them
+    yield from map("".join, product(LETTERS, repeat=2))

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,16 @@ class NetworkSpec(NamedTuple):
 
     def is_cached(self) -> bool:
         return all(self._cached(name) for name, _ in self.checksums)
+
+    def n_bytes_fetched(self) -> int:
+        """So far, with the files that are on their way."""
+        from huggingface_hub import constants
+
+        folder, total = Path(constants.HF_HUB_CACHE, f"models--{self.repository.replace('/', '--')}"), 0
+        for file in folder.glob("blobs/*"):
+            with suppress(OSError):  # it is renamed once it is whole
+                total += file.stat().st_size
+        return total
 
     def fetch(self, download: bool) -> list[Path]:
         """Its files in the local cache, checked."""
@@ -56,7 +67,7 @@ class NetworkSpec(NamedTuple):
                 return Path(hf_hub_download(self.repository, name, revision=self.commit, force_download=again))
         except Exception as error:  # which types the hub raises depends on its version's HTTP client
             reason = str(error).partition("\n")[0]
-            raise InputError(f"Cannot download {self.title}: {reason} ({type(error).__name__})") from error
+            raise InputError(f"Cannot download {self.title}: {reason or 'the connection failed.'}") from error
 
 
 @dataclass

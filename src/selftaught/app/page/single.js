@@ -1,0 +1,115 @@
+// One sample at a time: the goal's questions, the suspect labels, or one that was opened from elsewhere.
+
+import {GLANCE_MS, wasSeen} from "./attention.js";
+import {byId, counted, onPress, setText} from "./dom.js";
+import {chosen, isChoosing} from "./options.js";
+import {saveChosen} from "./palette.js";
+import {goBack, goTo, register} from "./router.js";
+import {verdict} from "./sample.js";
+import {refuse, store} from "./store.js";
+import {keepUp, openSample, settle, turnTo, turnToNext, viewer} from "./turns.js";
+import {drawWhy, matesTaken} from "./why.js";
+
+let drawn = null;
+
+function send(action, label, isNew) {
+  const mates = matesTaken();
+  settle(action, {choices: [{handle: store.sample.handle, label, mates}], is_new: isNew}, mates);
+}
+
+const save = ({label, isNew}) => wasSeen(GLANCE_MS) && send("label", label, isNew);
+const keep = () => settle("keep", {handle: store.sample.handle});
+const leave = () => (store.route.screen === "sample" ? goBack() : turnToNext());
+const showAlike = () => store.sample && goTo("review", {kind: "alike", handle: store.sample.handle});
+
+/** What Enter does while nothing is typed. */
+function proposal({label, guess, rival, is_edited: isEdited}) {
+  if (!label) return guess && {title: `Save as ${guess}`, act: () => send("confirm", guess)};
+  if (rival) return {title: `Change to ${rival}`, act: () => send("label", rival)};
+  return isEdited ? {title: `Keep ${label}`, act: keep} : {title: "Go on", act: leave};
+}
+
+/** And Space. */
+function alternative({label, rival, handle}) {
+  if (label) return rival && {title: "Keep my label", act: keep};
+  return store.route.screen === "answer" && {title: "Skip", act: () => settle("skip", {handle})};
+}
+
+function ending({goal, has_features: hasFeatures, has_model: hasModel, is_behind: isBehind}) {
+  const onward = {title: "Go on to export", screen: "export"};
+  if (store.route.screen === "sample" || store.nUnsaved) return {text: ""};
+  if (!hasFeatures) return {text: "Taking in the data…"};
+  if (store.route.screen === "suspects") {
+    if (isBehind) return {text: "Checking the labels…"};
+    const next = goal.stage === "asking" ? {title: "Go on to the questions", screen: "answer"} : onward;
+    return {text: hasModel ? "No label looks wrong now." : "It takes two classes to check labels.", next};
+  }
+  if (goal.stage === "proven") return {text: `Done. ${goal.text}`, next: onward};
+  if (goal.stage === "audited") return {text: "The audit is complete.", next: {...onward, title: "See its result"}};
+  return {text: goal.stage === "auditing" ? "Working out the result…" : "Choosing the next question…"};
+}
+
+function accept(event) {
+  if (isChoosing()) return saveChosen(event);
+  const {next} = store.sample ? {} : ending(store.server);
+  if (next) return goTo(next.screen);
+  if (!wasSeen(GLANCE_MS)) return;
+  const offer = proposal(store.sample);
+  if (offer) offer.act();
+  else refuse("Nothing was saved: this one has no guess. Type its class first.");
+}
+
+/** A picture that cannot be shown can still be skipped. */
+function pass() {
+  const offer = store.sample && alternative(store.sample);
+  if (offer && (!store.sample.label || wasSeen(GLANCE_MS))) offer.act();
+}
+
+function titleOfEnter(server) {
+  const option = chosen();
+  if (!store.sample) return ending(server).next?.title;
+  if (!isChoosing()) return proposal(store.sample)?.title;
+  if (option?.words) return "Search";
+  return option && (option.label ? `Save as ${option.name}` : "Take my label away");
+}
+
+function draw(server) {
+  keepUp(server);
+  const {sample} = store, title = titleOfEnter(server), other = sample && alternative(sample);
+  if (!sample) viewer.showText(ending(server).text);
+  if (sample !== drawn) byId("single-verdict").replaceChildren(verdict(sample ?? {}));
+  drawn = sample;
+  setText(byId("single-name"), `${sample?.is_edited ? "Changed since you labelled it: " : ""}${sample?.id ?? ""}`);
+  byId("viewer").setAttribute("aria-busy", Boolean(sample) && store.shownAt === Infinity);
+  setText(byId("accept-text"), title || "Save");
+  setText(byId("pass-text"), other?.title ?? "");
+  byId("accept").disabled = !title;
+  byId("pass").hidden = !other;
+  byId("single-alike").disabled = !sample || Boolean(sample.is_blind);
+  byId("back").hidden = store.route.screen !== "sample";
+  drawWhy();
+}
+
+function afterUndo({tile}, redo) {
+  if (store.route.screen === "sample") openSample();
+  else if (tile && !redo) turnTo(tile);
+  else if (tile?.handle === store.sample?.handle) turnToNext();
+}
+
+function enter() {
+  store.sample = null;
+  turnToNext();
+}
+
+const targets = () => store.sample && (matesTaken().length ? `these ${1 + matesTaken().length}` : "it");
+const keys = {...viewer.keys, Enter: accept, " ": pass, ",": () => byId("single-alike").disabled || showAlike()};
+const shared = {id: "single", step: "answer", keys, save, targets, draw, afterUndo, enter};
+const nLeft = () => counted(store.server.queues.suspect, "label looks", "labels look");
+
+register("answer", shared);
+register("suspects", {...shared, step: "review", about: () => `${nLeft()} wrong. Enter takes the likelier class.`});
+register("sample", {...shared, step: "review", enter: openSample, keys: {...keys, Escape: goBack, ".": goBack}});
+byId("accept").addEventListener("click", event => event.detail > 1 || accept(event));
+onPress(byId("pass"), pass);
+onPress(byId("single-alike"), showAlike);
+onPress(byId("back"), goBack);

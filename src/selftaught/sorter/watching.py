@@ -1,0 +1,21 @@
+"""Telling, without reading it, that DATA has changed."""
+
+from selftaught.base.errors import InputError
+from selftaught.data.files.folders import ending_of, open_folder
+from selftaught.data.source import Source
+
+EMPTY = hash(())
+
+
+def stamp_of(source: Source, endings: frozenset[str] | None = None) -> int | None:
+    """In a folder, of the files with these endings, or else of all. None if DATA cannot be seen just now."""
+    assert source.path is not None
+    try:
+        if not source.path.is_dir():
+            facts = source.path.stat()
+            return hash((facts.st_size, facts.st_mtime_ns))
+        files = open_folder(source.path, source.exclude).listed.values()
+    except (OSError, InputError):
+        return None
+    # Without the time of the last change of status, which an export by links moves.
+    return hash(tuple((one.name, one.stamp[:2]) for one in files if endings is None or ending_of(one.name) in endings))
