@@ -8,6 +8,7 @@ from typing import Any, Self
 
 from selftaught.base.errors import InputError
 from selftaught.data.labels.names import read_classes as read_classes
+from selftaught.data.labels.names import typed_classes as typed_classes
 from selftaught.data.source import Source
 from selftaught.data.tables.roles import TableOptions as TableOptions
 from selftaught.sorter.consent import AskedConsent
