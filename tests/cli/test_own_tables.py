@@ -234,3 +234,22 @@ def test_a_runs_encoding_yields_to_a_file_that_was_saved_again_as_unicode(cli):
         with Sorter("t.csv", "run") as sorter:
             assert [row["label"] for row in sorter.predictions()[:2]] == ["배송", "환불"]
         save(frame, "csv")
+
+
+@pytest.mark.parametrize("column", ["photo", "embedding"])
+def test_a_table_of_images_or_of_embeddings_goes_through_the_commands_and_comes_back(cli, folder, column):
+    truth, paths = list(folder.values()), [f"pile/{name}" for name in folder]
+    frame = pd.DataFrame({"note": "as scanned", "label": truth[:9] + [None] * 141})
+    if column == "photo":
+        frame[column], options = [*paths[:20], "pile/lost.png", *paths[21:]], ["--features", "pixels"]
+    else:
+        frame[column], options = [np.ravel(Image.open(path)) / 7 for path in paths], []
+    cli("fit", save(frame, "parquet"), *options)
+    cli("suggest", "t.parquet", "--model", "run", "-n", 3, "-o", "next.csv")
+    cli("export", "run", "-o", "sorted", "--test-share", 0.2)
+    for command in ("export", "run", "-o", "out.csv"), ("predict", "run", "t.parquet", "-o", "new.csv"):
+        cli(*command)
+        out = pd.read_csv(command[-1])
+        assert (out.label == truth).mean() > 0.9 and out.label.isna()[20] == (column == "photo")
+        assert out.note.tolist() == frame.note.tolist() and out[column].nunique() == 150
+    assert ("as scanned" in Path("next.html").read_text("utf-8")) == (column == "embedding")

@@ -63,7 +63,7 @@ def check_settings(settings: Settings) -> None:
     if settings.classes is not None and not settings.model.is_few_label:
         raise InputError(f"--method {settings.model.method} cannot use the classes' names. Leave out --classes.")
     folder, labels, data = settings.folder, settings.labels, settings.source.path
-    if settings.is_interactive and not settings.more_labels and (labels := labels or settings.usual_labels):
+    if settings.is_interactive and len(settings.labels_files) < 2 and (labels := labels or settings.usual_labels):
         check_editable(labels)
         if data is not None and labels.resolve() == data.resolve():
             raise InputError("DATA is never changed, so give the labels a file of their own.")

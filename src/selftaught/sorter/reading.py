@@ -22,9 +22,8 @@ SETTLED = ("run_id_column", "is_plain")  # which even `fit` takes from the run
 
 
 def options_to_remember(options: TableOptions) -> dict[str, Any]:
-    return {name: getattr(options, name) for name in ("ignore_columns", "sheet", *SETTLED)} | {
-        "run_encoding": options.legacy
-    }
+    given = {name: getattr(options, name) for name in ("ignore_columns", "sheet", *SETTLED)}
+    return given | {"run_encoding": options.legacy}
 
 
 def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_settled: bool = False) -> Source:

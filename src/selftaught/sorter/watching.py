@@ -2,6 +2,7 @@
 
 from selftaught.base.errors import InputError
 from selftaught.data.files.folders import ending_of, open_folder
+from selftaught.data.files.mailboxes import MAILBOX
 from selftaught.data.source import Source
 
 EMPTY = hash(())
@@ -17,5 +18,6 @@ def stamp_of(source: Source, endings: frozenset[str] | None = None) -> int | Non
         files = open_folder(source.path, source.exclude).listed.values()
     except (OSError, InputError):
         return None
+    endings = endings | {MAILBOX} if endings and ".eml" in endings else endings
     # Without the time of the last change of status, which an export by links moves.
     return hash(tuple((one.name, one.stamp[:2]) for one in files if endings is None or ending_of(one.name) in endings))
