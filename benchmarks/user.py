@@ -10,9 +10,9 @@ from typing import NamedTuple
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
-PATIENCE_MS = 300_000
+PATIENCE_MS, GLANCE_MS = 300_000, 500
 
-# The page saves nothing that was not on the screen for a moment. A script looks by moving this clock, and need not wait.
+# The page saves nothing that was not on the screen for a moment. A script looks by moving this clock.
 CLOCK = "window.clock = 0; performance.now = () => window.clock;"
 SEEN_TILES = """() => {
   const frame = document.getElementById("grid").getBoundingClientRect();
@@ -25,8 +25,8 @@ SEEN_TILES = """() => {
 }"""
 SEEN_ALONE = """() => {
   const $ = name => document.querySelector(name), {dataset, ariaBusy} = $("#viewer");
-  const isWaiting = dataset.id ? ariaBusy === "true" || $("#activity").textContent === "Saving…" : $("#accept").disabled;
-  if ($("#single").hidden || isWaiting) return null;
+  const waits = dataset.id ? ariaBusy === "true" || $("#activity").textContent === "Saving…" : $("#accept").disabled;
+  if ($("#single").hidden || waits) return null;
   window.clock += 1000;
   return [dataset.id, $("#single-verdict .guess bdi")?.textContent];
 }"""
@@ -152,10 +152,11 @@ class User:
                     self.wait_until_learned()
                     self.confirm()
                     self.wait_until_learned()
+                    self.page.wait_for_timeout(GLANCE_MS)
                 self.click("#to-answer")
 
     def tiles(self):
-        self.wait_for("document.getElementById('grid').ariaBusy === 'false' && (window.clock += 1000)")
+        self.wait_for("() => document.getElementById('grid').ariaBusy === 'false' && (window.clock += 1000)")
         return [Tile(*seen) for seen in self.page.evaluate(SEEN_TILES)]
 
     def correct_screenful(self):
@@ -178,6 +179,4 @@ class User:
         self.wait_until_saved()
 
     def _offer(self):
-        """What the bottom line offers, once the page has heard of the next questions."""
-        self.wait_for("import('./store.js').then(({store}) => !store.server.is_choosing_questions)")
         return self.page.locator("#next").text_content()

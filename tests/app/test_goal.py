@@ -1,6 +1,7 @@
 """The app's way to a goal, without a browser."""
 
 import json
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -15,7 +16,7 @@ X, NAMES = clusters(300)
 
 def answer_all(client, until=lambda tile: False):
     while (upcoming := client.state()["upcoming"]) and not until(upcoming[0]):
-        client("label", row=upcoming[0]["row"], label=NAMES[upcoming[0]["row"]])
+        client.label(upcoming[0]["handle"], NAMES[upcoming[0]["handle"]])
     return upcoming[0] if upcoming else None
 
 
@@ -24,24 +25,65 @@ def test_teaching_goes_on_to_a_proof_and_drawn_samples_show_no_guess_anywhere():
     with Client("pile.npy", goal=0.85) as client:
         client.state()
         drawn = client.worker.app.judgements
-        row = answer_all(client, lambda tile: tile["row"] in drawn.drawn_rows)["row"]
+        row = answer_all(client, lambda tile: tile["handle"] in drawn.drawn_rows)["handle"]
     with Client("pile.npy") as client:
         state = client.state()
-        assert state["upcoming"][0]["row"] == row and "guess" not in state["upcoming"][0]
-        assert state["goal"]["n_remaining"] > 0 and not state["goal"]["is_proven"]
-        assert not client("explain", row=row)["mix"]
-        assert row not in [tile["row"] for tile in client.tiles("least_sure")[1]]
+        assert state["upcoming"][0]["handle"] == row and "guess" not in state["upcoming"][0]
+        assert state["goal"]["n_remaining"] > 0 and state["goal"]["stage"] == "asking"
+        assert not client("sample", handle=row, why=True)["why"]["mix"] and state["goal"]["is_blind"]
+        assert [tile.get("guess") for tile in client.tiles("text", words=str(row))[1] if tile["handle"] == row] == [
+            None
+        ]
+        assert row not in client.wait_for(lambda drawn: "x" in drawn, "pile_map")["handles"]
+        stale = {"handle": row, "guess": NAMES[row], "mates": []}  # as a list from before the draw shows it
+        assert client.confirm([stale])["message"].startswith("Confirmed 0 guesses. Left out 1 ")
+        client("label_all", list=client.tiles("alike", handle=row)[0], label=NAMES[row])
+        assert client.state()["upcoming"][0]["handle"] == row
+        client("undo")
+        assert row not in [tile["handle"] for tile in client.tiles("least_sure")[1]]
 
-        client("label", row=row, label="slip")
+        client.label(row, "slip")
         assert "guess" not in client("undo")["tile"]
         assert answer_all(client) is None
         goal = client.state()["goal"]
-        assert goal["is_proven"] and goal["text"].startswith("At least 85% of all 300 labels are right")
+        assert goal["stage"] == "proven" and goal["text"].startswith("At least 85% of all 300 labels are right")
         assert client("export", folder="sorted", certified=True)["exported"]["remarks"] == [goal["text"]]
-        assert json.loads(Path("sorted/certificate.json").read_text())["is_proven"]
+        certificate = json.loads(Path("sorted/certificate.json").read_text())
+        assert certificate["is_proven"] and client("certificate")["certificate"] == certificate
 
         client("set_goal", share=0.99)
         state = client.state()
-        assert not state["goal"]["is_proven"] and state["upcoming"]
-        client("skip", row=state["upcoming"][0]["row"])
+        assert state["goal"]["stage"] == "asking" and state["upcoming"]
+        client("skip", handle=state["upcoming"][0]["handle"])
         assert client.state()["upcoming"][0] != state["upcoming"][0]
+
+
+def test_screenfuls_answer_the_goals_questions_until_it_needs_blind_ones():
+    np.save("pile.npy", X)
+    with Client("pile.npy", goal=0.9) as client:
+        answer_all(client, lambda _: client.state()["n_given"] >= 20)
+        while not (state := client.state())["goal"]["is_blind"]:
+            tiles = client.tiles("least_sure")[1][:24]
+            assert {tile["handle"] for tile in state["upcoming"]} <= {tile["handle"] for tile in tiles}
+            client("label", choices=[{"handle": one["handle"], "label": NAMES[one["handle"]]} for one in tiles])
+        assert state["n_given"] < 100
+
+
+@pytest.mark.parametrize(("estimates", "shown"), [([50, 52, 55, 40], [50, 49, 48, 40]), ([50, 90], [50, 90])])
+def test_the_number_counts_down_through_noise_but_not_through_news(monkeypatch, estimates, shown):
+    np.save("pile.npy", X)
+    with Client("pile.npy") as client:
+        answer_all(client, lambda _: client.state()["has_model"])
+        finisher, seen = client.worker.app.questions.finisher, []
+        ask = finisher.ask
+        for estimate in [500, *estimates]:
+
+            def estimating(*arguments, estimate=estimate, **options):
+                rows, progress = ask(*arguments, **options)
+                return rows, replace(progress, n_remaining=estimate)
+
+            monkeypatch.setattr(finisher, "ask", estimating)
+            row = client.state()["upcoming"][0]["handle"]
+            client.label(row, NAMES[row])
+            seen.append(client.state()["goal"]["n_remaining"])
+    assert seen[1:] == shown

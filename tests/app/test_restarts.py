@@ -19,7 +19,7 @@ pytestmark = [pytest.mark.filterwarnings("ignore::UserWarning"), pytest.mark.use
 @pytest.fixture
 def audited(cli, folder):
     with Client(features="patches") as client:
-        assert client.audit(folder, 60)["audit"]["result"]["certified"]
+        assert client.audit(folder, 60)["audit"]["certified"]
     return labels_in("run/audit.csv")
 
 
@@ -31,31 +31,31 @@ def test_another_pile_does_not_take_these_labels_but_a_moved_one_does(audited):
         client.state()
     Path("pile").rename("moved")
     with Client("moved") as client:
-        assert client.state()["audit"]["stage"] == "done"
+        assert client.state()["goal"]["stage"] == "audited"
 
 
 def test_the_answers_of_an_audit_that_is_voided_from_outside_become_labels(audited):
     before = labels_in("labels.csv")
     shutil.copy("pile/000.png", "pile/new.png")
     with Client() as client:
-        assert client.state()["audit"]["stage"] == "none"
+        assert client.state()["goal"]["stage"] == "asking"
     assert labels_in("labels.csv") == before | audited
 
 
 def test_a_deleted_class_does_not_come_back_from_an_old_audit(cli, folder):
     with Client(features="patches") as client:
         client.audit(dict.fromkeys(folder, "typo"), 5)
-        client("rename_class", old="typo", new=None, may_void=True)
-        client("label", row=20, label=folder["020.png"])
+        client("merge_class", old="typo", may_void=True)
+        client.label(20, folder["020.png"])
         state = client.audit(folder, 60)
     assert {one["name"] for one in state["classes"]} == {"zero", "one", "two"}
-    assert state["audit"]["result"]["certified"]
+    assert state["audit"]["certified"]
 
 
 def test_a_correction_after_the_audit_reaches_the_export_command(cli, folder, audited):
     with Client() as client:
         tile = client.tiles("surest")[1][0]
-        client("label", row=tile["row"], label="odd")
+        client.label(tile["handle"], "odd")
     cli("export", "run", "-o", "sorted", "--certified")
     assert Path("sorted/odd", tile["id"]).exists()
 
@@ -97,8 +97,9 @@ def test_an_audit_that_a_command_drew_goes_on_in_the_app(cli, folder):
     ids = pd.read_csv("audit.csv").id
     pd.DataFrame({"id": ids, "label": ids[:12].map(folder)}).to_csv("audit.csv", index=False)
     with Client() as client:
-        audit = client.state()["audit"]
-    assert (audit["n_done"], audit["n_drawn"]) == (12, 20)
+        state = client.state()
+    assert (state["goal"]["stage"], state["goal"]["n_remaining"]) == ("auditing", 20 - 12)
+    assert [tile["id"] for tile in state["upcoming"]] == ids[12:].tolist()
 
 
 def test_a_labels_file_that_was_removed_is_written_again(cli, folder):
@@ -121,7 +122,7 @@ def test_another_pile_with_the_same_names_is_refused_before_any_run_is_written(c
     with Client(features="pixels") as client:
         client.state()
         for row in range(5):
-            client("label", row=row, label="mine")
+            client.label(row, "mine")
     assert not Path("run/model.npz").exists()
     Path("pile").rename("first")
     Path("pile").mkdir()
@@ -142,7 +143,7 @@ def test_an_audits_answers_follow_their_rows(cli):
     with Client("texts.csv", features="words") as client:
         client.state()
         for row in range(9):
-            client("label", row=row, label=truth[str(row)])
+            client.label(row, truth[str(row)])
         client.audit(truth, 45)
     pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
     with Client("texts.csv") as client:
@@ -156,17 +157,18 @@ def test_undo_brings_an_audit_back_even_after_a_restart(cli, folder, is_finished
     with Client(features="patches") as client:
         if is_finished:
             client.audit(folder, 60)
+            client("set_goal", share=0.99)  # which its certificate is no help to
         else:
-            client.state()
-            for tile in client("start_audit", size=60)["state"]["audit"]["upcoming"]:
-                client("answer_audit", row=tile["row"], label=folder[tile["id"]])
-        audit, predictions = client.state()["audit"], Path("run/predictions.csv").read_text()
-        client("give_up_audit")
-        assert client.state()["audit"]["stage"] == "none"
+            for tile in client.draw_audit(60)["upcoming"]:
+                client.label(tile["handle"], folder[tile["id"]])
+        before, predictions = client.state(), Path("run/predictions.csv").read_text()
+        client("go_on")
+        assert client.state()["goal"]["stage"] == "asking"
     assert Path("run/predictions.csv").read_text() != predictions and len(labels_in("labels.csv")) > 9
     with Client() as client:
         client.state()
-        assert client("undo")["is_of_audit"] and client.state()["audit"] == audit
+        assert client("undo")["message"] == "The audit is back."
+        assert (client.state()["audit"], client.state()["goal"]["stage"]) == (before["audit"], before["goal"]["stage"])
     assert Path("run/predictions.csv").read_text() == predictions and len(labels_in("labels.csv")) == 9
     assert (
         "Certified" in cli("export", "run", "-o", "out", "--certified", status=2 * (not is_finished))
@@ -180,14 +182,14 @@ def test_keys_and_undo_outlast_a_restart(cli, folder):
     with Client(features="pixels") as client:
         client.state()
         for row, name in enumerate(["cat", "cow", "crab", "cat"], 20):
-            client("label", row=row, label=name)
-        client("label", row=20, label="crab")
+            client.label(row, name)
+        client.label(20, "crab")
         client("rename_class", old="cow", new="bull")
         before = keys(client.state())
     with Client() as client:
-        assert keys(client.state()) == before and before["bull"] == "w"
+        assert keys(client.state()) == before and before["bull"] == "co"
         client("undo")
-        assert client("undo")["tile"]["label"] == "cat" and keys(client.state())["cow"] == "w"
+        assert client("undo")["tile"]["label"] == "cat" and keys(client.state())["cow"] == "co"
 
 
 def test_predictions_follow_when_one_class_is_left(cli, folder):
@@ -195,7 +197,7 @@ def test_predictions_follow_when_one_class_is_left(cli, folder):
     with Client() as client:
         client.state()
         for name in "one", "two":
-            client("rename_class", old=name)
+            client("merge_class", old=name)
     assert set(pd.read_csv("run/predictions.csv").label.dropna()) == {"zero"} and not Path("run/model.npz").exists()
 
 
@@ -206,8 +208,8 @@ def test_a_refit_here_is_the_one_that_the_command_would_make(cli, folder, digits
     cli("fit", "pile", "--labels", "labels.csv", *options)
     with Client() as client:
         client.state()
-        client("label", row=20, label=folder["020.png"])
-        assert all(tile["row"] < 150 for tile in client.tiles("alike", row=0)[1])
+        client.label(20, folder["020.png"])
+        assert all(tile["handle"] < 150 for tile in client.tiles("alike", handle=0)[1])
     from_app = Path("run/predictions.csv").read_text()
     assert "From 10 labels" in cli("fit", "pile", "--labels", "labels.csv", *options)
     assert Path("run/predictions.csv").read_text() == from_app
@@ -215,14 +217,14 @@ def test_a_refit_here_is_the_one_that_the_command_would_make(cli, folder, digits
 
 def test_ending_an_audit_again_keeps_the_answers_that_came_between(cli, folder):
     with Client(features="pixels") as client:
-        client.state()
-        tiles = client("start_audit", size=60)["state"]["audit"]["upcoming"]
-        client("answer_audit", row=tiles[0]["row"], label="slip")
-        client("give_up_audit")
+        tiles = client.draw_audit(60)["upcoming"]
+        client.label(tiles[0]["handle"], "slip")
+        client("go_on")
         client.state()
         client("undo")
-        assert client.state()["audit"]["n_done"] == 1
-        for tile in tiles[:4]:
-            client("answer_audit", row=tile["row"], label=folder[tile["id"]])
-        assert client("undo", redo=True)["state"]["audit"]["stage"] == "none"
+        assert client.state()["goal"]["n_remaining"] == 59
+        answers = pd.read_csv("run/audit.csv")
+        answers.assign(label=answers.id[:4].map(folder)).to_csv("run/audit.csv", index=False)
+        client.state()
+        assert client("undo", redo=True)["state"]["goal"]["stage"] == "asking"
     assert len(labels_in("labels.csv")) == 13 and labels_in("labels.csv").items() <= folder.items()

@@ -24,6 +24,8 @@ from selftaught.cli import main
 from tests.app.client import Client
 from tests.made_up import labels_in
 
+LABEL = '{"choices": [{"handle": 20, "label": "one"}]}'
+
 
 def test_it_answers_its_own_page_only(tmp_path, folder):
     with serving(tmp_path, "pile", "--features", "pixels") as (address, process):
@@ -44,20 +46,21 @@ def test_it_answers_its_own_page_only(tmp_path, folder):
         while not json.loads(act("state")[1])["state"]["is_open"]:
             pass
 
-        label, before = '{"row": 20, "label": "one"}', (tmp_path / "labels.csv").read_text()
+        label, before = LABEL, (tmp_path / "labels.csv").read_text()
         assert [ask(path)[0] for path in ("/", "/main.js", "/wrong/", f"{where.path[:-2]}/", "/%C3%A9/")] == [403] * 5
         assert ask("/actions/label", label)[0] == 403
         assert act("label", label, Host=f"example.test:{where.port}")[0] == 403
         assert [act("label", label, Origin=origin)[0] for origin in ("http://example.test", "null")] == [403] * 2
         assert act("label", "", **{"Content-Length": "1000000000"})[0] == 413
         assert act("label", "", **{"Transfer-Encoding": "chunked"})[0] == 413
-        bad = "[", "7", "[" * 100_000, '{"row": -1}', '{"row": 150}', '{"row": "1"}', '{"row": 1, "label": "\\ud800"}'
+        choices = {"handle": -1}, {"handle": 150}, {"handle": "1"}, {"handle": 1, "label": "\ud800"}, 7
+        bad = "[", "7", "[" * 100_000, *(json.dumps({"choices": [one], "is_new": True}) for one in choices)
         assert {act("label", body)[0] for body in bad} == {400}
         assert (tmp_path / "labels.csv").read_text() == before
 
         assert ask(f"{where.path}pictures/small/0")[2]["content-type"] == "image/png"
         elsewhere = "pictures/small/150", "pictures/small/000.png", "..%2Fserver.py", "../routes.py", "labels.csv"
-        assert {ask(where.path + path)[0] for path in elsewhere} == {404}
+        assert {ask(where.path + path)[0] for path in (*elsewhere, f"pictures/small/{'9' * 5000}")} == {404}
         assert act("label", label, Origin=f"http://{where.netloc}")[0] == 200
     assert process.returncode == 0 and "020.png,one" in (tmp_path / "labels.csv").read_text()
 
@@ -67,7 +70,7 @@ def test_a_change_wakes_the_learner_once_it_is_answered(cli, folder, monkeypatch
     events = []
 
     async def receive():
-        return {"type": "http.request", "body": b'{"row": 20, "label": "one"}'}
+        return {"type": "http.request", "body": LABEL.encode()}
 
     async def send(message):
         if message["type"] == "http.response.body":
@@ -97,6 +100,10 @@ def post(address, action, **details):
     return json.loads(connection.getresponse().read())
 
 
+def post_label(address, handle, label):
+    return post(address, "label", choices=[{"handle": handle, "label": label}], is_new=True)
+
+
 def wait_until(address, flag):
     while not post(address, "state")["state"].get(flag):
         time.sleep(0.02)
@@ -112,7 +119,7 @@ def test_the_app_may_be_killed_at_any_moment(tmp_path, folder):
             with suppress(OSError, HTTPException, json.JSONDecodeError):
                 while True:
                     row, label = chance.randrange(150), chance.choice(["zero", "one", "two", None])
-                    assert "state" in post(address, "label", row=row, label=label)
+                    assert "state" in post_label(address, row, label)
                     said[names[row]] = label
             process.wait()
         (tmp_path / ".draft-0123abcd").touch()  # as a kill between two instants leaves it
@@ -129,7 +136,7 @@ def test_two_apps_on_one_labels_file_lose_nothing_and_end_well_at_sigterm(tmp_pa
     def label_all(address, rows):
         wait_until(address, "has_model")
         both_ready.wait()
-        acknowledged.extend(row for row in rows if "state" in post(address, "label", row=row, label=truth[row]))
+        acknowledged.extend(row for row in rows if "state" in post_label(address, row, truth[row]))
 
     truth, both_ready, acknowledged = list(folder.values()), threading.Barrier(2), []
     options = "pile", "--features", "pixels", "-o"

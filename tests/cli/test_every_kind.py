@@ -250,12 +250,16 @@ def resume_in_app(data, truth):
     """The `label` command, short of its browser."""
     with warnings.catch_warnings(action="ignore", category=UserWarning), Client(data) as client:
         client.state()
-        tile = client("give_up_audit")["state"]["upcoming"][0]
-        client("label", row=tile["row"], label=truth[tile["id"]])
+        client("go_on")
+        tile = client.tiles("least_sure")[1][0]
+        client.label(tile["handle"], truth[tile["id"]])
         tiles = client.tiles("surest")[1]
         assert np.mean([tile["guess"] == truth[tile["id"]] for tile in tiles]) > 0.7
-        assert client("explain", row=tiles[0]["row"])["mix"]
-        assert tile.get("fields") or Image.open(io.BytesIO(client.worker.app.tiles.picture(tile["row"], 320)[0])).width
+        assert client("sample", handle=tiles[0]["handle"], why=True)["why"]["mix"]
+        assert client.tiles("text", words=tile["id"])[1][0]["id"] == tile["id"]
+        assert (
+            tile.get("fields") or Image.open(io.BytesIO(client.worker.app.tiles.picture(tile["handle"], 320)[0])).width
+        )
 
 
 @pytest.mark.parametrize("form", RECORD_FORMS)

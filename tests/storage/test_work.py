@@ -56,7 +56,7 @@ def test_a_certificate_still_holds(cli, case):
     said = unpack(case)
     assert "Certified" in cli("export", "run", "-o", "sorted", "--certified")
     with Client(CASES[case]) as client:
-        assert client.state()["audit"]["result"]["certified"] and client.state()["n_given"] == len(said)
+        assert client.state()["audit"]["certified"] and client.state()["n_given"] == len(said)
         exported = client("export", folder="sorted", certified=True)["exported"]
     assert exported["n_by_people"] == sum(label != "(junk)" for label in said.values())
 
@@ -69,9 +69,9 @@ def test_an_audit_of_format_1_can_now_certify(cli):
 def test_an_unfinished_audit_goes_on_and_the_settings_hold(cli):
     unpack("format-2/half-audited")
     with Client("rows.npy") as client:
-        audit = client.state()["audit"]
-        assert (audit["n_done"], audit["n_drawn"]) == (12, 20)
-        client("give_up_audit")
+        goal = client.state()["goal"]
+        assert (goal["stage"], goal["n_remaining"]) == ("auditing", 20 - 12)
+        client("go_on")
     assert load("run").class_prior == {"zero": 1, "one": 1, "two": 1.2} and load("run").features == "raw"
     assert (pd.read_csv("run/predictions.csv").status == "labeled").sum() == 21
 

@@ -184,8 +184,11 @@ def open_list(app: AppState, asked: Arguments) -> Answer:
 def _rows_of(app: AppState, kind: str, asked: Arguments, snapshot: Snapshot) -> Array | None:
     lists, name = app.lists, asked.text_or_none("name")
     match kind:
-        case "least_sure" | "surest":
-            return lists.guessed(name, snapshot)[:: -1 if kind == "surest" else 1]
+        case "least_sure":  # the goal's own questions come first, so that screenfuls answer them
+            rows = lists.guessed(name, snapshot)
+            return rows[np.argsort(~np.isin(rows, app.questions.upcoming if name is None else []), kind="stable")]
+        case "surest":
+            return lists.guessed(name, snapshot)[::-1]
         case "given":
             return lists.given(name)
         case "uncertified":

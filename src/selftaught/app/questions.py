@@ -71,7 +71,7 @@ class Questions:
         """From an audit to the goal. The audit ends, unless its certificate is the shortest way there."""
         self.record.set_goal(None if self.record.goal else USUAL_SHARE, None)
         self.look()
-        if self.stage == "audited":
+        if self.stage in ("auditing", "audited"):
             self.judgements.label({}, "app", ends_audit=True)
 
     def skip(self, row: int) -> None:
@@ -96,7 +96,7 @@ class Questions:
             "find": goal and goal.find,
             "text": str(self._progress) if self._is_of(goal) else "",
             "n_remaining": len(upcoming) if stage == "auditing" else self._counted_down(),
-            "is_blind": stage == "auditing" or bool(upcoming and self.judgements.drawn_rows.issuperset(upcoming)),
+            "is_blind": stage == "auditing" or not self.judgements.drawn_rows.isdisjoint(upcoming),
         }
 
     @property

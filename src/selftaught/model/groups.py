@@ -12,7 +12,7 @@ from selftaught.model.index import PoolIndex
 # A near-copy is this much nearer to its twin than either is to its neighbour of this rank.
 NEARNESS, USUAL_RANK = 0.5, 20
 CELL_SIZE, MAX_CELLS, MAX_CLUSTERED = 7, 800, 12_000
-MIN_MEMBERS, MIN_GAP = 8, 0.05
+MIN_MEMBERS, MIN_SCORE = 8, 1.0
 
 
 def near_copies(index: PoolIndex) -> Iterator[tuple[int, list[int]]]:
@@ -57,7 +57,7 @@ class ClusterTree(NamedTuple):
         """The nodes of up to `n` clusters that hold none of the `labeled` nodes, the most typical first.
 
         A cluster's gap is how much nearer its members are to its centre than any label is. Chance alone leaves gaps
-        that shrink with the root of a cluster's size, so clusters are ranked by the product of the two.
+        that shrink with the root of a cluster's size, so its score is the product of the two.
         """
         n_cells = len(self.children) + 1
         n_labels = _merged(np.bincount(self.cells[labeled], minlength=n_cells), self.children)
@@ -66,9 +66,9 @@ class ClusterTree(NamedTuple):
             return []
         centres, sizes = unit_rows(self.sums[open_ones]), self.sizes[open_ones]
         gaps = np.linalg.norm(self.sums[open_ones], axis=1) / sizes - (centres @ self.points[labeled].T).max(axis=1)
-        groups, taken = list[Array](), set[int]()
-        for place in np.argsort(-gaps * np.sqrt(sizes), kind="stable").tolist():
-            if gaps[place] >= MIN_GAP and len(groups) < n and taken.isdisjoint(cells := self._cells(open_ones[place])):
+        scores, groups, taken = gaps * np.sqrt(sizes), list[Array](), set[int]()
+        for place in np.argsort(-scores, kind="stable")[: np.count_nonzero(scores >= MIN_SCORE)].tolist():
+            if len(groups) < n and taken.isdisjoint(cells := self._cells(open_ones[place])):
                 nodes = np.flatnonzero(np.isin(self.cells, cells))
                 groups.append(nodes[np.argsort(-self.points[nodes] @ centres[place], kind="stable")])
                 taken.update(cells)

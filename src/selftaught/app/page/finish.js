@@ -58,8 +58,8 @@ function draw(server) {
     drawCounts(server);
   }
   byId("certificate").classList.toggle("certified", isCertified);
-  byId("go-on").hidden = goal.stage === "proven";
-  setText(byId("go-on"), goal.stage === "audited" ? "Prove the whole pile" : "Go on answering");
+  byId("go-on").hidden = !["asking", "auditing"].includes(goal.stage);
+  byId("leave-audit").hidden = !["auditing", "audited"].includes(goal.stage);
   byId("review-rest").hidden = goal.stage !== "audited" || !audit?.certified || !audit.n_uncertified;
   setText(byId("review-rest"), `Review the ${number(audit?.n_uncertified ?? 0)} that are not certified`);
   form.hidden = goal.stage === "auditing";
@@ -68,17 +68,18 @@ function draw(server) {
   drawExport(server, isCertified);
 }
 
-async function goOn() {
+async function leaveAudit() {
   const text = [
     "If the audit's certificate is the shortest way to the goal, it is used. Otherwise the audit ends, and the " +
       "model learns from its answers. Undo brings it back.",
   ];
-  const mayEnd = () => askUser({title: "Go on to prove the whole pile?", text, yes: "Go on"});
-  if (store.server.goal.stage !== "audited" || (await mayEnd() && await change("go_on"))) goTo("answer");
+  const isSure = await askUser({title: "Go on to prove the whole pile?", text, yes: "Go on"});
+  if (isSure && await change("go_on")) goTo("answer");
 }
 
 register("export", {id: "finish", step: "export", keys: {}, draw});
-onPress(byId("go-on"), goOn);
+onPress(byId("go-on"), () => goTo("answer"));
+onPress(byId("leave-audit"), leaveAudit);
 onPress(byId("review-rest"), () => goTo("review", {kind: "uncertified"}));
 form.addEventListener("submit", event => {
   event.preventDefault();

@@ -36,7 +36,7 @@ function whileAnswering({goal, classes, n_given: nGiven, has_model: hasModel}) {
   if (!classes.length) return {text: "Type what this is, and press Shift+Enter. That makes a class."};
   if (!hasModel) return {text: "The model starts to guess once two classes have a label."};
   if (nGiven >= MIN_TO_REVIEW && goal.n_remaining >= MIN_LEFT_TO_REVIEW && !goal.is_blind) {
-    return {text: "Where most guesses are right, a screenful at a time is quicker.", next: TO_REVIEW};
+    return {text: "A screenful at a time takes fewer keys.", next: TO_REVIEW};
   }
   return {text: "Enter accepts the guess. For another class, type its key first."};
 }

@@ -2,7 +2,7 @@
 
 import string
 from collections.abc import Iterable, Iterator, Mapping
-from itertools import product
+from itertools import permutations
 
 LETTERS = string.ascii_lowercase.replace("l", "")  # which looks like 1
 
@@ -22,13 +22,14 @@ def assign_shortcuts(classes: Iterable[str], earlier: Mapping[str, str]) -> dict
 
 
 def _preferred(name: str) -> Iterator[str]:
+    """No letter comes twice, since a key may bounce."""
     name = name.lower()
     if len(name) <= 2 and name.isascii() and name.isalnum():
         yield name
     initials = "".join(word[0] for word in name.replace("_", " ").replace("-", " ").split())
-    own = [letter for letter in initials + name if letter in LETTERS]
-    yield from own[:1]
+    own = list(dict.fromkeys(letter for letter in initials + name if letter in string.ascii_lowercase))
+    yield from (letter for letter in own[:1] if letter in LETTERS)
     yield from (own[0] + letter for letter in own[1:])
     if not any(map(str.isdecimal, name)):  # beside a number, another would mislead
         yield from "123456789"  # every keyboard has them
-    yield from map("".join, product(LETTERS, repeat=2))
+    yield from map("".join, permutations(LETTERS, 2))

@@ -1,0 +1,89 @@
+"""Search, stacks, groups and the map, on planted answers."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.neighbors import KNeighborsClassifier
+
+from tests.app.client import Client
+from tests.made_up import labels_in, sentences
+
+pytestmark = pytest.mark.usefixtures("cli")
+
+
+def ids(listed):
+    return [tile["id"] for tile in listed[1]]
+
+
+def stacks(tiles):
+    return sorted(sorted(int(one["id"]) for one in [tile, *tile["mates"]]) for tile in tiles if tile["mates"])
+
+
+def test_texts_are_found_by_their_words_and_stacked_only_if_they_read_the_same():
+    texts = sentences(90)[0]
+    texts[50:53] = (
+        "the Snow, rain and fog: call 55501",
+        "the snow rain and fog: call 55502!",
+        "the snow rain and fog: call 55501",
+    )
+    texts[53:56] = "the snow rain and fog: never call 55501", texts[7], "50% off (.*) rain"
+    pd.DataFrame({"text": texts}).to_csv("texts.csv", index=False)
+    with Client("texts.csv", features="words") as client:
+        assert ids(client.tiles("text", words="FOG: call  5550", unstacked=True)) == ["50", "51", "52", "53"]
+        assert ids(client.tiles("text", words="(.*)")) == ["55"] and ids(client.tiles("text", words="5"))[0] == "5"
+        found = stacks(client.tiles("least_sure")[1])
+        assert [7, 54] in found and any({50, 52} <= set(one) for one in found)
+        assert {row for one in found for row in one} <= {7, 54, 50, 51, 52}
+
+
+def test_a_burst_is_one_tile_and_is_labelled_and_corrected_together(rng):
+    images = rng.random((120, 8, 8))
+    images[1:4] = images[0] + rng.normal(0, 0.02, (3, 8, 8))
+    images[100:] = images[99]
+    np.save("pile.npy", images.clip(0, 1))
+    with Client("pile.npy", features="pixels") as client:
+        tiles = client.tiles("least_sure")[1]
+        assert stacks(tiles) == [[0, 1, 2, 3], list(range(99, 111)), list(range(111, 120))]
+        assert len(client.tiles("least_sure", unstacked=True)[1]) == 120
+        burst = next(tile for tile in tiles if len(tile["mates"]) == 3)
+        client.label(burst["mates"][0]["handle"], "odd")
+        for name in "slip", "bird":
+            assert client.label_tiles([burst], name)["message"] == f"Saved 3 samples as {name}."
+        assert len(client("undo")["tile"]["mates"]) == 2
+    assert sorted(labels_in("labels.csv").values()) == ["odd", "slip", "slip", "slip"]
+
+
+def test_a_class_with_no_label_is_offered_as_a_group_and_has_its_own_place_on_the_map(folder):
+    labels = {name: label for name, label in list(folder.items())[:60] if label != "two"}
+    pd.DataFrame(labels.items(), columns=["id", "label"]).to_csv("labels.csv", index=False)
+    with Client(features="pixels") as client:
+        group = client.wait_for(lambda state: state.get("groups"))["groups"][0]
+        found = [folder[name] for name in ids(client.tiles("group", handle=group["handle"], unstacked=True))]
+        assert len(found) == group["size"] > 30 and found.count("two") > 0.9 * len(found)
+
+        drawn = client.wait_for(lambda drawn: "x" in drawn, "pile_map")
+        places, truth = np.c_[drawn["x"], drawn["y"]], np.array(list(folder.values()))[drawn["handles"]]
+        assert KNeighborsClassifier().fit(places[::2], truth[::2]).score(places[1::2], truth[1::2]) > 0.9
+        assert np.array(drawn["doubts"]).tolist().count(-1) == len(labels)
+        inside = places[:, 0] + places[:, 1] < 9001
+        lassoed = client.tiles("lasso", lasso=[0, 0, 9001, 0, 0, 9001], unstacked=True)[1]
+        assert 0 < inside.sum() < 150
+        assert {tile["handle"] for tile in lassoed} ^ set(np.array(drawn["handles"])[inside]) == set()
+
+        client.label_tiles(client.tiles("group", handle=group["handle"])[1][:24], "two")
+        assert all(one["size"] < 30 for one in client.state()["groups"])
+    kept = next(Path("run").rglob("map.npz")).stat().st_mtime_ns
+    with Client() as client:
+        client.state()
+        assert client.wait_for(lambda again: "x" in again, "pile_map")["x"] == drawn["x"]
+    assert next(Path("run").rglob("map.npz")).stat().st_mtime_ns == kept
+
+
+@pytest.mark.parametrize("n", [1, 2, 5, 13])
+def test_a_tiny_pile_has_a_map_too(rng, n):
+    np.save("pile.npy", rng.random((n, 4)))
+    with Client("pile.npy") as client:
+        assert len(client.tiles("least_sure")[1]) == n
+        assert len(client.wait_for(lambda drawn: "x" in drawn, "pile_map")["x"]) == n
