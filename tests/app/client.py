@@ -40,7 +40,8 @@ class Client:
     def state(self):
         """After a pause: the model has learned from every change, and the proof has looked. A download is refused."""
         while not self.worker.has_started.wait(0.02):
-            self.worker.consent.decline_all()
+            for network in list(self.worker.consent.stages):
+                self.worker.consent.answer(network.repository, False)
         if self.worker.failure:
             raise self.worker.failure
         self.worker.run(lambda app: app.questions.keep_up(math.inf))
@@ -48,7 +49,7 @@ class Client:
         return self("state")["state"]
 
     def wait_for(self, is_ready, action="state", **arguments):
-        deadline = time.monotonic() + 120
+        deadline = time.monotonic() + 25
         while not is_ready(answer := (whole := self(action, **arguments)).get("state", whole)):
             assert time.monotonic() < deadline
             time.sleep(0.02)

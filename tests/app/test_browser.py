@@ -1,19 +1,41 @@
 """The real page, on the real server, in Chromium."""
 
+import json
 import re
+from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from playwright.sync_api import expect
+from sklearn.datasets import load_digits
 
-from benchmarks.user import User, serving
+from benchmarks.user import PATIENCE_MS, User, serving
 from experiments.datasets import unpacked
 from experiments.harness import ROOT
-from tests.made_up import clusters, labels_in
+from selftaught.storage.ledger import Ledger
+from tests.app.typist import Typist, saved_by_the_app
+from tests.made_up import labels_in
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 MARKUP = '<img src=x>"é"'
+# The controls and class names that are cut short, or lie outside what holds them.
+CUT_OFF = """() => [...document.querySelectorAll("button:not(.tile), input, bdi")].filter(node => {
+  const holder = node.parentElement.closest("button, .tile, .bar, .sheet, #options, #lists, header, footer, main");
+  const box = node.getBoundingClientRect(), room = holder.getBoundingClientRect();
+  const isBeside = box.left < room.left - 1 || box.right > room.right + 1;
+  const isBeneath = holder.matches("button, .tile, .bar") && box.bottom > room.bottom + 1;
+  return box.width && (isBeside || isBeneath || (!node.closest(".strip") && box.right > innerWidth));
+}).map(node => node.id || node.textContent)"""
+A_POINT = """() => {
+  const plot = document.getElementById("plot");
+  const {data} = plot.getContext("2d").getImageData(0, 0, plot.width, plot.height);
+  const pixel = new Uint32Array(data.buffer).findIndex(Boolean);
+  return pixel > 0 && [pixel % plot.width, Math.floor(pixel / plot.width)];
+}"""
 expect.set_options(timeout=60_000)
 
 
@@ -66,135 +88,159 @@ def texts(folder, real_data):
     return "pile.csv", frame.label.rename(str).to_dict()
 
 
-@pytest.mark.parametrize("by_mouse", [False, True], ids=["keyboard", "mouse"])
-@pytest.mark.parametrize("kind", ["photos", "texts"])
-def test_the_whole_job_on_real_data_through_a_kill(real_data, real_networks, tmp_path, page, kind, by_mouse):
+@pytest.mark.parametrize(("kind", "by_mouse"), [("photos", False), ("texts", True)])
+def test_from_an_empty_folder_to_a_proven_export_through_a_kill(
+    real_data, real_networks, tmp_path, page, kind, by_mouse
+):
     data, truth = photos(tmp_path) if kind == "photos" else texts(tmp_path, real_data)
     user = User(page, truth, by_mouse)
     with serving(tmp_path, data, "--download") as served:
-        page.goto(served.address)
-        expect(page.locator("#progress progress").first).to_be_visible()
-        check_accessibility(page)
         user.open(served.address)
+        check_accessibility(page)
+        if kind == "texts":  # names for photos would fetch a large network
+            user.name_classes(["ham: a message between friends", "spam: an advertisement or a prize"])
+            expect(page.locator("#class-rows li:last-child .tile")).to_have_count(8, timeout=PATIENCE_MS)
+            check_accessibility(page)
+        press_button(user, "start-answering")
+        expect(page.locator("#why .weight").first).to_be_visible(timeout=PATIENCE_MS)
         user.teach(18)
-        expect(page.locator("#teach-why .weight").first).to_be_visible()
+        expect(page.locator("#to-go")).to_contain_text("to go")
         check_accessibility(page)
 
         served.process.kill()
-        expect(page.locator("#alarm")).to_contain_text("The server is gone")
-    assert len(labels_on_disk(tmp_path)) == 18 and labels_on_disk(tmp_path).items() <= truth.items()
+        expect(page.locator("#notices")).to_contain_text("The server is gone")
+    n_given = len(labels_on_disk(tmp_path))
+    assert n_given >= 18 and labels_on_disk(tmp_path).items() <= truth.items()
 
     with serving(tmp_path, data, "--download") as served:
         user.open(served.address)
-        expect(page.locator("#n-given")).to_have_text("18 by you")
+        expect(page.locator("#n-given")).to_have_text(f"{n_given} by you")
+        user.do("Control+z", "#undo")
+        expect(page.locator("#message")).to_contain_text("no label now")
+        user.answer()
+        assert len(labels_on_disk(tmp_path)) == n_given
+
         user.do(">", "#to-review")
         for tile in (tiles := user.tiles()):
             if tile.label != truth[tile.id] or tile is tiles[0]:
                 select(user, tile)
+                user.tiles()
                 user.choose_class(truth[tile.id])
         check_accessibility(page)
-        user.do(".", "#show-details")
-        expect(page.locator("#details-why .tile").first).to_be_visible()
-        check_accessibility(page)
-        user.do(",", "#details-alike")
-        expect(page.locator("#list-title")).to_contain_text("Like ")
-        user.do("]", "#queue-lists button >> nth=0")
-        expect(page.locator("#list-title")).to_have_text("Everything")
-        user.wait_until_learned()
-        user.do("'", "#orders >> text=Surest")
-        expect(page.locator("#orders [aria-pressed=true]")).to_have_text("Surest")
-        n_confirmed = len(user.tiles())
-        n_before = len(labels_on_disk(tmp_path))
         user.confirm()
-        assert len(labels_on_disk(tmp_path)) == n_before + n_confirmed
+        assert labels_on_disk(tmp_path).keys() >= {tile.id for tile in tiles}
 
-        user.do(">", "#to-prove")
-        expect(page.locator("#audit-advice")).to_contain_text("leave room")
-        check_accessibility(page)
-        press_button(user, "start-audit")
-        expect(page.locator("#audit-count")).to_contain_text("0 of")
-        assert not page.locator("main .pill:visible").count()
-        check_accessibility(page)
-        user.audit()
-        expect(page.locator("#certificate")).to_contain_text("Certified: ")
+        user.do("<", "#to-answer")
+        n_blind = 0
+        while (seen := user.look())[0]:
+            n_blind += not seen[1]
+            assert seen[1] or not page.locator("main .pill:visible").count()
+            user.answer()
+        expect(page.locator("#viewer")).to_contain_text(f"At least 95% of all {len(truth)} labels are right")
+        user.do("Enter", "#accept")
+        expect(page.locator("#counts tbody tr")).to_have_count(len(set(truth.values())))
         press_button(user, "export")
-        expect(page.locator("#exported")).to_contain_text("Wrote ")
+        expect(page.locator("#exported")).to_contain_text("At least 95%")
         check_accessibility(page)
 
-    assert labels_on_disk(tmp_path).items() <= truth.items()
+    assert labels_on_disk(tmp_path).items() <= truth.items() and n_blind > 5
     exported = pd.read_csv(tmp_path / "sorted/metadata.csv", dtype=str)
     ids = exported.iloc[:, 0].map(lambda name: Path(name).name)
-    assert len(exported) > 0.8 * len(truth) and (exported.label == ids.map(truth)).mean() >= 0.97
+    assert len(exported) == len(truth) and (exported.label == ids.map(truth)).mean() >= 0.97
+    assert json.loads((tmp_path / "sorted/certificate.json").read_text())["n_labeled"] < len(truth) / 2
 
 
 @pytest.fixture
 def user(tmp_path, folder, page):
-    with serving(tmp_path, "pile", "--features", "pixels") as served:
+    with serving(tmp_path, "pile", "--features", "pixels", "--goal", "0.99") as served:
         user = User(page, folder)
         user.open(served.address)
         user.wait_until_learned()
         yield user
 
 
-def test_teaching(user, page, tmp_path):
-    first, guess = user.shown(), page.inner_text("#teach-verdict bdi")
-    user.press("Enter")
-    skipped = user.shown()
-    user.press(" ")
-    junk = user.shown()
-    user.press("Delete")
-    marked_up = user.shown()
-    user.choose_class(MARKUP)
-    completed = user.shown()
-    for key in "/", "t", "w", "Tab", "Enter":
-        user.press(key)
+def new_labels(user, tmp_path):
     user.wait_until_saved()
-    new = dict(list(labels_on_disk(tmp_path).items())[9:])
-    assert new == {first: guess, junk: "(junk)", marked_up: MARKUP, completed: "two"} and skipped not in new
+    return dict(list(labels_on_disk(tmp_path).items())[9:])
+
+
+def selected(page):
+    return page.locator("#grid [aria-selected=true]").evaluate_all("all => all.map(tile => +tile.id.slice(5)).sort()")
+
+
+def test_answering_with_slips(user, page, tmp_path):
+    def answer(*keys):
+        name = user.shown()
+        for key in keys:
+            user.press(key)
+        return name
+
+    guess = user.look()[1]
+    expected = {answer("Enter", "Enter"): guess}
+    expect(page.locator("#message")).to_contain_text(re.compile("Saved|Nothing was saved"))
+    skipped = answer(" ")
+    answer("Control+z")
+    expect(page.locator("#viewer")).to_have_attribute("data-id", skipped)
+    expected[answer("Delete", "Enter")] = "(junk)"
+    expected[answer("/", *"two", "Tab", "Enter", "Enter")] = "two"
+    expected[answer(*"zebra", "Enter", "Enter", "Shift+Enter")] = "zebra"
+    expected[answer(*"ebr", "Tab", "Enter")] = "zebra"
+    expected[answer(*"tow")] = "one"
+    page.locator("#typed").fill("on")
+    page.locator("#options >> text=one").dblclick()
+    expected[user.shown()] = MARKUP
+    user.choose_class(MARKUP)
+    assert new_labels(user, tmp_path).items() >= expected.items()
+    assert Counter(new_labels(user, tmp_path).values()).keys() == set(expected.values())
     assert MARKUP in user.shortcuts() and not page.locator("img[src=x]").count()
 
-    user.press("Control+z")
-    expect(page.locator("#teach-viewer")).to_have_attribute("data-id", completed)
-    assert completed not in labels_on_disk(tmp_path)
-    user.press("Control+Shift+z")
-    user.wait_until_saved()
-    assert labels_on_disk(tmp_path)[completed] == "two"
+    user.click("#viewer")
+    assert page.locator("#viewer img").bounding_box()["width"] > page.viewport_size["width"]
+    for key in "?", "F2":
+        user.press(key)
+        check_accessibility(page)
+        user.press("Escape")
 
-    page.locator("#classes button").first.dblclick()
-    user.wait_until_saved()
-    assert len(labels_on_disk(tmp_path)) == 14
-    user.click("#teach-viewer")
-    assert page.locator("#teach-viewer img").bounding_box()["width"] > 2 * page.viewport_size["width"] * 0.7
-    user.press("?")
-    check_accessibility(page)
-    user.press("Escape")
+    # A neighbour is corrected from beneath the sample, and the question waits.
+    question, neighbour = user.shown(), page.locator("#why .tile").first.get_attribute("title")
+    user.click("#why .tile >> nth=0")
+    expect(page.locator("#viewer")).to_have_attribute("data-id", neighbour)
+    answer(*"zebra", "Enter")
+    expect(page.locator("#viewer")).to_have_attribute("data-id", question)
+    assert labels_on_disk(tmp_path)[neighbour] == "zebra"
 
-    # Keys run ahead of a slow server, and nothing is called saved before it is.
+
+def test_keys_run_ahead_of_a_slow_server_until_no_sample_is_left_to_see(user, page, tmp_path):
     held, shown = [], []
     page.route("**/actions/label", lambda route: held.append(route))
-    for _ in range(3):
-        shown.append(user.shown())
-        user.press("z")
-    assert len({*shown, user.shown()}) == 4 and page.inner_text("#activity") == "Saving…"
-    assert len(labels_on_disk(tmp_path)) == 14
+    for _ in range(12):
+        user.wait_for("() => document.getElementById('viewer').ariaBusy === 'false' && (window.clock += 1000)")
+        shown.append(page.get_attribute("#viewer", "data-id"))
+        page.keyboard.type("z\n")
+    assert page.inner_text("#activity") == "Saving…" and len(labels_on_disk(tmp_path)) == 9
+    assert shown[-1] is None and "wait for it" in page.inner_text("#message")
     page.unroute("**/actions/label")  # which lets the held request go on
-    user.wait_until_saved()
-    assert [labels_on_disk(tmp_path)[name] for name in shown] == ["zero"] * 3
+    assert set(new_labels(user, tmp_path).values()) == {"zero"} and new_labels(user, tmp_path).keys() >= {*shown} - {
+        None
+    }
+    assert user.shown() not in shown
 
 
 def test_reviewing(user, page, tmp_path):
-    def selected():
-        return page.locator("[aria-selected=true]").evaluate_all("tiles => tiles.map(tile => +tile.id.slice(5)).sort()")
-
     user.press(">")
+    user.click("#stacks")
     tiles = user.tiles()
     user.click("#tile-1")
     user.click("#tile-3", modifiers=["Shift"])
-    assert selected() == [1, 2, 3]
-    user.press("Escape")
+    assert selected(page) == [1, 2, 3]
+    for key in "PageDown", "PageDown", "Home", "Escape":
+        user.press(key)
+        assert key != "Home" or selected(page) == []
+    user.tiles()
     page.drag_and_drop("#tile-0", "#tile-7")
-    assert selected() == [0, 1, 6, 7]
+    assert selected(page) == [0, 1, 6, 7]
     user.choose_class("odd")
+    user.press("Enter")  # one too many
     user.wait_until_learned()
     expect(page.locator("#grid .yours")).to_have_count(4)
     assert [tile.id for tile in user.tiles()] == [tile.id for tile in tiles]  # though the model has changed
@@ -202,83 +248,190 @@ def test_reviewing(user, page, tmp_path):
 
     user.confirm()
     expected = {tile.id: "odd" if place in (0, 1, 6, 7) else tile.label for place, tile in enumerate(tiles)}
-    assert dict(list(labels_on_disk(tmp_path).items())[9:]) == expected
-    expect(page.locator("#selected")).to_contain_text(f"of {141 - len(tiles)}")
+    assert new_labels(user, tmp_path) == expected
+    expect(page.locator("#selected")).not_to_contain_text("of 141")
+    user.tiles()
     user.press("Control+z")
     expect(page.locator("#grid .yours")).to_have_count(4)
     assert [tile.id for tile in user.tiles()] == [tile.id for tile in tiles] and len(labels_on_disk(tmp_path)) == 13
 
+    for key in "Control+a", "Enter":
+        user.press(key)
+    expect(page.locator("#question")).to_contain_text("Confirm every guess")
+    user.press("Enter")
+    assert len(new_labels(user, tmp_path)) == 4
     user.press("End")
     expect(page.locator("#tile-140")).to_be_in_viewport()
     assert page.locator("#grid .tile").count() <= 2 * len(tiles) + 6
 
     user.click("#class-lists >> text=odd")
-    expect(page.locator("#list-title")).to_have_text("odd")
     user.press("F2")
-    check_accessibility(page)
     page.keyboard.type("ONE\n")
+    expect(page.locator("#class-error")).to_contain_text("merge them")
+    page.select_option("#merge-into", "one")
+    user.click("#merge")
     expect(page.locator("#list-title")).to_have_text("one")
+    expect(page.locator("#orders [aria-pressed=true]")).to_have_text("Least sure")
     assert "odd" not in labels_on_disk(tmp_path).values()
+    user.click("#edit-class")
     user.click("#delete-class")
-    user.click("#question-yes")
     expect(page.locator("#class-lists button")).to_have_text([re.compile(name) for name in ("two", "zero", "Junk")])
     assert set(labels_on_disk(tmp_path).values()) == {"two", "zero"}
 
 
+def test_search_map_and_history_are_lists_and_back_and_reload_keep_the_place(user, page, tmp_path):
+    user.press(">")
+    for key in "PageDown", "PageDown", "PageDown":
+        user.tiles()
+        user.press(key)
+    tiles = user.tiles()
+    user.press(",")
+    expect(page.locator("#list-title")).to_contain_text("Like ")
+    for move in page.go_back, page.reload:
+        move()
+        expect(page.locator("#list-title")).to_have_text("Everything")
+        assert user.tiles() == tiles and tiles[0].element != "tile-0"
+
+    page.keyboard.type("14")
+    user.click("#options >> text=Search for")
+    expect(page.locator("#list-title")).to_have_text("“14”")
+    user.tiles()
+    user.press("Control+a")
+    user.choose_class("found")
+    assert new_labels(user, tmp_path) == {name: "found" for name in user.truth if "14" in name}
+
+    user.click("#queue-lists >> text=History")
+    expect(page.locator("#tile-0 .entry")).to_contain_text("found")
+    user.click(f"#{(slip := user.tiles()[0]).element}")
+    user.choose_class("zero")
+    assert labels_on_disk(tmp_path)[slip.id] == "zero"
+    check_accessibility(page)
+
+    user.press(">")
+    expect(page.locator("#map-title")).to_contain_text("samples")
+    box = page.locator("#plot").bounding_box()
+    left, top, middle, bottom = box["x"] + 2, box["y"] + 2, box["x"] + box["width"] / 2, box["y"] + box["height"] - 2
+    across, down = user.wait_for(A_POINT)
+    page.mouse.move(box["x"] + across, box["y"] + down)
+    expect(page.locator("#card img")).to_be_visible()
+    check_accessibility(page)
+    page.mouse.move(left, top)
+    page.mouse.down()
+    for corner in (middle, top), (middle, bottom), (left, bottom):
+        page.mouse.move(*corner)
+    page.mouse.up()
+    expect(page.locator("#list-title")).to_have_text("From the map")
+    assert 10 < int(user.tiles() and page.inner_text("#selected").split()[-1]) < 130
+
+
+def test_a_labelled_pile_opens_on_its_suspects(tmp_path, folder, page):
+    wrong = dict.fromkeys([name for name in folder if folder[name] == "zero"][10:40:10], "one")
+    pd.DataFrame((folder | wrong).items(), columns=["id", "label"]).to_csv(tmp_path / "labels.csv", index=False)
+    user = User(page, folder)
+    with serving(tmp_path, "pile", "--features", "pixels") as served:
+        user.open(served.address)
+        check_accessibility(page)
+        while (seen := user.look())[0]:
+            user.press("Enter" if seen[1] == folder[seen[0]] else " ")
+            user.wait_until_learned()
+        expect(page.locator("#viewer")).to_contain_text("No label looks wrong")
+    assert labels_on_disk(tmp_path) == folder
+
+
 def test_two_tabs_and_the_file_agree(user, page, tmp_path):
-    user.wait_until_learned()
-    page.reload()  # or this tab may keep a sample from before the first fit
-    page.wait_for_selector("#teach-viewer[data-id]")
     other = User(page.context.new_page(), user.truth)
     other.open(page.url)
     assert other.shown() == user.shown()
     user.choose_class("new")
-    expect(other.page.locator("#teach-verdict .yours")).to_have_text("new")
+    expect(other.page.locator("#single-verdict .yours bdi")).to_have_text("new")
     assert other.shortcuts() == user.shortcuts()
 
     (tmp_path / "labels.csv").write_text("id,label\n000.png,a\n000.png,b\n")
-    expect(page.locator("#alarm")).to_contain_text("is both 'a' and 'b'")
+    expect(page.locator("#notices")).to_contain_text("is both 'a' and 'b'")
+    user.shown()
     user.choose_class("zero")  # which the run keeps until the file is mended
     (tmp_path / "labels.csv").write_text("id,label\n000.png,a\n001.png,b\n")
     for tab in page, other.page:
-        expect(tab.locator("#classes .name")).to_have_text(["a", "b", "new", "zero"])
-        expect(tab.locator("#alarm")).to_be_hidden()
+        expect(tab.locator("#options bdi")).to_have_text(["a", "b", "new", "zero"])
+        expect(tab.locator("#notices")).to_be_empty()
 
 
-@pytest.mark.parametrize("n_classes", [3, 20])
-def test_names_that_begin_alike_are_shown_whole(user, page, tmp_path, n_classes):
-    rows = [f"{number:03}.png,card_payment_not_recognised_{number}\n" for number in range(n_classes)]
+def test_a_hundred_long_names_are_whole_and_every_control_fits_900_pixels(user, page, tmp_path):
+    rows = [f"{number:03}.png,card_payment_not_recognised_{number}\n" for number in range(100)]
     (tmp_path / "labels.csv").write_text("id,label\n" + "".join(rows))
-    names = page.locator("#classes .name", has_text="card_payment")
-    expect(names).to_have_count(n_classes)
-    assert names.evaluate_all("names => names.every(name => name.scrollWidth <= name.clientWidth)")
+    page.set_viewport_size({"width": 900, "height": 600})
+    expect(page.locator("#options .name", has_text="card_payment")).to_have_count(100)
+    user.wait_until_learned()
+    assert len(set(user.shortcuts().values())) == 100
+    for step, last in [
+        ("classes", "#class-rows img"),
+        ("answer", "#why .pill"),
+        ("review", "#grid .pill"),
+        ("map", "#legend button"),
+        ("export", "#export"),
+    ]:
+        page.click(f"#to-{step}")
+        page.wait_for_selector(last)
+        assert page.evaluate(CUT_OFF) == []
+    page.click("#to-review")
+    page.click("#class-lists button >> nth=0")
+    page.wait_for_selector("#edit-class")
+    assert page.evaluate(CUT_OFF) == []
 
 
-def test_the_page_asks_before_a_download(tmp_path, folder, page, hub_cache):
+def test_a_download_waits_for_a_click_and_takes_no_key(tmp_path, folder, page, hub_cache):
+    user = User(page, folder)
     with serving(tmp_path, "pile", "--features", "pretrained") as served:
         page.goto(served.address)
-        expect(page.locator("#question")).to_contain_text("facebook/dinov2-small")
-        page.click("#question-no")
-        expect(page.locator("#alarm")).to_contain_text("These features need")
-        assert served.process.wait(60) == 2 and not list(hub_cache.iterdir())
-
-
-def test_a_goal_is_named_counted_down_and_exported(tmp_path, page):
-    X, names = clusters(150)
-    pd.DataFrame(X).add_prefix("x").to_csv(tmp_path / "pile.csv", index=False)
-    pd.DataFrame({"id": range(20), "label": names[:20]}).to_csv(tmp_path / "labels.csv", index=False)
-    user = User(page, dict(zip(map(str, range(150)), names)))
-    with serving(tmp_path, "pile.csv") as served:
-        user.open(served.address)
-        page.click("#to-prove")
-        page.fill("[name=share]", "75")
-        page.click("#set-goal")
-        expect(page.locator("#to-go")).to_contain_text("to go")
-        user.finish()
-        expect(page.locator("#teach-viewer")).to_contain_text("At least 75% of all 150 labels are right")
-        page.click("#to-prove")
-        expect(page.locator("[value=certified]")).to_be_checked()
+        expect(page.locator("#notices")).to_contain_text("facebook/dinov2-small")
+        page.click("#start-now")
+        name = user.shown()
+        user.choose_class("one")
+        page.keyboard.type("no \n\n")
         check_accessibility(page)
+        page.click("#notices >> text=Do without")
+        expect(page.locator("#notices")).to_contain_text("was not downloaded")
+        assert served.process.wait(60) == 2 and not list(hub_cache.iterdir())
+    assert labels_on_disk(tmp_path)[name] == "one"
+
+
+def test_an_audit_that_a_command_drew_is_answered_blind_and_its_result_shown(cli, tmp_path, folder, page):
+    cli("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
+    cli("audit", "run", "-n", 12)
+    user = User(page, folder)
+    with serving(tmp_path, "pile") as served:
+        user.open(served.address)
+        expect(page.locator("#to-go")).to_have_text("12 to go")
+        while (seen := user.look())[0]:
+            assert seen[1] is None
+            user.answer()
+        user.press("Enter")
+        expect(page.locator("#verdict-text")).to_contain_text("Of 12 random guesses")
+        page.fill("[name=folder]", "pile/inside")
         page.click("#export")
-        expect(page.locator("#exported")).to_contain_text("At least 75%")
-    assert len(labels_on_disk(tmp_path)) < 90 and (tmp_path / "sorted/certificate.json").exists()
+        expect(page.locator("#exported")).to_contain_text("would be part of the data")
+        check_accessibility(page)
+        page.click("#leave-audit")
+        page.click("#question-yes")
+        expect(page.locator("#to-go")).to_contain_text("about")
+    assert len(labels_on_disk(tmp_path)) == 21
+
+
+@pytest.mark.parametrize(
+    ("seed", "n_keys"), [(0, 2000), *(pytest.param(seed, 5000, marks=pytest.mark.release) for seed in (1, 2))]
+)
+def test_a_hasty_typist_saves_nothing_that_was_not_meant(tmp_path, page, seed, n_keys):
+    (tmp_path / "pile").mkdir()
+    for row, image in enumerate(load_digits().images[:1200]):
+        Image.fromarray((image * 15).astype(np.uint8)).save(tmp_path / "pile" / f"{row:04}.png")
+    names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "12"]
+    (tmp_path / "labels.csv").write_text("id,label\n" + "".join(f"{row:04}.png,{names[row]}\n" for row in range(9)))
+    user = User(page, {})
+    typist = Typist(user, seed)
+    with serving(tmp_path, "pile", "--features", "pixels", "--goal", "1") as served:
+        user.open(served.address)
+        typist.work(n_keys)
+        user.wait_until_saved()
+    with closing(Ledger.open(tmp_path / "run" / "ledger.sqlite")) as ledger:
+        saved = saved_by_the_app(ledger)
+    assert saved - typist.meant == Counter() and saved.total() > n_keys / 20

@@ -34,7 +34,7 @@ def test_texts_are_found_by_their_words_and_stacked_only_if_they_read_the_same()
         assert ids(client.tiles("text", words="FOG: call  5550", unstacked=True)) == ["50", "51", "52", "53"]
         assert ids(client.tiles("text", words="(.*)")) == ["55"] and ids(client.tiles("text", words="5"))[0] == "5"
         found = stacks(client.tiles("least_sure")[1])
-        assert [7, 54] in found and any({50, 52} <= set(one) for one in found)
+        assert [7, 54] in found and len(found) == 2
         assert {row for one in found for row in one} <= {7, 54, 50, 51, 52}
 
 
@@ -59,9 +59,11 @@ def test_a_class_with_no_label_is_offered_as_a_group_and_has_its_own_place_on_th
     labels = {name: label for name, label in list(folder.items())[:60] if label != "two"}
     pd.DataFrame(labels.items(), columns=["id", "label"]).to_csv("labels.csv", index=False)
     with Client(features="pixels") as client:
-        group = client.wait_for(lambda state: state.get("groups"))["groups"][0]
-        found = [folder[name] for name in ids(client.tiles("group", handle=group["handle"], unstacked=True))]
-        assert len(found) == group["size"] > 30 and found.count("two") > 0.9 * len(found)
+        groups = client.wait_for(lambda state: state.get("groups"))["groups"]
+        listed = [ids(client.tiles("group", handle=group["handle"], unstacked=True)) for group in groups]
+        assert list(map(len, listed)) == [group["size"] for group in groups]
+        assert {folder[name] for name in listed[0]} == {"two"}
+        assert sum(folder[name] == "two" for names in listed for name in names) > 30
 
         drawn = client.wait_for(lambda drawn: "x" in drawn, "pile_map")
         places, truth = np.c_[drawn["x"], drawn["y"]], np.array(list(folder.values()))[drawn["handles"]]
@@ -72,8 +74,8 @@ def test_a_class_with_no_label_is_offered_as_a_group_and_has_its_own_place_on_th
         assert 0 < inside.sum() < 150
         assert {tile["handle"] for tile in lassoed} ^ set(np.array(drawn["handles"])[inside]) == set()
 
-        client.label_tiles(client.tiles("group", handle=group["handle"])[1][:24], "two")
-        assert all(one["size"] < 30 for one in client.state()["groups"])
+        client.label(groups[0]["handle"], "two")
+        assert not client.tiles("group", handle=groups[0]["handle"])[1]
     kept = next(Path("run").rglob("map.npz")).stat().st_mtime_ns
     with Client() as client:
         client.state()

@@ -37,9 +37,8 @@ def test_teaching_goes_on_to_a_proof_and_drawn_samples_show_no_guess_anywhere():
         assert row not in client.wait_for(lambda drawn: "x" in drawn, "pile_map")["handles"]
         stale = {"handle": row, "guess": NAMES[row], "mates": []}  # as a list from before the draw shows it
         assert client.confirm([stale])["message"].startswith("Confirmed 0 guesses. Left out 1 ")
-        client("label_all", list=client.tiles("alike", handle=row)[0], label=NAMES[row])
-        assert client.state()["upcoming"][0]["handle"] == row
-        client("undo")
+        client("label_all", list=client.tiles("text", words=str(row))[0], label="(junk)")
+        assert client("sample", handle=row)["tile"]["label"] is None
         assert row not in [tile["handle"] for tile in client.tiles("least_sure")[1]]
 
         client.label(row, "slip")

@@ -31,7 +31,7 @@ def test_another_pile_does_not_take_these_labels_but_a_moved_one_does(audited):
         client.state()
     Path("pile").rename("moved")
     with Client("moved") as client:
-        assert client.state()["goal"]["stage"] == "audited"
+        assert client.state()["audit"]["certified"]
 
 
 def test_the_answers_of_an_audit_that_is_voided_from_outside_become_labels(audited):
@@ -161,15 +161,15 @@ def test_undo_brings_an_audit_back_even_after_a_restart(cli, folder, is_finished
         else:
             for tile in client.draw_audit(60)["upcoming"]:
                 client.label(tile["handle"], folder[tile["id"]])
-        before, predictions = client.state(), Path("run/predictions.csv").read_text()
+        before, predictions = client.state(), load("run").pool_details_.confidence.tolist()
         client("go_on")
         assert client.state()["goal"]["stage"] == "asking"
-    assert Path("run/predictions.csv").read_text() != predictions and len(labels_in("labels.csv")) > 9
+    assert load("run").pool_details_.confidence.tolist() != predictions and len(labels_in("labels.csv")) > 9
     with Client() as client:
         client.state()
         assert client("undo")["message"] == "The audit is back."
         assert (client.state()["audit"], client.state()["goal"]["stage"]) == (before["audit"], before["goal"]["stage"])
-    assert Path("run/predictions.csv").read_text() == predictions and len(labels_in("labels.csv")) == 9
+    assert load("run").pool_details_.confidence.tolist() == predictions and len(labels_in("labels.csv")) == 9
     assert (
         "Certified" in cli("export", "run", "-o", "out", "--certified", status=2 * (not is_finished))
     ) == is_finished

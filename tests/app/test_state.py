@@ -51,7 +51,7 @@ def test_from_no_labels_to_a_run_that_the_commands_take(cli, folder):
 
 def test_undo_and_redo_reach_the_file_and_spare_edits_made_elsewhere(client, folder):
     before = Path("labels.csv").read_text()
-    tiles = client.tiles("surest")[1]
+    tiles = client.tiles("surest", unstacked=True)[1]
     client.label_tiles(tiles[:2], "ZERO ")
     assert [saved_labels()[tile["id"]] for tile in tiles[:2]] == ["zero", "zero"]
     client("undo")
@@ -141,7 +141,7 @@ def test_classes_are_renamed_merged_and_deleted(client):
 
 def test_a_wrong_label_is_suspect_until_it_is_kept_even_after_a_restart(cli, folder):
     with Client(features="pixels") as client:
-        tiles = client.tiles("surest")[1]
+        tiles = client.tiles("surest", unstacked=True)[1]
         client.label(tiles[0]["handle"], next(name for name in ("one", "two") if name != tiles[0]["guess"]))
         client.confirm(tiles[:60])  # as Enter does after a key
         (suspect,) = client.state()["suspects"]
@@ -195,9 +195,9 @@ def test_one_tabs_lists_do_not_crowd_out_anothers(client):
 def test_an_export_gives_its_warnings_every_time(client):
     Path("sorted").mkdir()
     client("export", folder="sorted")
-    Path("sorted/stranger.txt").touch()
+    Path("sorted/one/stranger.png").touch()
     for _ in range(2):
-        assert ["stranger.txt" in text for text in client("export", folder="sorted")["exported"]["warnings"]] == [True]
+        assert ["stranger.png" in text for text in client("export", folder="sorted")["exported"]["warnings"]] == [True]
 
 
 def test_classes_are_named_in_a_line_or_in_several(client):

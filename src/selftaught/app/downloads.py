@@ -21,6 +21,7 @@ class PageConsent(Consent):
     has_news: bool = False  # whether one has come that no thread was waiting for
     changed: Condition = field(default_factory=Condition)
     _n_waiting: int = 0
+    _is_closed: bool = False
 
     def may_download(self, network: NetworkSpec) -> bool:
         return self.answers.get(network, self.download)
@@ -32,7 +33,9 @@ class PageConsent(Consent):
         with self.changed:
             if network not in self.stages and self.answers.get(network, True) and not network.is_cached():
                 self.stages[network] = ASKED
-                if self.may_download(network):
+                if self._is_closed:
+                    self.close()
+                elif self.may_download(network):
                     self._fetch(network)
             self._n_waiting += 1
             self.changed.wait_for(lambda: network not in self.stages)
@@ -64,9 +67,12 @@ class PageConsent(Consent):
                 elif self.stages.get(network) != FETCHING:
                     self._fetch(network)
 
-    def decline_all(self) -> None:
-        for network in list(self.stages):
-            self.answer(network.repository, False)
+    def close(self) -> None:
+        """There is no one left to ask, so no thread waits from now on."""
+        with self.changed:
+            self._is_closed = True
+            for network in list(self.stages):
+                self.answer(network.repository, False)
 
     def describe(self) -> list[dict[str, Any]]:
         with self.changed:

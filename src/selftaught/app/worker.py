@@ -93,7 +93,7 @@ class Worker:
         is_ready, self.watcher.is_off = self.is_ready, True
         try:
             if is_ready:
-                self.consent.decline_all()
+                self.consent.close()
                 self.run(lambda app: app.sorter.close())
             elif self.app is not None:
                 self.app.judgements.catch_up(at_once=True)
@@ -110,7 +110,7 @@ class Worker:
         with suppress(InputError, OSError):  # so that its features are kept; but its files may have gone
             app.learner.settle(only_news=True)
         # What the command line said is in the ledger, and may have been changed since.
-        settings = replace(self.settings, classes=None, goal=None, find=None, ids=None)
+        settings = replace(self.settings, classes=None, goal=None, find=None, ids=None, fresh=has_network)
         try:
             sorter = Sorter.from_settings(settings)
         except (InputError, OSError) as error:
