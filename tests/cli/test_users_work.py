@@ -87,10 +87,10 @@ def test_edited_predictions_are_kept(notes, folder, command, output):
     assert not notes(*command)
 
 
-def test_predictions_under_a_workbook_s_name_are_said_to_be_csv(notes, folder):
+def test_predictions_under_another_format_s_name_are_said_to_be_csv(notes, folder):
     notes(*FIT)
-    assert "holds CSV" in notes("predict", "run", "pile", "-o", "sorted.xlsx")
-    assert len(rows("sorted.xlsx")) == len(folder)
+    assert "holds CSV" in notes("predict", "run", "pile", "-o", "sorted.xls")
+    assert len(rows("sorted.xls")) == len(folder)
 
 
 def test_encode_and_learn_keep_files_that_they_did_not_write(notes, digits):
