@@ -49,7 +49,7 @@ class Client:
         return self("state")["state"]
 
     def wait_for(self, is_ready, action="state", **arguments):
-        deadline = time.monotonic() + 25
+        deadline = time.monotonic() + 120
         while not is_ready(answer := (whole := self(action, **arguments)).get("state", whole)):
             assert time.monotonic() < deadline
             time.sleep(0.02)

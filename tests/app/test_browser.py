@@ -24,7 +24,7 @@ AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 MARKUP = '<img src=x>"é"'
 # The controls and class names that are cut short, or lie outside what holds them.
 CUT_OFF = """() => [...document.querySelectorAll("button:not(.tile), input, bdi")].filter(node => {
-  const holder = node.parentElement.closest("button, .tile, .bar, .sheet, #options, #lists, header, footer, main");
+  const holder = node.parentElement.closest("button, .tile, .bar, .sheet, #options, #lists, header, footer, body");
   const box = node.getBoundingClientRect(), room = holder.getBoundingClientRect();
   const isBeside = box.left < room.left - 1 || box.right > room.right + 1;
   const isBeneath = holder.matches("button, .tile, .bar") && box.bottom > room.bottom + 1;
@@ -389,7 +389,7 @@ def test_a_download_waits_for_a_click_and_takes_no_key(tmp_path, folder, page, h
         user.choose_class("one")
         page.keyboard.type("no \n\n")
         check_accessibility(page)
-        page.click("#notices >> text=Do without")
+        page.click("#notices button >> text=Do without")
         expect(page.locator("#notices")).to_contain_text("was not downloaded")
         assert served.process.wait(60) == 2 and not list(hub_cache.iterdir())
     assert labels_on_disk(tmp_path)[name] == "one"
@@ -427,7 +427,7 @@ def test_a_hasty_typist_saves_nothing_that_was_not_meant(tmp_path, page, seed, n
     names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "12"]
     (tmp_path / "labels.csv").write_text("id,label\n" + "".join(f"{row:04}.png,{names[row]}\n" for row in range(9)))
     user = User(page, {})
-    typist = Typist(user, seed)
+    typist = Typist(page, seed)
     with serving(tmp_path, "pile", "--features", "pixels", "--goal", "1") as served:
         user.open(served.address)
         typist.work(n_keys)

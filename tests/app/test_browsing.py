@@ -69,8 +69,8 @@ def test_a_class_with_no_label_is_offered_as_a_group_and_has_its_own_place_on_th
         places, truth = np.c_[drawn["x"], drawn["y"]], np.array(list(folder.values()))[drawn["handles"]]
         assert KNeighborsClassifier().fit(places[::2], truth[::2]).score(places[1::2], truth[1::2]) > 0.9
         assert np.array(drawn["doubts"]).tolist().count(-1) == len(labels)
-        inside = places[:, 0] + places[:, 1] < 9001
-        lassoed = client.tiles("lasso", lasso=[0, 0, 9001, 0, 0, 9001], unstacked=True)[1]
+        inside = 2 * places[:, 0] + 4 * places[:, 1] < 25_001
+        lassoed = client.tiles("lasso", lasso=[0, 0, 12_500, 0, 0, 6250], unstacked=True)[1]
         assert 0 < inside.sum() < 150
         assert {tile["handle"] for tile in lassoed} ^ set(np.array(drawn["handles"])[inside]) == set()
 

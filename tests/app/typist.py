@@ -41,6 +41,12 @@ SLOW = """
     return fetchNow(address, options);
   };
 """
+BEFORE_A_HABIT = """slow => {
+  window.slow = slow;
+  const options = document.getElementById("typed").value ? [] : [...document.getElementById("options").children];
+  const keys = options.map(one => [one.querySelector("bdi").textContent, one.firstChild.textContent]);
+  return [keys, !document.getElementById("palette").hidden];
+}"""
 COMMANDS = [
     "Space",
     "Escape",
@@ -62,8 +68,8 @@ MOVES = ["ArrowDown", "ArrowRight", "ArrowRight", "ArrowLeft", "PageDown", "Shif
 
 
 class Typist:
-    def __init__(self, user, seed):
-        self.user, self.page, self.chance = user, user.page, random.Random(seed)
+    def __init__(self, page, seed):
+        self.page, self.chance = page, random.Random(seed)
         self.page.add_init_script(SLOW)
         self.now, self.since = 0, {}  # by id, when it came into view
         self.typed_at = None  # when what is in the field was begun
@@ -98,41 +104,33 @@ class Typist:
 
     def work(self, n_keys):
         while self.n_keys < n_keys:
-            view = self.page.evaluate(IN_VIEW)
-            if not view["text"]:
-                self.keys = self.user.shortcuts() or self.keys
-            if self.chance.random() < 0.15 or self.page.locator("#palette").is_hidden():
+            classes, can_label = self.page.evaluate(BEFORE_A_HABIT, self.chance.random() < 0.1)
+            self.keys = dict(classes) or self.keys
+            if self.chance.random() < 0.15 or not can_label:
                 self.go_elsewhere()
-            self.page.evaluate("slow => { window.slow = slow; }", self.chance.random() < 0.1)
             keys, gap = self.habit()
             for key in keys:
                 self.press(key, gap)
         self.page.evaluate("window.slow = false")
 
     def go_elsewhere(self):
-        self.page.evaluate("() => document.querySelector('dialog[open]')?.close()")
-        self.page.evaluate("slow => { window.slow = slow; }", False)
-        self.page.click(self.chance.choice(["#to-answer", "#to-review"]))
+        script = "id => { window.slow = document.querySelector('dialog[open]')?.close(); window[id].click(); }"
+        self.page.evaluate(script, self.chance.choice(["to-answer", "to-review"]))
         self.page.wait_for_timeout(60)
 
     def press(self, key, gap):
-        self.look()
-        self.now += gap
-        view = self.look()
-        if key.endswith("Enter"):
-            self.meant.update(self.could_mean(key, view))
-        self.has_picked |= key in ("Tab", "ArrowDown", "ArrowUp")
-        self.page.keyboard.press(key)
-        self.n_keys += 1
-
-    def look(self):
-        view = self.page.evaluate(f"now => (window.clock = now, ({IN_VIEW})())", self.now)
+        view = self.page.evaluate(f"now => [({IN_VIEW})(), window.clock = now][0]", self.now + gap)
         self.since = {name: self.since.get(name, self.now) for name in view["samples"]}
         if not view["text"]:
             self.typed_at, self.has_picked = None, self.has_picked and view["highlighted"] is not None
         elif self.typed_at is None:
             self.typed_at = self.now
-        return view
+        self.now += gap
+        if key.endswith("Enter"):
+            self.meant.update(self.could_mean(key, view))
+        self.has_picked |= key in ("Tab", "ArrowDown", "ArrowUp")
+        self.page.keyboard.press(key)
+        self.n_keys += 1
 
     def could_mean(self, key, view):
         text, seen = view["text"], {name for name, since in self.since.items() if self.now - since >= GLANCE_MS}

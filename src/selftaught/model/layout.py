@@ -14,7 +14,7 @@ LARGE = 20_000  # points, at which clusters are drawn half again as tight as the
 
 
 def lay_out(index: PoolIndex) -> Array:
-    """Each node's place in the unit square, `(n_nodes, 2)`. The same index gives the same map."""
+    """Each node's place inside the unit square, `(n_nodes, 2)`. The same index gives the same map."""
     try:
         from openTSNE import TSNEEmbedding
         from openTSNE.affinity import PrecomputedAffinities
@@ -32,7 +32,7 @@ def lay_out(index: PoolIndex) -> Array:
             exaggeration = EARLY_EXAGGERATION if stage < N_EARLY_STAGES else late
             places.optimize(STEPS_IN_A_STAGE, exaggeration=exaggeration, momentum=0.8, inplace=True)
     places = np.asarray(places) - (places.min(axis=0) + places.max(axis=0)) / 2
-    return np.asarray(0.5 + places / (2 * np.abs(places).max() + 1e-12), np.float32)
+    return np.asarray(0.5 + places / (2.02 * np.abs(places).max() + 1e-12), np.float32)
 
 
 def _principal_plane(index: PoolIndex) -> Array:

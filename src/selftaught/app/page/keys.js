@@ -30,7 +30,7 @@ function cancel() {
 }
 
 // While a class is being typed, every other key belongs to its name.
-const WHILE_CHOOSING = {Enter: saveChosen, Escape: cancel, "Ctrl+z": cancel};
+const WHILE_CHOOSING = {Enter: saveChosen, "Ctrl+z": cancel};
 
 function nameOf(event) {
   if (event.getModifierState("AltGraph")) return event.key; // by which some keyboards type brackets
@@ -41,10 +41,12 @@ function nameOf(event) {
 function commandFor(name, {target}) {
   const isInField = target.id !== "typed" && target.closest("input, textarea, select");
   if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
-  if (shownScreen().save && (isChoosing() ? name.length === 1 || name === "Backspace" : STARTS_A_NAME.test(name))) {
+  const isTyping = isChoosing() || target.id === "typed";
+  if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : STARTS_A_NAME.test(name))) {
     startTyping(); // and the key goes on into the field
     return undefined;
   }
+  if (isTyping && name === "Escape") return cancel;
   return isChoosing() ? WHILE_CHOOSING[name] : shownScreen().keys[name] ?? EVERYWHERE[name];
 }
 
