@@ -4,6 +4,7 @@ import json
 import tempfile
 import time
 from http.client import HTTPConnection
+from itertools import product
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -12,44 +13,42 @@ import pandas as pd
 from playwright.sync_api import sync_playwright
 
 from benchmarks.measure import timed
-from benchmarks.user import CHROMIUM, QUIET, User, serving
-from experiments.datasets import mnist, unpacked
+from benchmarks.user import CHROMIUM, PATIENCE_MS, QUIET, User, serving, with_features
+from experiments.datasets import mnist
 from experiments.harness import Run
 
 run = Run("results/app.md", __doc__)
-BUDGETS = {"imagenette": 100, "eurosat": 200}
-N_TAUGHT, N_CLEAN_SCREENFULS = 20, 2
-SIZES = (1000, 100_000)
-
-
-def sort_pile(user, budget):
-    """Teach, and then correct the least sure screenfuls, until two in a row have no error or the keys run out."""
-    user.teach(N_TAUGHT)
-    user.press(">")
-    n_clean = 0
-    while n_clean < N_CLEAN_SCREENFULS:
-        wrong = [user.truth[tile.id] for tile in user.tiles() if tile.label != user.truth[tile.id]]
-        if user.n_actions + len(wrong) + 2 * len(set(wrong)) + 1 > budget:
-            return
-        n_clean = 0 if user.correct_screenful() else n_clean + 1
-        user.wait_until_learned()
-        user.confirm()
+PILES, SIZES, N_FRAMES = ("imagenette", "eurosat", "trashnet"), (1000, 100_000), 30
+# The milliseconds from a key that moves the map until the next frame has been drawn.
+FRAME_TIMES = """async n => {
+  const times = [], frame = () => new Promise(requestAnimationFrame);
+  for (let step = 0; step < n; step++) {
+    await frame();
+    const start = performance.now(), key = ["+", "ArrowLeft", "-", "ArrowRight"][step % 4];
+    document.getElementById("plot").dispatchEvent(new KeyboardEvent("keydown", {key, bubbles: true}));
+    await frame();
+    times.push(performance.now() - start);
+  }
+  return times;
+}"""
 
 
 def sorting():
     rows = []
-    for name, budget in BUDGETS.items():
+    for name, by_screenfuls in product(PILES, (False, True)):
         with tempfile.TemporaryDirectory() as scratch, sync_playwright() as playwright:
             folder = Path(scratch)
-            truth = unpacked(name, folder / "pile", every=run.size(1, 10))
+            truth = with_features(name, folder, every=run.size(1, 10))
             user = User(playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(), truth)
-            with serving(folder, "pile", "--download") as served:
+            with serving(folder, "photos", "--features", "pretrained", "--download") as served:
                 user.open(served.address)
-                sort_pile(user, budget)
+                user.wait_until_ready()
+                user.click("#start-answering")
+                user.finish(by_screenfuls)
             found = pd.read_csv(folder / "run" / "predictions.csv")
-        right = (found.label == found.id.map(truth)).mean()
-        rows.append([name, user.n_actions, (found.status == "labeled").sum(), f"{right:.1%}"])
-    run.table("sorting", ["Set", "Keys and clicks", "Labels given or confirmed", "Right, of all"], rows)
+        right, way = (found.label == found.id.map(truth)).mean(), ["One at a time", "Screenfuls"][by_screenfuls]
+        rows.append([name, way, user.n_actions, (found.status == "labeled").sum(), f"{right:.1%}"])
+    run.table("sorting", ["Set", "Way", "Keys and clicks", "Samples judged", "Right, of all"], rows)
 
 
 class Caller:
@@ -66,10 +65,10 @@ class Caller:
         return response.read()
 
     def act(self, action, **details):
-        return json.loads(self.fetch(f"actions/{action}", json.dumps(details)))
+        return json.loads(self.fetch(f"actions/{action}", json.dumps(details | {"tab": ""})))
 
     def once_learned(self):
-        while not (state := self.act("state")["state"]).get("has_model") or state["is_behind"]:
+        while not (state := self.act("state")["state"]).get("has_model") or state["is_behind"] or not state["upcoming"]:
             time.sleep(0.1)
         return state
 
@@ -77,7 +76,7 @@ class Caller:
         """A new list, a page from its middle, and that page's pictures."""
         opened = self.act("open_list", kind="least_sure")
         for tile in self.act("list_page", list=opened["list"], start=opened["size"] // 2, size=60)["tiles"]:
-            self.fetch(f"pictures/small/{tile['row']}")
+            self.fetch(f"pictures/small/{tile['handle']}")
 
 
 def many_digits(n):
@@ -86,15 +85,19 @@ def many_digits(n):
     return np.rint(255 * X / X.max()).astype(np.uint8), y
 
 
-def most_tiles_held(address):
+def in_the_page(address):
+    """The most tiles that the grid holds, the seconds of the map's layout, and the median time of its frames."""
     with sync_playwright() as playwright:
-        user, counts = User(playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(), {}), []
-        user.open(address)
-        for key in ">", "PageDown", "PageDown", "PageDown", "End":
-            user.press(key)
-            user.page.wait_for_timeout(300)
-            counts.append(user.page.locator("#grid .tile").count())
-        return max(counts)
+        page, counts = playwright.chromium.launch(executable_path=CHROMIUM, args=QUIET).new_page(), []
+        page.goto(f"{address}#review")
+        page.wait_for_selector("#tile-0")
+        for key in "PageDown", "PageDown", "PageDown", "End":
+            page.keyboard.press(key)
+            page.wait_for_timeout(300)
+            counts.append(page.locator("#grid .tile").count())
+        page.click("#to-map")
+        seconds = timed(page.wait_for_selector, "#map-empty:empty", state="attached", timeout=10 * PATIENCE_MS)[0]
+        return max(counts), f"{seconds:.0f}", f"{np.median(page.evaluate(FRAME_TIMES, N_FRAMES)):.0f}"
 
 
 def scale():
@@ -107,14 +110,14 @@ def scale():
             with serving(scratch, "digits.npy", "--features", "pixels") as served:
                 caller, seconds = Caller(served.address), []
                 for _ in range(run.size(21, 3)):
-                    row = caller.once_learned()["upcoming"][0]["row"]
+                    row = caller.once_learned()["upcoming"][0]["handle"]
                     grid = timed(caller.open_grid)[0]
-                    label = timed(caller.act, "label", row=row, label=str(y[row]))[0]
+                    label = timed(caller.act, "label", choices=[{"handle": row, "label": str(y[row])}])[0]
                     seconds.append((label, grid, timed(caller.once_learned)[0]))
-                n_tiles = most_tiles_held(served.address)
-        rows.append([f"{n:,}", *(f"{1000 * median:.1f}" for median in np.median(seconds, axis=0)), n_tiles])
+                figures = in_the_page(served.address)
+        rows.append([f"{n:,}", *(f"{1000 * median:.1f}" for median in np.median(seconds, axis=0)), *figures])
     header = ["Samples", "A label, ms", "A page of the grid, ms", "The refit, ms", "Most tiles in the page"]
-    run.table("scale", header, rows)
+    run.table("scale", [*header, "The map's layout, s", "A frame of the map, ms"], rows)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,10 @@ from collections import defaultdict
 from contextlib import contextmanager
 from typing import NamedTuple
 
+from experiments.datasets import unpacked
+from experiments.harness import ROOT
+from selftaught.storage.cache import CACHE
+
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None)
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync", "--disable-quic"]
 PATIENCE_MS, GLANCE_MS = 300_000, 500
@@ -57,6 +61,13 @@ def serving(folder, *arguments):
             process.kill()
 
 
+def with_features(name, folder, every=1):
+    """One of the suite's sets as `photos/`, with any features that the experiments kept. Returns its labels."""
+    if (kept := ROOT / ".cache" / "features" / name).is_dir():
+        shutil.copytree(kept, folder / "run" / CACHE)
+    return unpacked(name, folder / "photos", every=every)
+
+
 def _heed_ctrl_c():
     signal.signal(signal.SIGINT, signal.default_int_handler)  # a shell's background jobs inherit that it is ignored
 
@@ -99,6 +110,9 @@ class User:
 
     def wait_until_learned(self):
         self.wait_until("All saved")
+
+    def wait_until_ready(self):
+        self.wait_for("() => !/%|features/.test(document.getElementById('hint').textContent)")
 
     def shortcuts(self):
         script = "options => options.map(one => [one.querySelector('bdi').textContent, one.firstChild.textContent])"

@@ -88,7 +88,7 @@ def new_classes():
         *shares, n_idle = np.mean([trial(name)[per_class] for name in NAMES if per_class in trial(name)], axis=0)
         rows.append([per_class, *(f"{share:.0%}" for share in shares), f"{n_idle:.1f}"])
     header = ["Labels a class", "Unlike any label", "A group", "Either", "Groups offered when none is missing"]
-    run.table("new classes", header, rows)
+    run.table("classes", header, rows)
 
 
 if __name__ == "__main__":

@@ -147,6 +147,12 @@ def test_a_quick_run_on_drift(real_data, real_networks, tmp_path):
 
 
 @pytest.mark.release
+def test_a_quick_run_on_groups(real_data, real_networks, tmp_path):
+    tables = quick_tables("experiments.groups", tmp_path)
+    assert tables["bursts"].iloc[0, 0] > 60 and (tables["classes"]["A group"] > 70).all()
+
+
+@pytest.mark.release
 def test_a_quick_run_on_languages(real_data, real_networks, tmp_path):
     tables = quick_tables("experiments.languages", tmp_path)
     assert set(tables) == {"accuracy", "whitening"}

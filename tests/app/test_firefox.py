@@ -1,11 +1,13 @@
 """The main path in Firefox, which Playwright cannot drive as it is installed."""
 
 import shutil
+import time
 
 import pandas as pd
 import pytest
 
 from benchmarks.user import serving
+from tests.made_up import labels_in
 
 pytestmark = pytest.mark.release
 webdriver = pytest.importorskip("selenium.webdriver")
@@ -25,7 +27,7 @@ def firefox():
         yield browser
 
 
-def test_teach_review_audit_and_export(tmp_path, folder, firefox):
+def test_answer_review_map_and_export(tmp_path, folder, firefox):
     def read(script):
         return firefox.execute_script(f"const $ = name => document.querySelector(name); return {script}")
 
@@ -33,6 +35,7 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
         return WebDriverWait(firefox, 120, 0.02).until(lambda _: read(script))
 
     def press(keys):
+        time.sleep(0.8)  # to look
         webdriver.ActionChains(firefox).send_keys(keys).perform()
         wait_for("/All saved|Learning/.test($('#activity').textContent)")
 
@@ -40,30 +43,36 @@ def test_teach_review_audit_and_export(tmp_path, folder, firefox):
         wait_for(f"$('{selector}')?.checkVisibility() && !$('{selector}').disabled")
         firefox.find_element("css selector", selector).click()
 
-    with serving(tmp_path, "pile", "--features", "pixels") as served:
+    def shown():
+        wait_for("$('#viewer').dataset.id ? $('#viewer').ariaBusy === 'false' : !$('#accept').disabled")
+        return read("$('#viewer').dataset.id")
+
+    with serving(tmp_path, "pile", "--features", "pixels", "--goal", "0.8") as served:
         firefox.get(served.address)
         for _ in range(3):
-            press(f"/{folder[wait_for('$(`#teach-viewer`).dataset.id')]}{webdriver.Keys.ENTER}")
-        wait_for("$('#teach-why .weight') && $('#teach-viewer img').naturalWidth")
+            press(f"{folder[shown()]}{webdriver.Keys.ENTER}")
+        wait_for("$('#why .weight') && $('#viewer img').naturalWidth")
 
         press(">")
         click("#tile-0")
-        press(folder[read("$('#tile-0').title")][0])
+        press(folder[read("$('#tile-0').title")][0] + webdriver.Keys.ENTER)
         wait_for("$('#tile-0 .yours')")
         click("#orders [data-kind=surest]")
-        wait_for("!$('#grid').ariaBusy && $('#tile-5 .guess') && [...document.images].every(image => image.complete)")
-        n_seen = int(read("$('#confirm-text').textContent").split()[-1])
+        wait_for("$('#grid').ariaBusy === 'false' && $('#tile-5 .guess')")
+        n_seen, n_given = (
+            int(read("$('#confirm-text').textContent").split()[1]),
+            len(labels_in(tmp_path / "labels.csv")),
+        )
         press(webdriver.Keys.ENTER)
-        wait_for(f"$('#n-given').textContent === '{13 + n_seen} by you'")
+        wait_for(f"$('#n-given').textContent === '{n_given + n_seen} by you'")
 
         press(">")
-        wait_for("$('#audit-size').value")
-        click("#start-audit")
-        wait_for("$('#audit-viewer').dataset.id")
-        while name := read("$('#audit-viewer').dataset.id"):
-            press(folder[name][0])
+        wait_for("$('#map-title').textContent.endsWith('samples')")
+        click("#to-answer")
+        while name := shown():
+            press(folder[name][0] + webdriver.Keys.ENTER)
         press(webdriver.Keys.ENTER)
-        wait_for("$('#certificate').textContent.startsWith('Certified')")
+        wait_for("$('#counts').checkVisibility()")
         click("#export")
         wait_for("$('#exported').textContent.startsWith('Wrote')")
     exported = pd.read_csv(tmp_path / "sorted/metadata.csv")

@@ -9,14 +9,13 @@ import numpy as np
 
 from selftaught.app.arguments import Arguments
 from selftaught.app.edits import Choice
-from selftaught.app.lists import MAX_ALIKE, NO_ROWS, QUEUES, Listing
+from selftaught.app.lists import NO_ROWS, QUEUES, Listing
 from selftaught.app.state import AppState
 from selftaught.app.worker import Worker, with_warnings
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.sorter.jobs.certificates import standing_statement
 from selftaught.sorter.labels.history import history
-from selftaught.sorter.search import nearest_in_meaning
 from selftaught.sorter.snapshot import Snapshot
 
 MAX_IN_A_PAGE = 500
@@ -202,17 +201,10 @@ def _rows_of(app: AppState, kind: str, asked: Arguments, snapshot: Snapshot) -> 
         case "text":
             return app.text_search.rows_with(asked.text("words"))
         case "meaning":
-            words, n_rows = asked.text("words"), len(app.sorter.dataset)
-            return app.searching.result(words, lambda: _search(app, words, n_rows))
+            return app.nearest_in_meaning(asked.text("words"))
         case _ if kind in QUEUES:
             return lists.queue(kind, snapshot)
     raise InputError("There is no such list.")
-
-
-def _search(app: AppState, words: str, n_rows: int) -> Array:
-    if app.words.view is not None:
-        app.words.consent.ask_again(app.words.view.network())  # type: ignore[attr-defined]
-    return nearest_in_meaning(app.words, n_rows, words, MAX_ALIKE)
 
 
 @query

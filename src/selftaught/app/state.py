@@ -5,15 +5,16 @@ from dataclasses import asdict
 from typing import Any
 
 from selftaught.app.aside import Aside
+from selftaught.app.downloads import PageConsent
 from selftaught.app.edits import Edits
 from selftaught.app.handles import Handles
-from selftaught.app.lists import QUEUES, Lists
+from selftaught.app.lists import MAX_ALIKE, QUEUES, Lists
 from selftaught.app.pile_map import PileMap
 from selftaught.app.questions import Questions
 from selftaught.app.tiles import LONG, Tile, Tiles
 from selftaught.base.rows import Array
 from selftaught.sorter.labels.judgements import JUNK, REDO, UNDO
-from selftaught.sorter.search import TextSearch
+from selftaught.sorter.search import TextSearch, nearest_in_meaning
 from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.sorter import Sorter
 
@@ -21,13 +22,13 @@ N_UPCOMING, N_EXAMPLES = 8, 8
 
 
 class AppState:
-    def __init__(self, sorter: Sorter, handles: Handles, is_first: bool) -> None:
+    def __init__(self, sorter: Sorter, handles: Handles, consent: PageConsent, is_first: bool) -> None:
         self.sorter, self.learner, self.judgements = sorter, sorter.learner, sorter.judgements
         self.lock, self.handles, self.is_first = self.judgements.lock, handles, is_first
         self.tiles, self.questions = Tiles(sorter, handles), Questions(sorter)
         self.lists, self.map = Lists(self.learner, self.tiles), PileMap(self.learner, self.tiles)
         self.edits = Edits(self.lists, self.questions)
-        self.words = self.learner.trainer.namer.words
+        self.words, self.consent = self.learner.trainer.namer.words, consent
         self.text_search, self.searching = TextSearch(sorter.dataset), Aside[Array]()
 
     @property
@@ -39,6 +40,16 @@ class AppState:
         tiles = self.tiles.judged(rows, snapshot, LONG)
         mates = (list(map(self.tiles.plain, self.lists.mates_of(row, snapshot))) for row in rows)
         return [tile | {"mates": some} for tile, some in zip(tiles, mates)]
+
+    def nearest_in_meaning(self, query: str) -> Array | None:
+        """None until they are found. The search is a reason to ask about its network again."""
+
+        def search() -> Array:
+            if self.words.view is not None:
+                self.consent.ask_again(self.words.view.network())
+            return nearest_in_meaning(self.words, len(self.sorter.dataset), query, MAX_ALIKE)
+
+        return self.searching.result(query, search)
 
     def examples(self) -> dict[str, list[Tile]]:
         """Of each class: its surest guesses, and then the user's labels."""
@@ -53,11 +64,10 @@ class AppState:
         n_given = judgements.counts + Counter(
             answer for row, answer in judgements.answers.items() if row not in judgements.labels
         )
-        goal, keys, queues = self.questions.describe(), judgements.shortcuts, {}
+        goal, keys = self.questions.describe(), judgements.shortcuts
+        queues = {name: lists.queue(name, snapshot) for name in QUEUES}
         if goal["find"]:
             keys.setdefault(goal["find"], "")
-        for name in QUEUES:
-            queues[name] = lists.queue(name, snapshot)
         return {
             "tile_size": self.tiles.kind.tile_size,
             "has_pictures": self.tiles.kind.has_pictures,

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from itertools import count
 from pathlib import Path
 from queue import Empty, SimpleQueue
@@ -122,7 +123,7 @@ class Worker:
         n_new, n_gone = len(sorter.dataset) - int((moves >= 0).sum()), int((moves < 0).sum())
         changes = [f"{n:,} {what}" for n, what in [(n_new, "new"), (n_gone, "gone or edited")] if n]
         if changes or not has_network:
-            self._tell("done", f"The data has changed: {', '.join(changes) or 'no sample is new'}.")
+            self._tell("done", f"The data has changed, and is taken in. Samples: {', '.join(changes) or 'the same'}.")
         sorter.learner.start()
         if has_network:
             sorter.learner.forget()
@@ -184,7 +185,7 @@ class Worker:
     def _use(self, sorter: Sorter, handles: Handles) -> None:
         sorter.learner.chooses_aside, sorter.learner.trainer.is_patient = True, False
         self.consent.offer(sorter.learner.trainer.networks)
-        self.app = AppState(sorter, handles, is_first=self.app is None)
+        self.app = AppState(sorter, handles, self.consent, is_first=self.app is None)
         self._n_openings += 1
 
     def _step(self) -> None:
@@ -202,15 +203,15 @@ class Worker:
         except Exception as error:
             self._report(error)
         if job is not None:
-            fulfil(job[1], lambda: job[0](self.app))  # type: ignore[arg-type]
+            fulfil(job[1], partial(job[0], self.app))
 
     def _follow_data(self, app: AppState) -> None:
-        has_changed = self.watcher.has_news()
-        if has_changed and app.judgements.audited is not None:
-            self.watcher.taken_in = self.watcher.stamp()
+        has_changed, is_told = self.watcher.has_news(), self.data_news and self.data_news["stage"] == "waiting"
+        if app.judgements.audited is None:
+            if has_changed or self.consent.has_news:
+                self.take_in(app)
+        elif has_changed and not is_told:
             self._tell("waiting", "The data has changed. Taking that in ends the audit, and voids any certificate.")
-        elif has_changed or (self.consent.has_news and app.judgements.audited is None):
-            self.take_in(app)
 
     def _keep_up(self, app: AppState, is_idle: bool) -> None:
         app.judgements.catch_up(at_once=is_idle)

@@ -23,7 +23,7 @@ def command(
     text_column: TextColumn = None,
     ids: Ids = None,
 ) -> None:
-    """Label, review, audit and export in your browser, while the model learns.
+    """Sort a pile in your browser, until the goal is proven: 0.95, unless you give another.
 
     It prints the app's address, which works on this computer only, and runs until you press Ctrl+C.
     """

@@ -1,7 +1,7 @@
 // The bars above and beneath the grid.
 
 import {confirmable} from "./bulk.js";
-import {byId, counted, number, setText} from "./dom.js";
+import {byId, counted, number, setName, setText} from "./dom.js";
 import {chosen, isChoosing} from "./options.js";
 import {choice, hasOrders, titleOfList} from "./sidebar.js";
 import {store} from "./store.js";
@@ -19,10 +19,11 @@ export function drawBars(grid, selection, server) {
 
 function drawTopBar(server) {
   const {name, words, unstacked} = choice(), kind = store.listing?.kind ?? choice().kind;
-  setText(byId("list-title"), titleOfList());
+  setName(byId("list-title"), titleOfList());
   byId("orders").hidden = !hasOrders();
   byId("searches").hidden = !words || !server.has_words;
   byId("edit-class").hidden = !server.classes.some(one => one.name === name);
+  byId("stacks").hidden = ["history", "given", "suspect"].includes(kind);
   byId("stacks").setAttribute("aria-pressed", !unstacked);
   for (const button of document.querySelectorAll("[data-kind]")) {
     button.setAttribute("aria-pressed", button.dataset.kind === kind);
@@ -43,7 +44,7 @@ function drawBottomBar(grid, selection, server) {
   const where = seen.length && `${number(seen[0] + 1)}–${number(seen.at(-1) + 1)} of ${number(grid.size)}`;
   const title = store.listing && titleOfEnter(grid);
   setText(byId("selected"), nSelected ? `${number(nSelected)} selected` : where || "");
-  setText(byId("confirm-text"), title || (isChoosing() ? "Save" : "Confirm"));
+  setName(byId("confirm-text"), title || (isChoosing() ? "Save" : "Confirm"));
   byId("confirm").disabled = !title;
   byId("select-all").disabled = !grid.size;
   byId("sort-again").disabled = server.model_version === store.listing?.model_version;

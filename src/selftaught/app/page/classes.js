@@ -2,7 +2,7 @@
 
 import {change} from "./changes.js";
 import {editClasses} from "./class-dialog.js";
-import {byId, element, keepChildren, number, onPress, setText} from "./dom.js";
+import {byId, element, keepChildren, nameOf, number, onPress, setText} from "./dom.js";
 import {answerAbout} from "./notices.js";
 import {focusScreen, goTo, register} from "./router.js";
 import {linkedTile} from "./sample.js";
@@ -18,7 +18,7 @@ async function fetchExamples(version) {
 }
 
 function makeClass({name}) {
-  const open = element("button", {class: "plain"}, element("kbd"), element("bdi", {}, name));
+  const open = element("button", {class: "plain"}, element("kbd"), nameOf(name));
   const edit = element("button", {"aria-label": `Rename, merge or delete ${name}`}, "Edit");
   onPress(open, () => goTo("review", {kind: "least_sure", name}));
   onPress(edit, () => editClasses(name));

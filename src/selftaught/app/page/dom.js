@@ -1,5 +1,7 @@
 // Building the page. Text only ever enters as text nodes and attributes, never as markup.
 
+const LONG_NAME = 24;
+
 export const byId = id => document.getElementById(id);
 
 export function element(tag, attributes = {}, ...children) {
@@ -13,6 +15,16 @@ export function element(tag, attributes = {}, ...children) {
 export function setText(target, text) {
   if (target.textContent !== text) target.textContent = text;
 }
+
+/** The same for a text with a class's name, whose lines then break after its underscores. */
+export function setName(target, text) {
+  const parts = () => text.split(/(?<=_)/).flatMap(part => [part, element("wbr")]);
+  if (target.textContent !== text) target.replaceChildren(...parts());
+  target.classList.toggle("long", text.length > LONG_NAME);
+  return target;
+}
+
+export const nameOf = name => setName(element("bdi"), name);
 
 export function markCurrent(target, isCurrent) {
   if (isCurrent) target.setAttribute("aria-current", "true");

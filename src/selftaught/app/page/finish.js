@@ -2,7 +2,7 @@
 
 import {change} from "./changes.js";
 import {askUser} from "./dialogs.js";
-import {byId, element, number, onPress, percent, setText} from "./dom.js";
+import {byId, element, nameOf, number, onPress, percent, setText} from "./dom.js";
 import {drawExport} from "./export.js";
 import {goalPercent} from "./frame.js";
 import {goTo, register} from "./router.js";
@@ -39,7 +39,7 @@ function drawCounts({audit}) {
       span(one.count_interval, number),
       span(one.precision_interval, (one, end) => percent((end ? Math.ceil : Math.floor)(100 * one) / 100)),
     ];
-    const head = element("th", {scope: "row"}, element("bdi", {}, name));
+    const head = element("th", {scope: "row"}, nameOf(name));
     return element("tr", {}, head, ...cells.map(cell => element("td", {}, cell || "–")));
   });
   byId("counts").hidden = !rows.length;

@@ -19,7 +19,7 @@ export function hint(server) {
   if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);
   if (screen === "answer") return whileAnswering(server);
   if (screen === "export") return {text: "More answers will prove the goal.", next: {...TO_ANSWER, title: "Go on"}};
-  if (goal.is_blind) return {text: "The goal now needs blind questions, more than it does review.", next: TO_ANSWER};
+  if (goal.is_blind) return {text: "Blind questions now bring the goal sooner than review does.", next: TO_ANSWER};
   return {text: own};
 }
 

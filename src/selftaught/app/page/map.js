@@ -1,6 +1,6 @@
 // The map: the whole pile, with like samples close together. A lasso opens what it holds as a list.
 
-import {byId, clamp, element, keepChildren, number, onPress, setText} from "./dom.js";
+import {byId, clamp, element, keepChildren, nameOf, number, onPress, setText} from "./dom.js";
 import {Plot, SIDE, classColour, doubtColour} from "./plot.js";
 import {goTo, keepPlace, place, register} from "./router.js";
 import {face, verdict} from "./sample.js";
@@ -93,7 +93,7 @@ function release(event) {
 }
 
 function makeKey({name, isClass}) {
-  const made = element(isClass ? "button" : "p", {class: "plain"}, element("i"), element("bdi", {}, name));
+  const made = element(isClass ? "button" : "p", {class: "plain"}, element("i"), nameOf(name));
   if (isClass) onPress(made, () => leaveFor("review", {kind: "least_sure", name}));
   return made;
 }

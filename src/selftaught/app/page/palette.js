@@ -1,6 +1,6 @@
 // The classes, and the field in which one is typed. Typing only chooses; Enter or a click saves.
 
-import {byId, element, keepChildren, number, onPress, setText} from "./dom.js";
+import {byId, element, keepChildren, nameOf, number, onPress, setName, setText} from "./dom.js";
 import {NO_LABEL, chosen, idOf, isChoosing, options} from "./options.js";
 import {focusScreen, goTo, shownScreen} from "./router.js";
 import {refuse, store, subscribe, update} from "./store.js";
@@ -47,7 +47,7 @@ function advice() {
 
 function makeOption(option) {
   const title = option.isNew ? "New class: " : option.words ? "Search for: " : "";
-  const name = element("span", {class: "name"}, title, element("bdi", {}, option.name));
+  const name = element("span", {class: "name"}, title, nameOf(option.name));
   const made = element("div", {role: "option", id: `option-${nMade++}`}, element("kbd"), name, element("span"));
   onPress(made, () => {
     update({picked: idOf(option)});
@@ -71,7 +71,7 @@ function draw(server) {
   });
   byId("options").hidden = !byId("options").children.length;
   input.setAttribute("aria-expanded", !byId("options").hidden);
-  setText(byId("typing-advice"), advice());
+  setName(byId("typing-advice"), advice());
 }
 
 input.addEventListener("input", () => {

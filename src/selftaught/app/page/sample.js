@@ -1,6 +1,6 @@
 // How a sample and its label look.
 
-import {element, onPress, percent} from "./dom.js";
+import {element, nameOf, onPress, percent} from "./dom.js";
 import {goTo} from "./router.js";
 
 const LARGEST_PIXELATED = 48, MIN_SURE = 0.8;
@@ -35,12 +35,10 @@ export function verdict(tile) {
   return element("span", {class: "verdict"}, ...pills);
 }
 
-/** A name may break after each of its underscores. */
 function pill(kind, role, name, more) {
-  const parts = name.split(/(?<=_)/).flatMap(part => [part, element("wbr")]);
   const unseen = element("span", {class: "unseen"}, `${role}: `);
   const attributes = {class: `pill ${kind}`, title: `${role}: ${name}`};
-  return element("span", attributes, unseen, element("bdi", {}, ...parts), more);
+  return element("span", attributes, unseen, nameOf(name), more);
 }
 
 /** A small one, which opens its sample to be looked at or corrected. */

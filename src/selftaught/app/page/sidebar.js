@@ -1,6 +1,6 @@
 // The lists to choose from. A choice has a `kind`, and perhaps a class's `name`, a sample's `handle`, or `words`.
 
-import {byId, counted, element, keepChildren, markCurrent, number, onPress, setText} from "./dom.js";
+import {byId, counted, element, keepChildren, markCurrent, number, onPress, setName, setText} from "./dom.js";
 import {goTo} from "./router.js";
 import {store} from "./store.js";
 
@@ -69,7 +69,7 @@ function makeEntry() {
 
 function drawEntry(button, entry) {
   button.choice = entry.choice;
-  setText(button.firstChild, entry.title);
+  setName(button.firstChild, entry.title);
   setText(button.lastChild, entry.size === undefined ? "" : number(entry.size));
   markCurrent(button, keyOf(entry.choice) === keyOf(choice()));
 }

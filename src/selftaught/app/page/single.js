@@ -1,7 +1,7 @@
 // One sample at a time: the goal's questions, the suspect labels, or one that was opened from elsewhere.
 
 import {GLANCE_MS, wasSeen} from "./attention.js";
-import {byId, counted, onPress, setText} from "./dom.js";
+import {byId, counted, onPress, setName, setText} from "./dom.js";
 import {chosen, isChoosing} from "./options.js";
 import {saveChosen} from "./palette.js";
 import {goBack, goTo, register} from "./router.js";
@@ -81,7 +81,7 @@ function draw(server) {
   drawn = sample;
   setText(byId("single-name"), `${sample?.is_edited ? "Changed since you labelled it: " : ""}${sample?.id ?? ""}`);
   byId("viewer").setAttribute("aria-busy", Boolean(sample) && store.shownAt === Infinity);
-  setText(byId("accept-text"), title || "Save");
+  setName(byId("accept-text"), title || "Save");
   setText(byId("pass-text"), other?.title ?? "");
   byId("accept").disabled = !title;
   byId("pass").hidden = !other;

@@ -1,6 +1,6 @@
 // One tile of the grid: a sample or a stack of near-copies, and in the history what was done to it.
 
-import {element} from "./dom.js";
+import {element, nameOf} from "./dom.js";
 import {face, verdict} from "./sample.js";
 import {store} from "./store.js";
 
@@ -16,7 +16,7 @@ export function makeTile(tile, place, size) {
 
 function describe({time, source, before, after, is_blind: isBlind}) {
   const when = [TIME.format(new Date(time)), SOURCES[source], isBlind && "blind"].filter(Boolean).join(", ");
-  const name = label => element("bdi", {}, label ?? "no label");
+  const name = label => nameOf(label ?? "no label");
   return element("p", {class: "entry"}, when, element("br"), ...(before ? [name(before), " → "] : []), name(after));
 }
 
