@@ -19,7 +19,7 @@ async function fetchExamples(version) {
 
 function makeClass({name}) {
   const open = element("button", {class: "plain"}, element("kbd"), nameOf(name));
-  const edit = element("button", {"aria-label": `Rename, merge or delete ${name}`}, "Edit");
+  const edit = element("button", {"aria-label": `Edit ${name}`, title: "Rename, merge or delete"}, "Edit");
   onPress(open, () => goTo("review", {kind: "least_sure", name}));
   onPress(edit, () => editClasses(name));
   const head = element("div", {class: "head"}, element("h3", {}, open), element("p", {class: "aside"}), edit);
