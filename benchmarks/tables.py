@@ -11,7 +11,7 @@ from pathlib import Path
 
 import numpy as np
 
-USUAL_BYTES = 5 * 10**6  # as CSV
+USUAL_BYTES = 10**7  # as CSV
 
 
 def peak_bytes() -> int:
