@@ -182,6 +182,12 @@ def test_answering_with_slips(user, page, tmp_path):
     answer("Control+z")
     expect(page.locator("#viewer")).to_have_attribute("data-id", skipped)
     expected[answer("Delete", "Enter")] = "(junk)"
+    user.wait_for("() => document.getElementById('viewer').ariaBusy === 'false'")
+    page.keyboard.type("t\n")  # too soon, and a second Enter must not save the guess in its place
+    assert answer("Enter", "Escape") == user.shown()
+    expected[user.shown()] = "-1"
+    user.choose_class("-1")
+    expected[answer(*"-1", "Enter")] = "-1"
     expected[answer("/", *"two", "Tab", "Enter", "Enter")] = "two"
     expected[answer(*"zebra", "Enter", "Enter", "Shift+Enter")] = "zebra"
     expected[answer(*"ebr", "Tab", "Enter")] = "zebra"

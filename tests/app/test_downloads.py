@@ -75,7 +75,9 @@ def test_a_stalled_download_shows_how_far_it_came_and_can_be_left(noise, hub, hu
         client.wait_for(lambda _: at_stage(client, "fetching")["fetched"] == 0.3)
         client("consent", network=dinov2.WEIGHTS.repository, granted=False)
         assert client.state()["has_features"] and "dinov2" not in features(client)
-    is_over.set()
+        assert at_stage(client, "unawaited")["fetched"] == 0.3
+        is_over.set()
+        at_stage(client, "offered")
 
 
 def test_the_page_is_asked_once_about_each_network_and_an_answer_is_about_one(hub):

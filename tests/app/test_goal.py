@@ -86,3 +86,18 @@ def test_the_number_counts_down_through_noise_but_not_through_news(monkeypatch, 
             client.label(row, NAMES[row])
             seen.append(client.state()["goal"]["n_remaining"])
     assert seen[1:] == shown
+
+
+def test_the_last_blind_answer_can_be_mended_for_nothing_while_questions_are_at_hand(monkeypatch):
+    np.save("pile.npy", X)
+    with Client("pile.npy", goal=0.85) as client:
+        answer_all(client, lambda tile: tile.get("is_blind"))
+        monkeypatch.setattr("selftaught.app.questions.PAUSE_IF_BLIND", 1000)
+        for _ in range(10):
+            row = client.wait_for(lambda state: state["upcoming"])["upcoming"][0]["handle"]
+            for label in "slip", NAMES[row]:
+                client.label(row, label)
+                client.worker.run(lambda app: None)
+        events = client.worker.app.judgements.ledger["proof"].values()
+        seen = [answer for event in events for _, _, answer in event.get("verdicts", ())]
+    assert seen and "slip" not in seen

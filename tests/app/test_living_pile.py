@@ -67,18 +67,22 @@ def test_an_empty_folder_is_waited_for(folder):
     Path("inbox").mkdir()
     with Client("inbox", features="pixels") as client:
         client.wait_for(lambda state: state["is_empty"])
+        Path("inbox/broken.png").write_text("no picture")
+        assert client.wait_for(lambda state: state["data_news"])["is_empty"]
         shutil.copy("pile/000.png", "inbox")
         once_taken_in(client, 1)
         shutil.copytree("pile", "inbox", dirs_exist_ok=True)
         assert once_taken_in(client, 150)["upcoming"]
 
 
-def test_a_certificate_is_not_given_up_unasked(folder):
+@pytest.mark.parametrize("action", ["take_in", "go_on"])
+def test_a_certificate_is_not_given_up_unasked(folder, action):
     with Client(features="pixels") as client:
         client.audit(folder, 60)
         shutil.copy("pile/000.png", "pile/new.png")
         state = client.wait_for(lambda state: state["data_news"])
         assert state["data_news"]["stage"] == "waiting" and state["audit"] and state["n_samples"] == 150
-        client("take_in")
+        client("set_goal", share=0.99)
+        client(action)
         state = once_taken_in(client, 151)
         assert state["audit"] is None and state["n_given"] == 69

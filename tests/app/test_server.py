@@ -59,7 +59,9 @@ def test_it_answers_its_own_page_only(tmp_path, folder):
         assert (tmp_path / "labels.csv").read_text() == before
 
         assert ask(f"{where.path}pictures/small/0")[2]["content-type"] == "image/png"
-        elsewhere = "pictures/small/150", "pictures/small/000.png", "..%2Fserver.py", "../routes.py", "labels.csv"
+        (tmp_path / "pile/001.png").replace(tmp_path / "pile/000.png")
+        assert ask(f"{where.path}pictures/large/0")[0] == 404  # and not the picture that has taken its name
+        elsewhere = "pictures/small/151", "pictures/small/000.png", "..%2Fserver.py", "../routes.py", "labels.csv"
         assert {ask(where.path + path)[0] for path in (*elsewhere, f"pictures/small/{'9' * 5000}")} == {404}
         assert act("label", label, Origin=f"http://{where.netloc}")[0] == 200
     assert process.returncode == 0 and "020.png,one" in (tmp_path / "labels.csv").read_text()

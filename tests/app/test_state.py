@@ -205,6 +205,7 @@ def test_classes_are_named_in_a_line_or_in_several(client):
     assert list(given(state)) == ["zero", "one", "two", "cat", "dog"]
     client("name_classes", text="bird: it flies, mostly\n\ncat: it purrs")
     assert client.worker.app.judgements.declared.items() >= {("bird", "it flies, mostly"), ("cat", "it purrs")}
+    assert list(given(client("undo")["state"])) == ["zero", "one", "two", "cat", "dog"]
     with pytest.raises(InputError, match="repeated"):
         client("name_classes", text="(junk)")
 

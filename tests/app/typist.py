@@ -30,6 +30,7 @@ IN_VIEW = """() => {
   return {
     samples: $("dialog[open]") ? {} : samples,
     text: $("#typed").value.trim(),
+    isRefused: $("#message").textContent.startsWith("Nothing was saved"),
     highlighted: $("#options [aria-selected=true] bdi")?.textContent ?? null,
   };
 }"""
@@ -74,6 +75,8 @@ class Typist:
         self.now, self.since = 0, {}  # by id, when it came into view
         self.typed_at = None  # when what is in the field was begun
         self.has_picked = False  # since it was
+        self.has_entered = False  # whether the last key was an Enter after some text
+        self.is_retrying = False  # since that was refused: a bare Enter then still means that text
         self.meant = Counter()  # (id, label), as often as a key could have meant it
         self.keys = {}
         self.n_keys = 0
@@ -94,6 +97,7 @@ class Typist:
                 ([*name[1::-1], *name[2:], "Enter", "Enter", "Escape"], steady),  # a typo
                 ([letter for one in names[:4] for letter in self.keys[one]] + ["Enter", "Escape"], steady),
                 (["Enter"] * 4, hasty),
+                (["Enter", *key, "Enter", "Shift", "Shift", "Shift", "Enter", "Escape"], hasty),
                 ([*key, "Enter", *key, "Enter"], hasty),
                 (["ArrowRight", "Space", choice(MOVES), "Space", *key, "Enter"], steady),
                 ([choice(MOVES), choice(MOVES), "Enter", "Enter"], steady),
@@ -117,6 +121,7 @@ class Typist:
         script = "id => { window.slow = document.querySelector('dialog[open]')?.close(); window[id].click(); }"
         self.page.evaluate(script, self.chance.choice(["to-answer", "to-review"]))
         self.page.wait_for_timeout(60)
+        self.has_entered = self.is_retrying = False
 
     def press(self, key, gap):
         view = self.page.evaluate(f"now => [({IN_VIEW})(), window.clock = now][0]", self.now + gap)
@@ -125,6 +130,9 @@ class Typist:
             self.typed_at, self.has_picked = None, self.has_picked and view["highlighted"] is not None
         elif self.typed_at is None:
             self.typed_at = self.now
+        is_refused = self.has_entered and view["isRefused"] and bool(view["samples"])
+        self.is_retrying = (self.is_retrying or is_refused) and not view["text"] and key != "Escape"
+        self.has_entered = key.endswith("Enter") and bool(view["text"])
         self.now += gap
         if key.endswith("Enter"):
             self.meant.update(self.could_mean(key, view))
@@ -136,6 +144,7 @@ class Typist:
         text, seen = view["text"], {name for name, since in self.since.items() if self.now - since >= GLANCE_MS}
         marked = {name for name, one in view["samples"].items() if one["isMarked"]}
         if not text and not (self.has_picked and view["highlighted"]):
+            seen = set() if self.is_retrying else seen
             return [(name, view["samples"][name]["offered"]) for name in seen if view["samples"][name]["offered"]]
         named = {name for name, own in self.keys.items() if text.lower() in (name.lower(), own)} | ({text} & {JUNK})
         if key == "Shift+Enter":

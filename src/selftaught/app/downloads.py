@@ -8,7 +8,8 @@ from typing import Any
 from selftaught.base.errors import InputError
 from selftaught.views.networks.hub import Consent, NetworkSpec
 
-ASKED, FETCHING, FAILED = "asked", "fetching", "failed"
+# A download cannot be stopped. So one that nobody waits for any more goes on, and the page says so.
+ASKED, FETCHING, FAILED, UNAWAITED = "asked", "fetching", "failed", "unawaited"
 
 
 @dataclass
@@ -38,7 +39,7 @@ class PageConsent(Consent):
                 elif self.may_download(network):
                     self._fetch(network)
             self._n_waiting += 1
-            self.changed.wait_for(lambda: network not in self.stages)
+            self.changed.wait_for(lambda: self.stages.get(network, UNAWAITED) == UNAWAITED)
             self._n_waiting -= 1
         return self.has(network)
 
@@ -62,9 +63,10 @@ class PageConsent(Consent):
                 self.answers[network] = is_granted
                 if not is_granted:
                     self.download = False
-                    self.stages.pop(network, None)
+                    if self.stages.pop(network, None) in (FETCHING, UNAWAITED):
+                        self.stages[network] = UNAWAITED
                     self.changed.notify_all()
-                elif self.stages.get(network) != FETCHING:
+                elif self.stages.get(network) not in (FETCHING, UNAWAITED):
                     self._fetch(network)
 
     def close(self) -> None:
@@ -82,7 +84,7 @@ class PageConsent(Consent):
                 "name": network.repository,
                 "megabytes": network.megabytes,
                 "stage": stage,
-                "fetched": round(network.n_bytes_fetched() / 1e6, 1) if stage == FETCHING else 0,
+                "fetched": round(network.n_bytes_fetched() / 1e6, 1) if stage in (FETCHING, UNAWAITED) else 0,
                 "error": self.errors.get(network) if stage == FAILED else None,
             }
             for network, stage in stages.items()
@@ -94,12 +96,12 @@ class PageConsent(Consent):
                 network.fetch(download=True)
             except (InputError, OSError) as error:
                 with self.changed:
-                    if network in self.stages:
+                    if self.stages.pop(network) == FETCHING:
                         self.stages[network], self.errors[network] = FAILED, str(error)
                 return
             with self.changed:
                 self.offered.discard(network)
-                self.has_news |= self.stages.pop(network, None) is not None and not self._n_waiting
+                self.has_news |= self.stages.pop(network) == UNAWAITED or not self._n_waiting
                 self.changed.notify_all()
 
         self.stages[network] = FETCHING

@@ -110,7 +110,7 @@ class Edits:
         classes = typed_classes(text, before)
         if classes == before and judgements.declared == classes:
             return "Those classes were named already."
-        judgements.declare(classes)
+        judgements.declare(classes, can_undo=True)
         return f"There are {len(classes):,} classes now."
 
     def rename(self, old: str, typed: str, may_void: bool) -> tuple[str, str]:

@@ -23,6 +23,7 @@ class Questions:
         self._progress: Progress | None = None
         self._n_remaining: int | None = None  # as it was shown at the last look
         self._seen: object = None
+        self._unseen: int | None = None
         self._set_usual_goal()
 
     @property
@@ -38,21 +39,23 @@ class Questions:
         return self._seen != self._now() or bool(self.judgements.awaited)
 
     def keep_up(self, seconds_idle: float) -> None:
-        """It waits while there are questions at hand."""
+        """It waits while there are questions at hand. If it must look to find more, the last answer stays unseen."""
         with self.judgements.lock:
             self._set_usual_goal()
+            at_hand, drawn = self._open, self.judgements.drawn_rows
+            has_paused = seconds_idle > (PAUSE_IF_BLIND if drawn.intersection(at_hand) else PAUSE)
             if self.judgements.awaited:
-                is_due = not self.upcoming and seconds_idle > PAUSE
+                is_due = has_paused and not self.upcoming
+            elif has_paused or not at_hand:
+                is_due = self.is_behind or self._unseen is not None
             else:
-                at_hand, goal = self._open, self.record.goal
-                pause = PAUSE_IF_BLIND if self.judgements.drawn_rows.intersection(at_hand) else PAUSE
-                is_due = self.is_behind and (
-                    seconds_idle > pause or len(at_hand) < MIN_AT_HAND or not self._is_of(goal)
-                )
+                is_due = self.is_behind and (len(at_hand) < MIN_AT_HAND or not self._is_of(self.record.goal))
+            last = next(reversed(self.judgements.labels), None)
+            unseen = last if at_hand and not has_paused and last in drawn else None
         if is_due:
-            self.look()
+            self.look(unseen)
 
-    def look(self) -> None:
+    def look(self, unseen: int | None = None) -> None:
         judgements = self.judgements
         if judgements.awaited:
             if self.upcoming:
@@ -60,12 +63,15 @@ class Questions:
             finish_audit(self.sorter)
         with judgements.lock:
             now, shown = self._now(), self._counted_down()
-        asked, progress = self.finisher.ask(N_ASKED, may_end_audit=False) if self.record.goal else ([], None)
+        has_goal = self.record.goal is not None
+        asked, progress = self.finisher.ask(N_ASKED, may_end_audit=False, unseen=unseen) if has_goal else ([], None)
         with judgements.lock:
             estimate = progress.n_remaining if progress else None
-            is_noise = shown and estimate and shown < estimate <= RISE_SHARE * shown + RISE_COUNT
-            self._n_remaining = shown if is_noise and shown and shown > MIN_AT_HAND else estimate
-            self._asked, self._progress, self._seen = asked, progress, now
+            is_noise = (
+                shown and estimate and shown > MIN_AT_HAND and shown < estimate <= RISE_SHARE * shown + RISE_COUNT
+            )
+            self._n_remaining = shown if is_noise else estimate
+            self._asked, self._progress, self._seen, self._unseen = asked, progress, now, unseen
 
     def go_on(self) -> None:
         """From an audit to the goal. The audit ends, unless its certificate is the shortest way there."""

@@ -40,7 +40,10 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
         digits = re.fullmatch("[0-9]{1,9}", request.path_params["handle"])
         if not (app and side and digits and app.handles.has(int(digits[0])) and app.tiles.kind.has_pictures):
             return Response(status_code=404)
-        content, media_type = app.tiles.picture(app.handles.row(int(digits[0])), side)
+        row = app.handles.row(int(digits[0]))
+        if worker.watcher.is_file_replaced or not app.tiles.kind.is_as_read(app.tiles.dataset, row):
+            return Response(status_code=404, headers={"cache-control": "no-store"})  # it would show another sample
+        content, media_type = app.tiles.picture(row, side)
         return Response(content, media_type=media_type, headers={"cache-control": "private, max-age=86400"})
 
     async def act(request: Request) -> Response:

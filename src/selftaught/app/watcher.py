@@ -11,14 +11,19 @@ MIN_SECONDS, SLOWDOWN = 1.5, 30  # between looks; and as a multiple of what a lo
 class Watcher:
     def __init__(self, source: Source) -> None:
         self.source = source
-        self.endings: frozenset[str] | None = None  # of the samples' files, once their kind is known
-        self.taken_in: int | None = None  # the stamp of DATA as it was last read
+        self.tried: int | None = None  # the stamp of DATA when it was last read,
+        self.taken_in: int | None = None  # and when that last succeeded
         self.is_off = False
         self._last: int | None = None
         self._next_look = 0.0
 
+    @property
+    def is_file_replaced(self) -> bool:
+        """If DATA is one file, which is quick to tell."""
+        return not self.source.data.is_dir() and self.stamp() != self.taken_in
+
     def stamp(self) -> int | None:
-        return stamp_of(self.source, self.endings)
+        return stamp_of(self.source)
 
     def has_news(self) -> bool:
         """Two looks must agree, so that nothing is read while it is being copied or saved."""
@@ -26,4 +31,4 @@ class Watcher:
             return False
         before, self._last = self._last, self.stamp()
         self._next_look = start + max(MIN_SECONDS, SLOWDOWN * (monotonic() - start))
-        return self._last == before and self._last not in (None, self.taken_in)
+        return self._last == before and self._last not in (None, self.tried)

@@ -25,7 +25,7 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import noting_progress
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.sorter import Sorter
-from selftaught.sorter.watching import EMPTY
+from selftaught.sorter.watching import is_empty
 
 IDLE_SECONDS, TICK_SECONDS = 4.0, 0.5  # without a change, after which the run is written; and between steps
 Job = tuple[Callable[[AppState], Any], Future[Any]]
@@ -106,14 +106,13 @@ class Worker:
 
     def take_in(self, app: AppState) -> None:
         """Open DATA as it is now. If that is refused, all goes on as it was."""
-        stamp, has_network, self.consent.has_news = self.watcher.stamp(), self.consent.has_news, False
-        self.watcher.taken_in = stamp
+        has_network, self.consent.has_news = self.consent.has_news, False
         with suppress(InputError, OSError):  # so that its features are kept; but its files may have gone
             app.learner.settle(only_news=True)
         # What the command line said is in the ledger, and may have been changed since.
         settings = replace(self.settings, classes=None, goal=None, find=None, ids=None, fresh=has_network)
         try:
-            sorter = Sorter.from_settings(settings)
+            sorter = self._read(settings)
         except (InputError, OSError) as error:
             return self._tell("refused", f"The data has changed, but cannot be taken in. {error}")
         moves = sorter.dataset.follow(app.sorter.dataset.pile).unchanged_rows
@@ -122,8 +121,9 @@ class Worker:
             app.judgements.ledger.close()
         n_new, n_gone = len(sorter.dataset) - int((moves >= 0).sum()), int((moves < 0).sum())
         changes = [f"{n:,} {what}" for n, what in [(n_new, "new"), (n_gone, "gone or edited")] if n]
-        if changes or not has_network:
-            self._tell("done", f"The data has changed, and is taken in. Samples: {', '.join(changes) or 'the same'}.")
+        self.data_news = None
+        if changes:
+            self._tell("done", f"The data has changed, and is taken in. Samples: {', '.join(changes)}.")
         sorter.learner.start()
         if has_network:
             sorter.learner.forget()
@@ -167,26 +167,38 @@ class Worker:
             self._step()
 
     def _open(self) -> None:
-        watcher = self.watcher
-        if watcher.stamp() == EMPTY:
-            watcher.taken_in, self._is_empty = EMPTY, True
-            while not (watcher.has_news() or self._is_finished):
+        """A folder that is empty at first is tried again at each change, until it holds a pile."""
+        self._is_empty, sorter = is_empty(self.settings.source), None
+        self.watcher.tried = self.watcher.stamp()
+        while sorter is None:
+            while self._is_empty and not self.watcher.has_news():
+                if self._is_finished:
+                    return
                 sleep(TICK_SECONDS)
-            self._is_empty = False
-        before = watcher.stamp()
-        sorter = Sorter.from_settings(self.settings)
-        is_unchanged = watcher.stamp() == before
-        watcher.source, watcher.endings = sorter.settings.source, sorter.dataset.samples.kind.endings
-        watcher.taken_in = watcher.stamp() if is_unchanged else None
+            try:
+                sorter = self._read(self.settings)
+            except InputError as error:
+                if not self._is_empty:
+                    raise
+                self._tell("refused", str(error))
+        self._is_empty, self.data_news = False, None
         self._use(sorter, Handles(len(sorter.dataset)))
         sorter.learner.start()
         self.wake()
+
+    def _read(self, settings: Settings) -> Sorter:
+        self.watcher.tried = self.watcher.stamp()
+        sorter = Sorter.from_settings(settings)
+        if list(self.watcher.source.exclude) != list(sorter.settings.source.exclude):  # the run remembers some
+            self.watcher.source = sorter.settings.source
+            self.watcher.tried = self.watcher.stamp()
+        return sorter
 
     def _use(self, sorter: Sorter, handles: Handles) -> None:
         sorter.learner.chooses_aside, sorter.learner.trainer.is_patient = True, False
         self.consent.offer(sorter.learner.trainer.networks)
         self.app = AppState(sorter, handles, self.consent, is_first=self.app is None)
-        self._n_openings += 1
+        self._n_openings, self.watcher.taken_in = self._n_openings + 1, self.watcher.tried
 
     def _step(self) -> None:
         try:

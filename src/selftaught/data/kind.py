@@ -69,6 +69,10 @@ class Kind:
         """One sample for a person to see, within `side` pixels, if the kind has pictures."""
         raise NotImplementedError
 
+    def is_as_read(self, dataset: "Dataset", row: int) -> bool:
+        """Whether a sample that is shown from its own file would still be shown as it was."""
+        return True
+
     def thumbnails(self, samples: "Samples") -> Array | None:
         """Unit vectors that hardly change when a sample is saved again, if the kind has such near copies."""
         return None

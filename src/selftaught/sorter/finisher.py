@@ -29,10 +29,12 @@ class Finisher:
     def __init__(self, learner: Learner) -> None:
         self.learner, self.judgements, self.record = learner, learner.judgements, learner.goal_record
 
-    def ask(self, n: int, *, insist: bool = False, may_end_audit: bool = True) -> tuple[list[int], Progress]:
+    def ask(
+        self, n: int, *, insist: bool = False, may_end_audit: bool = True, unseen: int | None = None
+    ) -> tuple[list[int], Progress]:
         """Labels that need a second look are the caller's to ask about. None is asked while an audit is in the way."""
         judgements = self.judgements
-        with self.looking(may_end_audit=may_end_audit) as prover:
+        with self.looking(may_end_audit=may_end_audit, unseen=unseen) as prover:
             progress, n = prover.progress(), min(n, max(MIN_ROUND, int(MAX_GROWTH * len(judgements.said))))
             if judgements.audited is not None and not prover.certified:
                 return [], progress
@@ -45,12 +47,12 @@ class Finisher:
             return prover.progress(has_goal=self.record.goal is not None)
 
     @contextmanager
-    def looking(self, *, may_end_audit: bool = False) -> Iterator[Prover]:
+    def looking(self, *, may_end_audit: bool = False, unseen: int | None = None) -> Iterator[Prover]:
         """With a model that has learned from every label. An audit ends only if it is no help to the goal."""
         judgements = self.judgements
         while True:
             opinion = self._opinion()
-            with self.record.standing() as standing:
+            with self.record.standing(unseen=unseen) as standing:
                 predictions = self.learner.snapshot.predictions
                 certified = certified_by_audit(judgements, predictions) if self.learner.is_held else None
                 prover = Prover(standing, opinion, len(judgements.second_looks), certified)

@@ -75,8 +75,11 @@ class GoalRecord:
                     self.ledger.record("classes", {SETTING: renamed_search(self.ledger, find, heir)})
 
     @contextmanager
-    def standing(self, among: Array | None = None) -> Iterator[Standing]:
-        """Inside, the history is current, and what is added to it is kept. Rows not `among` these count as gone."""
+    def standing(self, among: Array | None = None, unseen: int | None = None) -> Iterator[Standing]:
+        """Inside, the history is current, and what is added to it is kept.
+
+        Rows not `among` these count as gone, and the row that is `unseen` as not yet answered.
+        """
         try:
             with self.judgements.changing():
                 if self.judgements.tracker.is_outdated:
@@ -87,7 +90,8 @@ class GoalRecord:
                     history.add_members([self.dataset.ids[row] for row in new.tolist()], self.dataset.keys[new])
                     self._histories[self._subject(goal)] = history, (rows := np.append(rows, new))
                 rows = rows if among is None else np.where(np.isin(rows, among), rows, -1)
-                yield Standing(history, rows, self.judgements.said, goal, self.judgements.declared)
+                (said := self.judgements.said).pop(-1 if unseen is None else unseen, None)
+                yield Standing(history, rows, said, goal, self.judgements.declared)
         except BaseException:
             self._histories.clear()  # they may hold events that the ledger does not
             raise

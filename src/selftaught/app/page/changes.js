@@ -8,7 +8,7 @@ let last = Promise.resolve();
 
 /** Resolves to the server's answer, or to null if nothing was changed. The server says what it did. */
 export function change(action, details = {}, onError = complain) {
-  update({nUnsaved: store.nUnsaved + 1});
+  update({nUnsaved: store.nUnsaved + 1, message: store.isRefusal ? "" : store.message});
   last = last.then(async () => {
     const answer = await send(action, details).catch(error => void onError(error));
     const news = answer ? {message: answer.message ?? "", isRefusal: false, complaint: ""} : {};

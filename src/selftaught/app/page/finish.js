@@ -48,7 +48,8 @@ function drawCounts({audit}) {
 
 function draw(server) {
   const {goal, audit} = server, isCertified = goal.stage === "proven" || Boolean(audit?.certified);
-  const version = isCertified && server.has_model && `${goal.text} ${audit?.verdict} ${server.n_given}`;
+  const given = server.classes.map(one => [one.name, one.n_given]);
+  const version = isCertified && server.has_model && JSON.stringify([goal.text, audit?.verdict, given]);
   if (version !== fetched) fetchCertificate(version);
   const [title, ...lines] = texts(server), content = JSON.stringify([title, lines, store.certificate]);
   if (content !== drawn) {

@@ -38,11 +38,17 @@ function nameOf(event) {
   return event.altKey ? `Alt+${event.key}` : event.key === "=" ? "+" : event.key;
 }
 
-function commandFor(name, {target}) {
+/** A sign that begins some class's name, as in -1 or <50, is no command. */
+function startsAName({key}, name) {
+  return STARTS_A_NAME.test(name) || (name.length === 1 && store.server.classes.some(one => one.name[0] === key));
+}
+
+function commandFor(name, event) {
+  const {target} = event;
   const isInField = target.id !== "typed" && target.closest("input, textarea, select");
   if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
   const isTyping = isChoosing() || target.id === "typed";
-  if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : STARTS_A_NAME.test(name))) {
+  if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : startsAName(event, name))) {
     startTyping(); // and the key goes on into the field
     return undefined;
   }

@@ -26,9 +26,10 @@ function download(network) {
   const {name, megabytes, stage, fetched, error} = network, key = `${stage} ${name}`;
   const yes = () => answerAbout(network, true), no = () => answerAbout(network, false);
   if (stage === "failed") return {key, text: error, isAlarm: true, buttons: {"Try again": yes, "Go on without": no}};
-  if (stage === "fetching") {
+  if (stage !== "asked") {
     const text = `Downloading ${name}: ${Math.min(Math.round(fetched), megabytes)} of ${megabytes} MB`;
-    return {key, text, share: fetched / megabytes, buttons: {"Go on without": no}};
+    if (stage === "fetching") return {key, text, share: fetched / megabytes, buttons: {"Do not wait for it": no}};
+    return {key, text: `${text}. It is used once it has come.`, share: fetched / megabytes};
   }
   const text = `Results may be far better with the pretrained network ${name} (${megabytes} MB). It is fetched once, ` +
     "from huggingface.co, and none of your data is sent. If you do without, Classes offers it again.";

@@ -47,7 +47,7 @@ export function options() {
   return [...matches, ...(isKnown ? [] : [{name: text, label: text, isNew: true}, {name: text, words: text}])];
 }
 
-export const isChoosing = () => store.typed !== "" || store.picked !== null;
+export const isChoosing = () => store.typed !== "" || store.picked !== null || store.wasDropped;
 
 /** What Enter would act on. A part of a name is never enough, since it may be the whole of a new one. */
 export function chosen() {

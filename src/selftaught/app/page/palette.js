@@ -1,14 +1,16 @@
 // The classes, and the field in which one is typed. Typing only chooses; Enter or a click saves.
 
+import {NOTHING_TYPED} from "./attention.js";
 import {byId, element, keepChildren, nameOf, number, onPress, setName, setText} from "./dom.js";
 import {NO_LABEL, chosen, idOf, isChoosing, options} from "./options.js";
 import {focusScreen, goTo, shownScreen} from "./router.js";
 import {refuse, store, subscribe, update} from "./store.js";
 
+const TYPE_AGAIN = "Type the class again, or press Esc.";
 const input = byId("typed");
 let nMade = 0;
 
-export const stopChoosing = () => update({typed: "", picked: null, isTypedTooSoon: false});
+export const stopChoosing = () => update(NOTHING_TYPED);
 
 export function startTyping(typed = store.typed) {
   if (byId("palette").hidden) return;
@@ -26,7 +28,7 @@ function act(option) {
 export function saveChosen({shiftKey}) {
   const option = (shiftKey && options().find(one => one.isNew)) || chosen();
   if (option) return act(option);
-  refuse(`Nothing was saved: “${store.typed.trim()}” is no class's name or key.`);
+  refuse(`Nothing was saved: ${store.typed ? `“${store.typed.trim()}” is no class's name or key.` : TYPE_AGAIN}`);
 }
 
 function pick(step) {
@@ -37,6 +39,7 @@ function pick(step) {
 function advice() {
   const option = chosen(), [first] = options();
   if (!isChoosing()) return first ? "Type a key or a name, then Enter." : "Type a name, then Shift+Enter.";
+  if (!option && !store.typed) return TYPE_AGAIN;
   if (option?.words) return "Enter searches for it.";
   if (!option && first?.isNew) return "Shift+Enter makes it a new class.";
   if (!option) return first && store.typed.trim() ? `Tab picks ${first.name}. Shift+Enter makes a new class.` : "";
@@ -76,7 +79,7 @@ function draw(server) {
 
 input.addEventListener("input", () => {
   const typed = input.value.replace(/^[\s/]+/, "");
-  update({typed, picked: null, isTypedTooSoon: store.isTypedTooSoon && typed !== ""});
+  update({typed, picked: null, wasDropped: false, isTypedTooSoon: store.isTypedTooSoon && typed !== ""});
 });
 input.addEventListener("keydown", event => {
   if (event.isComposing) return;

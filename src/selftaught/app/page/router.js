@@ -3,7 +3,7 @@
 // A screen has an element's `id`, the `step` that it belongs to, and `keys`. It may have `enter()`, `draw(server)` and
 // `afterUndo(answer, redo)`. The classes stand beside those that have `save(option)` and `targets()`.
 
-import {noteLoading} from "./attention.js";
+import {NOTHING_TYPED} from "./attention.js";
 import {byId} from "./dom.js";
 import {store, subscribe, update} from "./store.js";
 
@@ -32,12 +32,11 @@ export function followAddress() {
   const screen = screens.get(route.screen);
   for (const {id} of screens.values()) byId(id).hidden = id !== screen.id;
   byId("palette").hidden = !screen.save;
-  Object.assign(store, {route, typed: "", picked: null, shownAt: Infinity, isRefusal: false});
+  Object.assign(store, {route, ...NOTHING_TYPED, shownAt: Infinity, isRefusal: false});
   screen.enter?.();
   if (store.route !== route) return;
   focusScreen();
-  if (screen.save && store.shownAt === Infinity) noteLoading();
-  else update();
+  update();
 }
 
 /** So that the next key is the screen's, and not some button's. */

@@ -14,6 +14,7 @@ export const store = {
   picked: null, // a place among that field's options
   shownAt: Infinity, // when what a label would go to came on the screen
   isTypedTooSoon: false, // whether the typing began before that
+  wasDropped: false, // whether what was typed has been refused, so that a second Enter must not take the guess instead
 
   sample: null, // the one that is shown on its own
   why: null,

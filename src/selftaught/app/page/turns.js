@@ -1,6 +1,6 @@
 // Samples take turns on the screen. The one that is shown changes only when the user has dealt with it.
 
-import {noteLoading, noteShown} from "./attention.js";
+import {NOTHING_TYPED, noteLoading, noteOtherSample, noteShown} from "./attention.js";
 import {change} from "./changes.js";
 import {byId} from "./dom.js";
 import {goBack} from "./router.js";
@@ -11,7 +11,7 @@ import {Viewer} from "./viewer.js";
 
 const N_PRELOADED = 3, QUEUES = {answer: "upcoming", suspects: "suspects"};
 export const viewer = new Viewer(byId("viewer"));
-let seenVersion = null;
+let seenVersion = null, pile = null;
 
 function waiting() {
   const queue = store.server[QUEUES[store.route.screen]] ?? [];
@@ -25,10 +25,14 @@ export function turnTo(sample) {
   if (sample) viewer.show(sample);
   noteLoading();
   if (!sample) return;
-  const isShown = () => store.sample?.mates === sample.mates && store.route.screen !== "review";
+  const appear = () => {
+    if (store.sample?.mates !== sample.mates || byId("single").hidden) return;
+    noteOtherSample();
+    noteShown();
+  };
   const images = [...byId("single").querySelectorAll("#viewer img, #mates img")];
-  if (!images.length) noteShown();
-  else Promise.all(images.map(image => image.decode())).then(() => isShown() && noteShown(), () => {});
+  if (!images.length) appear();
+  else Promise.all(images.map(image => image.decode())).then(appear, () => {});
 }
 
 export const turnToNext = () => turnTo(waiting()[0] ?? null);
@@ -50,6 +54,8 @@ async function refresh(old) {
   const answer = await request("sample", {handle: old.handle, why: true}).catch(error => error);
   if (store.sample !== old || store.isGone) return;
   if (answer instanceof Refusal) return turnToNext();
+  if (viewer.image?.complete && !viewer.image.naturalWidth && pile !== store.server.pile) turnTo(old); // it had moved
+  pile = store.server.pile;
   const {tile, why} = answer, stays = !tile.is_blind && store.server.classes.some(one => one.name === old.guess);
   const sample = {...tile, mates: old.mates, ...(stays ? {guess: old.guess, confidence: old.confidence} : {})};
   update({sample, why});
@@ -68,7 +74,7 @@ export async function openSample() {
 export async function settle(action, details, mates = []) {
   const {sample, route} = store, handles = [sample.handle, ...mates];
   handles.forEach(handle => store.saving.add(handle));
-  Object.assign(store, {typed: "", picked: null});
+  Object.assign(store, NOTHING_TYPED);
   turnToNext();
   const answer = await change(action, details);
   handles.forEach(handle => store.saving.delete(handle));

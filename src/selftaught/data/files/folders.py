@@ -61,6 +61,11 @@ class Files:
         place = self.place_of(name)
         return None if place is None else place.stat().st_mtime_ns
 
+    def is_as_listed(self, name: str) -> bool:
+        if (place := self.place_of(name)) is None:
+            return True
+        return place.is_file() and list_file(name, "", place.stat()).stamp[:2] == self.listed[name].stamp[:2]
+
     def digest(self, name: str, content: bytes) -> int:
         return xxh3_64_intdigest(content)
 

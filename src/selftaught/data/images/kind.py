@@ -59,6 +59,12 @@ class Images(Kind):
         assert isinstance(dataset.samples, ImageSamples)
         return dataset.samples.picture(row, side)
 
+    def is_as_read(self, dataset: Dataset, row: int) -> bool:
+        samples = dataset.samples
+        return not isinstance(samples, FileSamples) or samples.folder.is_as_listed(
+            samples.folder.ids[samples.readable[row]]
+        )
+
     def thumbnails(self, samples: Samples) -> Array:
         def shrink(images: Array) -> Array:
             grey = match_channels(images.astype(np.float32), THUMBNAIL)

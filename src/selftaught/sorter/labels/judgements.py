@@ -174,12 +174,12 @@ class Judgements:
             kept = dict(zip(self.tracker.samples_at(rows), map(self.said.get, rows)))
             self.ledger.record(source, {CHECKED: kept, SECOND_LOOK: dict.fromkeys(kept)}, LABELS)
 
-    def declare(self, classes: Mapping[str, str]) -> None:
+    def declare(self, classes: Mapping[str, str], *, can_undo: bool = False) -> None:
         """In place of those that were named before."""
         with self.changing():
             known = [name for name in self.classes if name in self.counts]
             spelled = {self.spelled(name, known): text for name, text in classes.items()}
-            self.ledger.record("classes", {SETTING: {"classes": spelled}})
+            self.ledger.record("classes", {SETTING: {"classes": spelled}}, LABELS if can_undo else None)
 
     def rename(self, old: str, new: str | None, source: str) -> None:
         """A name that another class has merges the two, and None takes its labels away. It ends any audit."""
