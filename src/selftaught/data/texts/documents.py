@@ -135,10 +135,10 @@ def _mail_text(content: bytes) -> str:
     """Its subject and body. Attachments follow those, and are not read."""
     n_parts = count(1)
 
-    def new_part(**options: Any) -> EmailMessage:
+    def new_part(policy: Any) -> EmailMessage:
         if next(n_parts) > MAX_MAIL_PARTS:
             raise Unreadable(f"it has over {MAX_MAIL_PARTS:,} parts")
-        return EmailMessage(**options)
+        return EmailMessage(policy)
 
     parse = cache(lambda name, text: policy.default.header_factory(name, text[:MAX_HEADER]))  # which is slow
     rules = policy.default.clone(header_factory=parse, message_factory=new_part)
