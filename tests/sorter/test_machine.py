@@ -17,7 +17,6 @@ from hypothesis.stateful import RuleBasedStateMachine, invariant, precondition, 
 from selftaught import Sorter
 from selftaught.cli import main
 from selftaught.data.labels.editing import LabelsFile
-from selftaught.sorter.labels.judgements import LABELS
 from selftaught.sorter.labels.versions import Versions
 from selftaught.storage.ledger import UNDO, Ledger
 
@@ -88,7 +87,7 @@ class Person(RuleBasedStateMachine):
     @rule()
     def undo(self):
         sample, before, after = self.steps.pop()
-        self.sorter.judgements.reverse(LABELS, UNDO)
+        self.sorter.judgements.reverse(UNDO)
         if self.said.get(sample) == after:
             self.note(sample, before)
 
