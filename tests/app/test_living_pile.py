@@ -36,7 +36,7 @@ def test_files_come_go_and_change_and_a_late_label_reaches_only_what_was_shown(f
         edited.save("pile/003.png")
         state = once_taken_in(client, 151)
         assert state["has_model"] and state["n_given"] == 9 and "new" in state["data_news"]["text"]
-        assert [(tile["id"], tile["is_edited"]) for tile in state["upcoming"][:1]] == [("003.png", True)]
+        assert [(tile["id"], tile["second_look"]) for tile in state["upcoming"][:1]] == [("003.png", "edited")]
         client.label(40, "late")
         for handle in 3, 30:
             with pytest.raises(InputError, match="has changed, or has gone"):

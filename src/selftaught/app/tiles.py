@@ -30,7 +30,7 @@ class Tiles:
     def judged(self, rows: Iterable[int], snapshot: Snapshot, length: int = SHORT) -> list[Tile]:
         """`label` is always the user's, and `guess` and `rival` the model's. A sample drawn at random has neither."""
         judgements, tiles = self.judgements, []
-        blind, classes, edited = self.blind_rows(), set(judgements.classes), set(judgements.second_looks)
+        blind, classes = self.blind_rows(), set(judgements.classes)
         for row in rows:
             label, opinion = self.label_of(row), snapshot.opinion(row)
             has_gone = opinion.get("guess", opinion.get("rival")) not in classes  # by a rename since that fit
@@ -38,7 +38,8 @@ class Tiles:
                 opinion = {"is_blind": True}
             elif has_gone or ("rival" in opinion and not self.is_suspect(row, snapshot)):
                 opinion = {}
-            tiles.append(self.plain(row, length) | opinion | {"label": label, "is_edited": row in edited})
+            said = {"label": label, "second_look": judgements.second_look(row)}
+            tiles.append(self.plain(row, length) | opinion | said)
         return tiles
 
     def why(self, row: int, snapshot: Snapshot) -> Tile:

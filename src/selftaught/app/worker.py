@@ -110,11 +110,12 @@ class Worker:
         with suppress(InputError, OSError):  # so that its features are kept; but its files may have gone
             app.learner.settle(only_news=True)
         # What the command line said is in the ledger, and may have been changed since.
-        settings = replace(self.settings, classes=None, goal=None, find=None, ids=None, fresh=has_network)
+        settings = replace(self.settings, classes=None, goal=None, find=None, ids=None)
         try:
             sorter = self._read(settings)
         except (InputError, OSError) as error:
             return self._tell("refused", f"The data has changed, but cannot be taken in. {error}")
+        sorter.settings = replace(sorter.settings, fresh=has_network)  # of its features, and not of how it is read
         moves = sorter.dataset.follow(app.sorter.dataset.pile).unchanged_rows
         with app.lock:
             self._use(sorter, app.handles.following(moves, len(sorter.dataset)))

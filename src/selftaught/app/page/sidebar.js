@@ -10,7 +10,7 @@ const LISTS = {
   unsure: {title: "Unsure", about: "The model doubts these."},
   novel: {title: "Unlike any label", about: "These may be of a class that has no label yet."},
   outlier: {title: "Outliers", about: "These are unlike all other samples, and may be junk."},
-  suspect: {title: "Suspect labels", about: "Their neighbours contradict your label, or they changed after it."},
+  suspect: {title: "Suspect labels", about: "Their neighbours or another file contradict your label, or they changed."},
   history: {title: "History", about: "Every judgement, the latest first. Select one and type a class to correct it."},
   group: {title: "A new class?", about: "Like each other, and unlike every label. Select some, and name them."},
   uncertified: {title: "Not certified"},

@@ -10,6 +10,7 @@ import {refuse, store} from "./store.js";
 import {keepUp, openSample, settle, turnTo, turnToNext, viewer} from "./turns.js";
 import {drawWhy, matesTaken} from "./why.js";
 
+const SECOND_LOOKS = {edited: "Changed since you labelled it: ", disputed: "Labelled in two ways: "};
 let drawn = null;
 
 function send(action, label, isNew) {
@@ -23,10 +24,10 @@ const leave = () => (store.route.screen === "sample" ? goBack() : turnToNext());
 const showAlike = () => store.sample && goTo("review", {kind: "alike", handle: store.sample.handle});
 
 /** What Enter does while nothing is typed. */
-function proposal({label, guess, rival, is_edited: isEdited}) {
+function proposal({label, guess, rival, second_look: secondLook}) {
   if (!label) return guess && {title: `Save as ${guess}`, act: () => send("confirm", guess)};
   if (rival) return {title: `Change to ${rival}`, act: () => send("label", rival)};
-  return isEdited ? {title: `Keep ${label}`, act: keep} : {title: "Go on", act: leave};
+  return secondLook ? {title: `Keep ${label}`, act: keep} : {title: "Go on", act: leave};
 }
 
 /** And Space. */
@@ -79,7 +80,7 @@ function draw(server) {
   if (!sample) viewer.showText(ending(server).text);
   if (sample !== drawn) byId("single-verdict").replaceChildren(verdict(sample ?? {}));
   drawn = sample;
-  setText(byId("single-name"), `${sample?.is_edited ? "Changed since you labelled it: " : ""}${sample?.id ?? ""}`);
+  setText(byId("single-name"), `${SECOND_LOOKS[sample?.second_look] ?? ""}${sample?.id ?? ""}`);
   byId("viewer").setAttribute("aria-busy", Boolean(sample) && store.shownAt === Infinity);
   setName(byId("accept-text"), title || "Save");
   setText(byId("pass-text"), other?.title ?? "");

@@ -84,6 +84,11 @@ class Judgements:
         rows = map(self.tracker.row_of.get, self.ledger[SECOND_LOOK])
         return [row for row in rows if row in self.labels or row in self.answers]
 
+    def second_look(self, row: int) -> str | None:
+        """Why its label needs one: "edited" or "disputed"."""
+        is_judged = row in self.labels or row in self.answers
+        return self.ledger[SECOND_LOOK].get(self.tracker.sample_at[row]) if is_judged else None
+
     @property
     def skipped(self) -> list[int]:
         """The rows that were passed over, the latest last."""
