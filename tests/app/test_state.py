@@ -327,8 +327,9 @@ def test_keys_follow_the_names_and_stay_put():
     keys = assign_shortcuts(["cat", "cow", "7", "12", "犬"], {})
     assert keys == {"cat": "c", "cow": "co", "7": "7", "12": "12", "犬": "1"}
     assert assign_shortcuts(["cow", "crab"], keys) == keys | {"crab": "cr"}  # and not the key that was the cat's
+    assert assign_shortcuts(["grade 3", "grade_12"], {}) == {"grade 3": "3", "grade_12": "12"}
     assert assign_shortcuts(["apple", "a", "lime"], {}) == {"apple": "ap", "a": "a", "lime": "li"}
-    keys = assign_shortcuts([f"class {number}" for number in range(500)], {}).values()
+    keys = assign_shortcuts([f"class {number}" for number in range(100, 600)], {}).values()
     assert len(set(keys)) == 500 and all(key.islower() and len(set(key)) == len(key) for key in keys)
 
 

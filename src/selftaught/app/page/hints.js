@@ -13,6 +13,9 @@ export const progressText = ({title, done, total}) => `${title}: ${percent(done 
 export function hint(server) {
   const {screen} = store.route, {goal} = server, step = server.progress.at(-1), own = shownScreen().about?.() ?? "";
   if (screen === "wait") return {text: ""};
+  if (server.networks.some(one => ["asked", "failed"].includes(one.stage))) {
+    return {text: "The model waits for your answer about the download, above."};
+  }
   if (step && step.total) return {text: progressText(step)};
   if (!server.has_features) return {text: "The model starts once the features are ready."};
   if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};

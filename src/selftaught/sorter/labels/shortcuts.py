@@ -1,5 +1,6 @@
 """A key for each class: one or two characters that stand for its name."""
 
+import re
 import string
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import permutations
@@ -26,6 +27,7 @@ def _preferred(name: str) -> Iterator[str]:
     name = name.lower()
     if len(name) <= 2 and name.isascii() and name.isalnum():
         yield name
+    yield from re.findall(r"(?<=[^\W\d][ _])[0-9]{1,2}$", name)  # as in "grade 3"
     initials = "".join(word[0] for word in name.replace("_", " ").replace("-", " ").split())
     own = list(dict.fromkeys(letter for letter in initials + name if letter in string.ascii_lowercase))
     yield from (letter for letter in own[:1] if letter in LETTERS)
