@@ -57,7 +57,7 @@ def planted(name):
     """The share of the frames that are stacked with their photo, and the number of others that join them."""
     dataset, rng = open_dataset(Source(path_of(name))), np.random.default_rng(0)
     rows = rng.permutation(len(dataset))[: run.size(N_PHOTOS, 50)].tolist()
-    photos = [Image.fromarray(dataset.samples.kind.picture(dataset, row, SIDE)).convert("RGB") for row in rows]
+    photos = [Image.fromarray(np.uint8(255 * dataset.samples.picture(row, SIDE))) for row in rows]
     origins = np.r_[: len(photos), np.repeat(np.arange(N_BURSTS), FRAMES)]
     for photo in [photos[origin] for origin in origins[len(photos) :]]:
         margins, gain = rng.uniform(0, 0.05, 4) * np.tile(photo.size, 2), rng.uniform(0.9, 1.1)
