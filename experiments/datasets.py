@@ -1,6 +1,7 @@
 """The public data sets, found through SELFTAUGHT_DATA, and the protocol's splits."""
 
 import functools
+import io
 import os
 import string
 import zipfile
@@ -9,6 +10,8 @@ from pathlib import Path
 import matplotlib
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
+from scipy.io import wavfile
+from scipy.signal import spectrogram
 from sklearn.model_selection import train_test_split
 
 from selftaught import read_data
@@ -38,6 +41,17 @@ def yale():
 def cifar():
     X, names, _ = read_data(folder() / "cifar10-test.zip")
     return X, np.unique(names, return_inverse=True)[1]
+
+
+def speech():
+    """Spoken digits as the log power in 32 bands, in each quarter of a clip. With each one's word and speaker."""
+    with zipfile.ZipFile(folder() / "sounds" / "spoken-digits.zip") as archive:
+        files = [Path(name) for name in sorted(archive.namelist()) if name.endswith(".wav")]
+        waves = [wavfile.read(io.BytesIO(archive.read(file.as_posix())))[1] for file in files]
+    powers = (spectrogram(wave.astype(float), nperseg=256, noverlap=176)[2][1:] for wave in waves)
+    bands = (np.log(power.reshape(32, 4, -1).sum(axis=1) + 1e-3) for power in powers)
+    X = np.float32([np.concatenate([part.mean(axis=1) for part in np.array_split(own, 4, axis=1)]) for own in bands])
+    return X, np.array([file.parent.name for file in files]), np.array([file.name.partition("_")[0] for file in files])
 
 
 def unpacked(name, pile, every=1):

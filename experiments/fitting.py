@@ -1,172 +1,184 @@
-"""Fitting the weighting's constants to draws of labels, by L-BFGS on a loss with an exact gradient."""
+"""Fitting the ensemble's constants to draws of labels: three regressions, each by Newton's method from zero."""
 
-from collections import defaultdict
+from collections import Counter
+from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, log_softmax, logit, softmax
 
-from experiments.piles import IMAGES
+from experiments.piles import IMAGES, TEXTS
 from selftaught.model.base_learners import BASE_LEARNERS
-from selftaught.model.weighting import Weights, find_levels, term_names, weights_from
+from selftaught.model.calibration import blend, ensemble_terms
+from selftaught.model.selection import best_spaces
+from selftaught.model.weighting import serving, space_shares, weigh
 
-# The terms that each level may use.
-LAYOUT = {
-    "space": "agreement stranded held_out_evidence network patches words columns",
-    "inverse_temperature": "classes untested held_out_fit separation agreement stranded network",
-    "counts": "one labels",
-    "smoothing": "one untested classes agreement agreed_modularity held_out_fit separation evenness",
-    "poisson": "one labels classes modularity ridge_modularity stranded text table",
-    "harmonic": "one labels classes evenness agreement modularity ridge_modularity stranded text table",
-    "ridge": "one labels modularity evenness agreement text",
-    "logistic": "one labels classes modularity plain_gain table",
-    "discriminant": "one labels classes evenness modularity ridge_modularity stranded text",
-    "mbo": "one modularity",
-}
-DEFAULT_TERMS = "one labels modularity"  # for a base learner that is not listed
-PENALTY = 4e-5
-# By labels a class: how far confidence may lie below and above accuracy before it is penalised.
-GAPS_ALLOWED, GAP_PENALTY = {1: (-1, 0.14), 3: (-0.07, 0.05), 10: (-0.06, 0.05)}, 80.0
-ABSENT = -1e3  # the level of a space that a draw does not have
-TEXT_WEIGHTS = [(learner, "text") for learner in BASE_LEARNERS]
-TEXT_CONFIDENCE = [(level, name) for level in ("inverse_temperature", "smoothing") for name in ("text", "text_labels")]
-HEAVY_SMOOTHING = 1.0  # a level at which the log loss is nearly linear in the true class's probability
+SPACE_TERMS = ("ridge_modularity", "agreement", "stranded", "cohesion", "held_out_evidence", "untested_network")
+LEARNER_TERMS = ("one", "labels", "classes", "modularity", "ridge_modularity", "agreement", "stranded", "evenness")
+LEARNER_TERMS += ("plain_gain",)
+ACCURACY_TERMS = ("one", "classes", "chance", "cohesion", "consensus", "close_calls", "refuted_consensus", "misses")
+ACCURACY_TERMS += ("held_out_fit", "held_out_accuracy")
+SPACE_PENALTY, LEARNER_PENALTY, ACCURACY_PENALTY = 1e-3, 3e-4, 1e-4
+PREFERENCE = 6.0  # a space's ideal share is this power of its odds of being right
+N_ROUNDS, SCALES, SCALE_COST = 4, (0.3, 20.0), 1e-3
+ABSENT = -1e3  # the level of a space or a base learner that a draw does not have
 
 
-class Problem:
-    """The loss of the constants on some draws. A cell is one task at one budget of labels."""
-
-    def __init__(self, draws, entries=None, gap_penalty=GAP_PENALTY):
-        self.draws, self.gap_penalty = draws, gap_penalty
-        layout = LAYOUT | {name: LAYOUT.get(name, DEFAULT_TERMS) for name in BASE_LEARNERS}
-        self.entries = entries or [(level, name) for level, names in layout.items() for name in names.split()]
-        n_spaces = np.array([len(draw.terms) for draw in draws])
-        self.present = np.arange(n_spaces.max()) < n_spaces[:, None]
-        self.terms = {name: np.zeros(self.present.shape) for name in term_names(self.table(self.start()))}
-        for name, values in self.terms.items():
-            values[self.present] = [terms.get(name, 0) for draw in draws for terms in draw.terms]
-
-        cells = sorted({(draw.task, draw.budget) for draw in draws})
-        self.cell = np.array([cells.index((draw.task, draw.budget)) for draw in draws])
-        self.cell_sizes = np.bincount(self.cell)
-        # Images with the network count double, and so do labels that are dealt evenly.
-        importance = np.array([(1 + (task in IMAGES)) * (1 + is_even) for task, (_, is_even) in cells])
-        self.importance = importance / importance.sum()
-        self.allowed = np.array([GAPS_ALLOWED[n] if is_even else (-1, 1) for _, (n, is_even) in cells]).T
-
-    def start(self):
-        return np.zeros(len(self.entries))
-
-    def values_in(self, table):
-        return np.array([table.get(level, {}).get(name, 0.0) for level, name in self.entries])
-
-    def table(self, values):
-        table = defaultdict(dict)
-        for (level, name), value in zip(self.entries, values.tolist()):
-            table[level][name] = value
-        return dict(table)
-
-    def fit(self, values, rounds, free=None):
-        """Accuracy has no slope, so overconfidence is measured against what it was as each round of steps began.
-
-        Only the entries in `free` move, if it is given.
-        """
-        held = [free is not None and entry not in free for entry in self.entries]
-        bounds = [(value, value) if is_held else (None, None) for value, is_held in zip(values, held)]
-        for n_steps in rounds:
-            weights = weights_from(self.levels(values))
-            guesses = [self.probabilities(number, weights).argmax(axis=0) for number in range(len(self.draws))]
-            accuracies = np.array([np.mean(guess == draw.truth) for guess, draw in zip(guesses, self.draws)])
-            options = {"maxiter": n_steps, "maxcor": 50, "ftol": 1e-7}
-            values = minimize(self.loss, values, (accuracies,), "L-BFGS-B", jac=True, bounds=bounds, options=options).x
-        return values
-
-    def levels(self, values):
-        levels = find_levels(self.terms, self.table(values))
-        return levels | {"space": np.where(self.present, levels["space"], ABSENT)}
-
-    def loss(self, values, accuracies):
-        """The mean over cells of the root of the log loss, so that easy ones count too, and of any miscalibration."""
-        levels = self.levels(values)
-        weights = weights_from(levels)
-        predicted = [self.probabilities(number, weights) for number in range(len(self.draws))]
-        losses, confidences = np.transpose([measure(*each) for each in zip(predicted, self.draws, weights.smoothing)])
-        log_loss, overconfidence = (
-            np.bincount(self.cell, by_draw) / self.cell_sizes for by_draw in (losses, confidences - accuracies)
-        )
-        root, excess = np.sqrt(log_loss + 0.05), overconfidence - np.clip(overconfidence, *self.allowed)
-        total = self.importance @ (root + self.gap_penalty * excess**2) + PENALTY * values @ values
-
-        by_loss = (self.importance / (2 * root) / self.cell_sizes)[self.cell].tolist()
-        by_confidence = (self.importance * 2 * self.gap_penalty * excess / self.cell_sizes)[self.cell].tolist()
-        by_weight = Weights(*map(np.zeros_like, weights))
-        for number, draw in enumerate(self.draws):
-            factors = float(weights.smoothing[number]), by_loss[number], by_confidence[number]
-            by_score, by_weight.smoothing[number] = slopes(predicted[number], draw.truth, *factors)
-            by_weight.learners[number].ravel()[: len(draw.scores)] = draw.scores @ by_score.ravel()
-            by_weight.count_power[number] = draw.log_counts @ by_score.sum(axis=1)
-        by_level = through_weights(levels, weights, by_weight)
-        gradient = np.array([np.sum(by_level[level] * self.terms[name]) for level, name in self.entries])
-        return total, gradient + 2 * PENALTY * values
-
-    def probabilities(self, number, weights):
-        """One draw's probabilities before smoothing, `(n_classes, n_rows)`."""
-        draw = self.draws[number]
-        scores = weights.learners[number].ravel()[: len(draw.scores)].astype(draw.scores.dtype) @ draw.scores
-        scores = scores.reshape(len(draw.log_counts), -1)
-        scores += float(weights.count_power[number]) * draw.log_counts[:, None]
-        powers = np.exp(np.maximum(scores - scores.max(axis=0), -40))
-        return powers / powers.sum(axis=0)
+def fit_constants(draws, start=None):
+    """The table for `model/fitted.py`. A `start` for the base learners' factors serves to show that none is needed."""
+    sizes = Counter((draw.task, draw.budget) for draw in draws)
+    importance = np.array([importance_of(draw) / sizes[draw.task, draw.budget] for draw in draws])
+    importance /= importance.sum()
+    table = {"space": named(SPACE_TERMS, fit_spaces(draws, importance))}
+    draws = [with_best_spaces(draw, table) for draw in draws]
+    factors = fit_learners([Blend.of(draw, table) for draw in draws], importance, start)
+    table |= {name: named(LEARNER_TERMS, own) for name, own in zip(BASE_LEARNERS, factors)}
+    return table | {"accuracy": named(ACCURACY_TERMS, fit_accuracy(draws, importance, table))}
 
 
-def refit_for_texts(table, draws, n_steps):
-    """The table with new factors for texts, which no other kind of sample feels.
+def importance_of(draw):
+    """Of all the draws of one task at one budget. The suite's own sets count double, and even labels more."""
+    return (1 + (draw.task in (*IMAGES, *TEXTS))) * (1 if draw.budget[0] == "even" else 0.6)
 
-    On texts, the log loss keeps weak base learners as insurance against a few bad draws of labels. So they are
-    weighed under heavy smoothing, which forgives those, and the confidence is fitted afterwards.
+
+def named(names, factors):
+    return {name: round(factor, 2) + 0 for name, factor in zip(names, factors.tolist())}
+
+
+def design(terms, names):
+    return np.array([[one[name] for name in names] for one in terms])
+
+
+def with_best_spaces(draw, table):
+    best = best_spaces(space_shares(draw.terms, table))
+    return draw._replace(terms=[draw.terms[n] for n in best], scores=np.float32([draw.scores[n] for n in best]))
+
+
+def minimise(loss, values, penalty):
+    """`loss(values) + penalty / 2 * |values|^2`, where `loss` gives its value, gradient and curvature."""
+    value, gradient, curvature = loss(values)
+    for _ in range(50):
+        slope, before = gradient + penalty * values, value + penalty * values @ values / 2
+        step = np.linalg.solve(curvature + penalty * np.eye(len(values)), slope)
+        if slope @ step < 1e-7:
+            return values - step
+        for length in 0.5 ** np.arange(10):
+            moved = values - length * step
+            value, gradient, curvature = loss(moved)
+            if value + penalty * moved @ moved / 2 <= before:
+                break
+        values = moved
+    raise RuntimeError("The fit did not converge.")
+
+
+def fit_spaces(draws, importance):
+    """A conditional logit, which is convex. A space must trail the best by a margin that grows with what it loses."""
+    shape = len(draws), max(len(draw.terms) for draw in draws)
+    terms, odds = np.zeros((*shape, len(SPACE_TERMS))), np.full(shape, ABSENT)
+    for number, draw in enumerate(draws):
+        terms[number, : len(draw.terms)] = design(draw.terms, SPACE_TERMS)
+        odds[number, : len(draw.terms)] = logit((draw.n_right + 2) / (len(draw.truth) + 4))
+    ideal = softmax(PREFERENCE * odds, axis=1)
+    margins = np.where(odds == ABSENT, ABSENT, odds.max(axis=1, keepdims=True) - odds)
+
+    def loss(factors):
+        log_shares = log_softmax(terms @ factors + margins, axis=1)
+        shares = np.exp(log_shares)
+        centred = terms - np.einsum("ds,dst->dt", shares, terms)[:, None]
+        gradient = np.einsum("d,ds,dst->t", importance, shares - ideal, terms)
+        curvature = np.einsum("ds,dst,dsu->tu", importance[:, None] * shares, centred, centred)
+        return -importance @ (ideal * log_shares).sum(axis=1), gradient, curvature
+
+    return minimise(loss, np.zeros(len(SPACE_TERMS)), SPACE_PENALTY)
+
+
+class Blend(NamedTuple):
+    """One draw, as the fit of the base learners' factors reads it."""
+
+    scores: np.ndarray  # (n_spaces * n_learners, n_classes, n_rows)
+    of_truth: np.ndarray  # the true classes' mean score, by each
+    terms: np.ndarray
+    absences: np.ndarray
+    shares: np.ndarray
+
+    @classmethod
+    def of(cls, draw, table):
+        centred = draw.scores - draw.scores.mean(axis=3, keepdims=True)
+        scores = np.ascontiguousarray(centred.reshape(-1, *centred.shape[2:]).transpose(0, 2, 1))
+        of_truth = scores[:, draw.truth, np.arange(len(draw.truth))].mean(axis=1)
+        absences = np.where(list(map(serving, draw.terms)), 0, ABSENT)
+        return cls(scores, of_truth, design(draw.terms, LEARNER_TERMS), absences, space_shares(draw.terms, table))
+
+    def within_spaces(self, factors):
+        return softmax(self.terms @ factors.reshape(len(BASE_LEARNERS), -1).T + self.absences, axis=1)
+
+    def loss(self, factors, scale):
+        """The log loss, its gradient, and its Gauss-Newton curvature."""
+        within = self.within_spaces(factors)
+        weights = scale * self.shares[:, None] * within
+        by_level = weights[:, :, None] * (np.eye(within.shape[1]) - within[:, None])
+        jacobian = (by_level[..., None] * self.terms[:, None, None]).reshape(weights.size, -1)
+        value, gradient, curvature = log_loss(weights.ravel(), self.scores, self.of_truth)
+        return value, gradient @ jacobian, jacobian.T @ curvature @ jacobian
+
+    def best_scale(self, factors):
+        """For the weights, and the log loss at it."""
+        weights = (self.shares[:, None] * self.within_spaces(factors)).ravel()
+        total = np.tensordot(weights.astype(self.scores.dtype), self.scores, 1)[None]
+        length, scale = float(np.sqrt(np.square(total).sum() / total.shape[2])) + 1e-6, np.array([3.0])
+        for _ in range(8):
+            value, gradient, curvature = log_loss(scale, total / length, np.array([weights @ self.of_truth / length]))
+            scale = np.clip(scale - (gradient + SCALE_COST) / (curvature[0] + 1e-9), scale / 2, 2 * scale).clip(*SCALES)
+        return scale.item() / length, value
+
+
+def log_loss(weights, scores, of_truth):
+    """Of the softmax of the weighted scores, with its gradient and Hessian in the weights."""
+    flat, n_rows = scores.reshape(len(scores), -1), scores.shape[2]
+    total = (weights.astype(scores.dtype) @ flat).reshape(-1, n_rows)
+    highest = total.max(axis=0)
+    powers = np.exp(np.maximum(total - highest, -30))
+    sums = powers.sum(axis=0)
+    weighted = scores * (powers / sums)
+    means = weighted.sum(axis=1)
+    hessian = (weighted.reshape(flat.shape) @ flat.T - means @ means.T) / n_rows
+    return np.mean(np.log(sums) + highest, dtype=float) - weights @ of_truth, means.mean(axis=1) - of_truth, hessian
+
+
+def fit_learners(blends, importance, start):
+    """The mean root of the log loss, so that easy tasks count too, with each draw at the scale that suits it best.
+
+    That scale leaves confidence to the last regression. Else weak learners would be kept as insurance for bad draws.
     """
+    factors = np.zeros(len(BASE_LEARNERS) * len(LEARNER_TERMS)) if start is None else start
+    for _ in range(N_ROUNDS):
+        scales, losses = np.transpose([one.best_scale(factors) for one in blends])
+        weights = importance / np.sqrt(losses + 0.05)
+        weights /= weights.sum()
 
-    def refit(table, free, gap_penalty):
-        factors = {(level, name): factor for level in table for name, factor in table[level].items()}
-        factors |= {entry: 0.0 for entry in free if entry not in factors}
-        problem = Problem(draws, list(factors), gap_penalty)
-        return problem.table(problem.fit(np.array(list(factors.values())), [n_steps, n_steps], free))
+        def loss(values, scales=scales, weights=weights):
+            totals = 0, 0, 0
+            for one, scale, weight in zip(blends, scales, weights):
+                totals = [total + weight * part for total, part in zip(totals, one.loss(values, scale))]
+            return totals
 
-    weighed = refit(table | {"smoothing": {"one": HEAVY_SMOOTHING}}, TEXT_WEIGHTS, gap_penalty=0)
-    return refit(weighed | {"smoothing": table["smoothing"]}, TEXT_CONFIDENCE, GAP_PENALTY)
-
-
-def measure(predicted, draw, smoothing):
-    """The log loss, and the mean confidence."""
-    of_truth, floor = predicted[draw.truth, np.arange(len(draw.truth))], smoothing / len(predicted)
-    return -np.log((1 - smoothing) * of_truth + floor).mean(), (1 - smoothing) * predicted.max(axis=0).mean() + floor
-
-
-def slopes(predicted, truth, smoothing, by_loss, by_confidence):
-    """Of `by_loss * log loss + by_confidence * confidence`, in the scores and in the smoothing weight."""
-    n_classes, n_rows = predicted.shape
-    rows = np.arange(n_rows)
-    targets = [(truth, -by_loss / ((1 - smoothing) * predicted[truth, rows] + smoothing / n_classes))]
-    if by_confidence:
-        targets.append((predicted.argmax(axis=0), by_confidence))
-    by_score, by_smoothing = np.zeros_like(predicted), 0.0
-    for classes, by_probability in targets:
-        chosen = predicted[classes, rows]
-        pull = by_probability * (1 - smoothing) * chosen / n_rows
-        by_score -= pull * predicted
-        by_score[classes, rows] += pull
-        by_smoothing += np.mean(by_probability * (1 / n_classes - chosen))
-    return by_score, by_smoothing
+        factors = minimise(loss, factors, LEARNER_PENALTY)
+    return factors.reshape(len(BASE_LEARNERS), -1)
 
 
-def through_weights(levels, weights, by_weight):
-    """The slopes in the levels, from those in the weights."""
-    by_learner, smoothings = by_weight.learners * weights.learners, expit(levels["smoothing"])
-    by_level = {learner: by_learner[..., number] for number, learner in enumerate(BASE_LEARNERS)}
-    by_level["inverse_temperature"] = by_learner.sum(axis=-1)
-    by_level["counts"] = by_weight.count_power[:, None] * weights.spaces
-    by_mean = by_weight.smoothing[:, None] * weights.spaces
-    by_level["smoothing"] = by_mean * smoothings * (1 - smoothings)
-    by_log_share = by_level["inverse_temperature"] + by_level["counts"] * levels["counts"] + by_mean * smoothings
-    by_level["space"] = by_log_share - weights.spaces * by_log_share.sum(axis=-1, keepdims=True)
-    return by_level
+def fit_accuracy(draws, importance, table):
+    """A logistic regression of each draw's accuracy, which is convex."""
+    terms, accuracies = [], []
+    for draw in draws:
+        weights = weigh(draw.terms, table=table)
+        terms.append(ensemble_terms(weights, draw.terms, draw.scores))
+        accuracies.append(np.mean(blend(weights, draw.scores).argmax(axis=1) == draw.truth))
+    terms, accuracies = design(terms, ACCURACY_TERMS), np.array(accuracies)
+
+    def loss(factors):
+        levels = terms @ factors
+        predicted = expit(levels)
+        curvature = terms.T * (importance * predicted * (1 - predicted)) @ terms
+        value = importance @ (np.logaddexp(0, levels) - accuracies * levels)
+        return value, importance * (predicted - accuracies) @ terms, curvature
+
+    return minimise(loss, np.zeros(len(ACCURACY_TERMS)), ACCURACY_PENALTY)

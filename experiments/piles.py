@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from unittest.mock import patch
 
 import numpy as np
+import pandas as pd
 
 from experiments.datasets import folder
 from experiments.harness import ROOT
@@ -29,6 +30,7 @@ TEXTS = ("banking", "news", "questions", "sms")
 TABLES = ("penguins", "titanic")
 LANGUAGES = ("eng", "deu", "spa", "rus", "arb", "zho")  # the same sentences in each
 MIXTURES = {"mixed": np.full(6, 1 / 6), "mostly-eng": [0.75, *[0.05] * 5]}  # the chance of each language
+IDLE = ", idle columns"  # after the name of a set of texts
 CIFAR_PER_CLASS = 100
 MAX_REMEMBERED = 60
 remembered = {}
@@ -39,6 +41,8 @@ def path_of(name):
         return folder() / "cifar10-test.zip"
     if name in (*LANGUAGES, *MIXTURES):
         return write_language(name)
+    if name.endswith(IDLE):
+        return write_with_idle_columns(name.removesuffix(IDLE))
     return folder() / "suite" / f"{name}.{'zip' if name in IMAGES else 'csv'}"
 
 
@@ -52,6 +56,19 @@ def write_language(name):
     path = ROOT / ".cache" / "languages" / f"{name}.csv"
     with replacing(path) as (draft,), draft.open("w", encoding="utf-8", newline="") as file:
         csv.writer(file).writerows([("text", "label"), *(versions[one][row] for row, one in enumerate(drawn))])
+    return path
+
+
+def write_with_idle_columns(name):
+    """A set of texts, beside four columns that say nothing of any class."""
+    frame, rng = pd.read_csv(path_of(name)), np.random.default_rng(0)
+    numbers = {column: rng.standard_normal(len(frame)) for column in ("amount", "age")}
+    categories = {
+        column: rng.choice(list(values), len(frame)) for column, values in (("plan", "ab"), ("region", "nesw"))
+    }
+    path = ROOT / ".cache" / "idle" / f"{name}.csv"
+    with replacing(path) as (draft,):
+        frame.assign(**numbers, **categories).to_csv(draft, index=False)
     return path
 
 
@@ -120,11 +137,11 @@ def sharing_work(has_reserve=False):
         yield
 
 
-def fit(samples, labels, features, **settings):
-    """As `selftaught fit --download` does."""
+def fit(samples, labels, features, has_reserve=False, **settings):
+    """As `selftaught fit --download` does in a new run, where SigLIP has to pass its screening, whatever is cached."""
     model = FewLabelClassifier(features, random_state=0, n_jobs=1, **settings)
     selection = SelectionSettings(features, model.graph, Consent(download=True), draw_seed(0), n_jobs=1)
-    with sharing_work():
+    with sharing_work(has_reserve), patch("selftaught.model.selection._is_at_hand", return_value=False):
         targets = encode_labels(labels, model.unlabeled_marker, len(samples))[1]
         model._fit_pool(index_pool(samples, targets, selection, model.max_graph_size), samples, labels)
     return model

@@ -3,33 +3,34 @@
 import functools
 import subprocess
 import sys
-from contextlib import contextmanager
 from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
-from joblib import Parallel, delayed
-from sklearn.ensemble import RandomForestClassifier
+from sklearn.ensemble import HistGradientBoostingClassifier, RandomForestClassifier
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import balanced_accuracy_score, roc_auc_score
+from sklearn.model_selection import GridSearchCV
 from sklearn.preprocessing import scale
+from sklearn.svm import SVC
 
 from experiments import tasks
 from experiments.datasets import only
-from experiments.fitting import Problem, refit_for_texts
+from experiments.fitting import LEARNER_TERMS, fit_constants
 from experiments.harness import ROOT, Run
-from experiments.piles import IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
+from experiments.piles import IDLE, IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
 from selftaught.data.samples import ArraySamples
 from selftaught.model import weighting
-from selftaught.model.fitted import FITTED
+from selftaught.model.base_learners import BASE_LEARNERS
 from selftaught.model.linear import quiet_sklearn
 
 run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])
 POOLS = run.size(tasks.POOLS, ("sms", "questions", "penguins", "wine", "moons"))
-CLEAR_ACCURACY = 0.85
+CLEAR_ACCURACY, MANY_LABELS = 0.85, 300
+MORE_TABLES = ("breast cancer", "breast cancer, idle columns", "rules", "speech, words", "speech, speakers")
 
 
 def among(names):
@@ -40,67 +41,40 @@ def percent(values):
     return " / ".join(f"{100 * value:.1f}" for value in np.atleast_1d(values))
 
 
-embedded = run.cell(tasks.embedded)
-
-
 @run.cell
 def draws(name):
     with serial_blas:
-        return [draw for task in tasks.variants(embedded(name)) for draw in tasks.draws(task)]
+        return [draw for task in tasks.variants(tasks.embedded(name)) for draw in tasks.draws(task)]
 
 
 @run.cell
-def fitted_to_all():
-    problem = Problem([draw for name in POOLS for draw in draws(name)])
-    return problem.table(problem.fit(problem.start(), run.size([30, 60, 60, 30], [5])))
-
-
-def fitted_without(family, others, shipped, rounds):
-    """The loss has none of the family. It has several minima, so the fit starts in the one that users get."""
-    problem = Problem(others)
-    return family, problem.table(problem.fit(problem.values_in(shipped), rounds))
-
-
-@run.cell
-def left_out_tables():
-    def job(family):
-        others = [draw for name in POOLS if tasks.family(name) != family for draw in draws(name)]
-        return delayed(fitted_without)(family, others, FITTED, run.size([35], [1]))
-
-    return dict(Parallel(run.size(-1, 1))(map(job, among([*IMAGES, *TEXTS, *TABLES, "MNIST"]))))
-
-
-@run.cell
-def two_class_draws(name):
+def fitted_without(family):
+    """Nothing of the family, and nothing of the shipped constants, goes into it."""
     with serial_blas:
-        return [draw for task in tasks.two_class_variants(embedded(name)) for draw in tasks.draws(task)]
-
-
-@run.cell
-def final_table(left_out):
-    shared = left_out_tables()[left_out] if left_out else fitted_to_all()
-    names = [name for name in among(TEXTS) if name != left_out]
-    text_draws = [draw for name in names for draw in draws(name) + two_class_draws(name)]
-    return refit_for_texts(shared, text_draws, run.size(15, 1))
+        return fit_constants([draw for name in POOLS if tasks.family(name) != family for draw in draws(name)])
 
 
 def constants():
-    exact = final_table(None)
-    table = {level: {name: round(value, 2) + 0 for name, value in exact[level].items()} for level in exact}
+    table = fitted_without(None)
     print(table)
-    FITTED.update(table)  # for the parts that follow
     if not run.quick:
         file = ROOT / "src/selftaught/model/fitted.py"
-        title = '"""The constants of `weighting`, from a fit by `python -m experiments.suite constants`."""'
+        title = '"""The constants of `weighting` and `calibration`, from `python -m experiments.suite constants`."""'
         file.write_text(f"{title}\n\nFITTED = {table!r}\n")
         subprocess.run([sys.executable, "-m", "ruff", "format", "--quiet", file], check=True)
 
 
-@contextmanager
+def starts():
+    """The one regression that is not convex, from random factors: how far each fit ends from the shipped one."""
+    everything, shipped = [draw for name in POOLS for draw in draws(name)], fitted_without(None)
+    for seed in range(run.size(3, 1)):
+        start = np.random.default_rng(seed).normal(0, 0.5, len(BASE_LEARNERS) * len(LEARNER_TERMS))
+        table = fit_constants(everything, start)
+        print(f"{max(abs(table[level][name] - own[name]) for level, own in shipped.items() for name in own):.2f}")
+
+
 def leaving_out(name):
-    has_text = name in (*TEXTS, *TABLES)
-    with patch.object(weighting, "FITTED", final_table(name) if has_text else left_out_tables()[name]):
-        yield
+    return patch.object(weighting, "FITTED", fitted_without(tasks.family(name)))
 
 
 def scores(y, labeled, guesses):
@@ -126,11 +100,12 @@ def measured(name, per_class, seed):
     (samples, y), (probe, tf_idf) = pile(name), peers_features(name)
     labeled = draw_labels(y, per_class, seed)
     with leaving_out(name):
-        ours, learned = (fit(samples, only(y, labeled), features) for features in ("auto", "learned"))
+        ours, learned = (fit(samples, only(y, labeled), features, has_reserve=True) for features in ("auto", "learned"))
     accuracy, balanced = scores(y, labeled, ours.transduction_)
     return {
         "ours": accuracy,
         "balanced": balanced,
+        "reserve": "siglip" in ours.pool_.choice.views,
         "overconfidence": np.delete(ours.pool_details_.confidence, labeled).mean() - accuracy,
         "learned": scores(y, labeled, learned.transduction_)[0],
         "probe": peer(LogisticRegression(C=100), probe, y, labeled)[0],
@@ -156,20 +131,25 @@ COLUMNS |= {"overconfidence": "Confidence less accuracy"}
 
 def images():
     if among(IMAGES):
-        accuracy_table("images", among(IMAGES), COLUMNS)
+        accuracy_table("images", among(IMAGES), COLUMNS | {"reserve": "Draws that use SigLIP"})
 
 
 def texts():
     accuracy_table("texts", among(TEXTS), COLUMNS | {"tf-idf": "TF-IDF, logistic"})
 
 
-@run.cell
-def on_table(name, seed):
-    samples, y = pile(name)
-    labeled = tasks.labeled_rows(y, 30 // (y.max() + 1), False, seed)
+def peers_columns(name):
+    if name not in TABLES:
+        return scale(tasks.other_pool(name)[0].astype(float))
     frame = pd.read_csv(path_of(name)).drop(columns=["label", "name", "ticket", "cabin"], errors="ignore")
     frame = pd.get_dummies(frame).astype(float)
-    X = scale(frame.fillna(frame.median()))
+    return scale(frame.fillna(frame.median()))
+
+
+@run.cell
+def on_table(name, seed):
+    (samples, y), X = pile(name), peers_columns(name)
+    labeled = tasks.random_rows(y, 30, seed)
     shipped = fit(samples, only(y, labeled), "learned")
     with leaving_out(name):
         left_out = fit(samples, only(y, labeled), "learned")
@@ -182,6 +162,61 @@ def tables():
     seeds = range(2 * len(SEEDS))
     rows = [[name, *map(percent, np.mean([on_table(name, seed) for seed in seeds], axis=0))] for name in among(TABLES)]
     run.table("tables", ["Table", "selftaught", "As shipped", "Logistic regression", "Random forest"], rows)
+
+
+@run.cell
+def beside_idle_columns(name, per_class, seed):
+    samples, y = pile(name + IDLE)
+    labeled = draw_labels(y, per_class, seed)
+    with leaving_out(name):
+        return scores(y, labeled, fit(samples, only(y, labeled), "auto").transduction_)[0]
+
+
+def idle():
+    def beside(name):
+        return [np.mean([beside_idle_columns(name, n, seed) for seed in SEEDS]) for n in BUDGETS]
+
+    rows = [[name, percent(means(name, "ours")), percent(beside(name))] for name in among(("banking", "sms"))]
+    run.table("idle", ["Set", "The texts alone", "With the idle columns"], rows)
+
+
+def many_rows(y, seed):
+    return tasks.random_rows(y, min(MANY_LABELS, 2 * len(y) // 3), seed)
+
+
+@run.cell
+def with_many(name, seed):
+    """Accuracy, and confidence less accuracy."""
+    samples, y = tasks.samples_of(name)
+    labeled = many_rows(y, seed)
+    with leaving_out(name):
+        model = fit(samples, only(y, labeled), "auto" if name in (*IMAGES, *TEXTS) else "learned", has_reserve=True)
+    accuracy = scores(y, labeled, model.transduction_)[0]
+    return accuracy, np.delete(model.pool_details_.confidence, labeled).mean() - accuracy
+
+
+@run.cell
+def peers_with_many(name, seed):
+    y, X = tasks.samples_of(name)[1], peers_features(name)[0] if name in (*IMAGES, *TEXTS) else peers_columns(name)
+    spread = X.var(axis=0).sum()
+    models = (
+        GridSearchCV(LogisticRegression(max_iter=300), {"C": np.array([1, 10, 100, 1000]) / spread}, cv=3),
+        GridSearchCV(SVC(), {"C": [1, 10, 100], "gamma": np.array([0.25, 1]) / spread}, cv=3),
+        HistGradientBoostingClassifier(min_samples_leaf=5, max_bins=32, max_features=0.3, random_state=0),
+    )
+    return [peer(model, X, y, many_rows(y, seed))[0] for model in models]
+
+
+def many():
+    names, seeds = among((*IMAGES, *TEXTS, *TABLES, *MORE_TABLES)), SEEDS[:3]
+    ours, peers = (
+        np.array([np.mean([cell(name, seed) for seed in seeds], axis=0) for name in names])
+        for cell in (with_many, peers_with_many)
+    )
+    figures = np.column_stack([ours[:, 0], peers, ours[:, 0] - peers.max(axis=1), ours[:, 1]])
+    rows = [[name, *map(percent, own)] for name, own in zip([*names, "**Mean**"], [*figures, figures.mean(axis=0)])]
+    header = ["Set", "selftaught", "Tuned probe", "RBF SVM", "Boosted trees", "Lead", "Confidence less accuracy"]
+    run.table("many", header, rows)
 
 
 @run.cell
@@ -241,4 +276,4 @@ def suggestions():
 
 
 if __name__ == "__main__":
-    run.do(constants, images, texts, tables, uneven, unknown, suggestions)
+    run.do(constants, starts, images, texts, tables, idle, many, uneven, unknown, suggestions)

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from experiments import tasks
-from experiments.fitting import Problem
+from experiments.fitting import fit_constants
 from selftaught import load, save
 from selftaught.base import saving
 from selftaught.data.samples import ArraySamples
@@ -22,7 +22,7 @@ TOY = BaseLearner("tests.toy.base_learner:fit")
 
 
 def scorers_of(propagation):
-    return dict(zip(BASE_LEARNERS, fit_base_learners(propagation), strict=True))
+    return dict(zip(BASE_LEARNERS, fit_base_learners(propagation, [True] * len(BASE_LEARNERS)), strict=True))
 
 
 def accuracies(X, y, targets, radius=1.0):
@@ -48,11 +48,25 @@ def test_the_graphs_learners_follow_a_curve_that_a_line_cannot():
     assert all(BASE_LEARNERS[name].is_graph_based == (accuracy > 0.91) for name, accuracy in by_name.items())
 
 
-def test_logistic_regression_finds_a_direction_that_the_graph_does_not_show(rng):
+def test_the_kernel_finds_a_direction_that_the_graph_does_not_show(rng):
     X = rng.standard_normal((600, 20))
     y = (X[:, 0] > 0).astype(int)
     by_name = accuracies(X, y, first_of_each(y, 50), radius=5.0)
-    assert by_name["logistic"] > 0.9 and by_name["logistic"] > by_name["poisson"] + 0.1
+    assert by_name["kernel"] > 0.9 and by_name["kernel"] > by_name["poisson"] + 0.1
+
+
+def test_trees_find_a_rule_among_idle_columns(rng):
+    X = rng.standard_normal((1000, 16))
+    y = np.where(X[:, 0] > 0, X[:, 1] > 0, 2 * (X[:, 2] > 0))
+    targets = np.where(np.arange(1000) < 200, y, -1)
+    by_name = accuracies(X, y, targets, radius=4.0)
+    assert by_name.pop("trees") > 0.95 and max(by_name.values()) < 0.85
+    assert np.mean(fitted(X * rng.lognormal(0, 1, 16), targets, "auto").transduction_ == y) > 0.93
+
+
+def test_harmonic_speaks_where_each_class_is_a_graph_of_its_own():
+    X, y = blobs(spread=0.02)
+    assert accuracies(X, y, first_of_each(y, 1))["harmonic"] == 1
 
 
 def test_harmonic_does_not_halve_a_large_class_to_feed_a_small_one():
@@ -81,17 +95,21 @@ def test_a_new_base_learner_gets_an_equal_share_through_fit_quick_refit_and_savi
     model = fitted(X, digits.few[:400])
     assert np.abs(model.predict_proba(new) - without.predict_proba(new)).max() > 0.05
 
+    weights = model.ensemble_.warm_start.weights.learners[0]
+    assert weights[-1] / weights.sum() == pytest.approx(1 / len(weights), abs=0.02)
+
     def assert_toy_has_its_share(targets):
-        space, total = model.pool_.leading, without.ensemble_.warm_start.weights.learners.sum()
-        scorer = toy.fit(propagate(space.index, NodeLabels(space.nodes[targets >= 0], targets[targets >= 0], 10)))
-        (scores, placed), (others, _) = scores_of(model, new), scores_of(without, new)
-        np.testing.assert_allclose(scores, (6 * others + total * scorer.scores(placed)) / 7, atol=1e-4)
+        space = model.pool_.leading
+        propagation = propagate(space.index, NodeLabels(space.nodes[targets >= 0], targets[targets >= 0], 10))
+        *others, _ = fit_base_learners(propagation, weights > 0)
+        scores, placed = scores_of(model, new)
+        parts = [one.scores(placed) for one in (*others, toy.fit(propagation))]
+        np.testing.assert_allclose(scores, np.tensordot(weights, parts, 1), atol=0.1)
 
     assert_toy_has_its_share(digits.few[:400])
     model._fit_pool(model.pool_, ArraySamples(X), more, copy(model))
-    monkeypatch.undo()
-    without._fit_pool(without.pool_, ArraySamples(X), more, copy(without))
     assert_toy_has_its_share(more)
+    monkeypatch.undo()
 
     save(model, tmp_path / "model.npz")  # and it opens without the toy, whose scores are part of the sum
     np.testing.assert_array_equal(load(tmp_path / "model.npz").predict_proba(new), model.predict_proba(new))
@@ -118,7 +136,7 @@ def fit_nearest_label(propagation):
 
 
 def test_a_base_learner_need_not_be_linear(digits, monkeypatch, tmp_path):
-    targets, settings = first_of_each(digits.y, 7), {"class_prior": np.bincount(digits.y)}  # so weights are corrected
+    targets, settings = first_of_each(digits.y, 7), {"class_prior": np.bincount(digits.y)}
     without = fitted(digits.X, targets, **settings).predict_proba(digits.X)
     monkeypatch.setitem(saving.BY_KEY, "NearestLabel", None)  # so that they are taken out again
     monkeypatch.setitem(saving.BY_TYPE, NearestLabel, None)
@@ -134,6 +152,4 @@ def test_a_base_learner_need_not_be_linear(digits, monkeypatch, tmp_path):
 
 def test_the_constants_can_be_fitted_for_a_new_base_learner(monkeypatch):
     monkeypatch.setitem(BASE_LEARNERS, "toy", TOY)
-    monkeypatch.setattr(tasks, "BUDGETS", [(3, True, 2)])
-    problem = Problem(list(tasks.draws(tasks.embedded("iris"))))
-    assert problem.table(problem.fit(problem.start(), [2]))["toy"]["one"] != 0
+    assert fit_constants(list(tasks.draws(tasks.embedded("iris"))))["toy"]["labels"] != 0

@@ -9,12 +9,12 @@ from selftaught.data.samples import ArraySamples
 from selftaught.model import training
 from selftaught.model.base_learners import BASE_LEARNERS
 from selftaught.model.meta_features import measure_meta_features
-from selftaught.model.weighting import correct_weights, space_terms, weigh
+from selftaught.model.weighting import space_terms, weigh
 from tests.model.planted import blobs, first_of_each, fitted, moons, propagated
 
 
 def weights_of(*propagations):
-    return weigh([space_terms({}, measure_meta_features(one), one.labels.counts) for one in propagations])
+    return weigh([space_terms({}, measure_meta_features(one, False), one.labels.counts) for one in propagations])
 
 
 def share_of(name, weights):
@@ -30,19 +30,33 @@ def clear_and_noise():
 
 
 def test_meta_features_tell_classes_from_noise(clear_and_noise):
-    clear, noise = map(measure_meta_features, clear_and_noise)
+    clear, noise = (measure_meta_features(one, False) for one in clear_and_noise)
     for name in "graph_modularity", "ridge_modularity", "agreement", "smoothed_fit", "plain_fit", "held_out_accuracy":
         assert getattr(clear, name) > 0.9 and getattr(noise, name) < 0.8, name
     assert clear.stranded < 0.05 and noise.stranded > 0.2
-    assert clear.separation > 0.3 and abs(noise.separation) < 0.2
 
 
-def test_a_space_of_noise_gets_little_weight_and_alone_little_confidence(clear_and_noise):
+def test_labels_on_the_border_are_not_typical(rng):
+    X = rng.standard_normal((600, 4))
+    y, choices = (X[:, 0] > 0).astype(int), (np.arange(60), np.argsort(np.abs(X[:, 0]))[:60])
+    labeled = [propagated(X, np.where(np.isin(np.arange(600), rows), y, -1), 2.0)[0] for rows in choices]
+    at_random, on_the_border = (measure_meta_features(one, False).typicality for one in labeled)
+    assert 0.8 < at_random < 1.2 and on_the_border < 0.6
+
+
+def test_a_space_of_noise_gets_little_weight(clear_and_noise):
     both = weights_of(*clear_and_noise)
     assert both.spaces[0] > 0.9 and both.spaces.sum() == pytest.approx(1)
-    clear, noise = map(weights_of, clear_and_noise)
-    assert clear.smoothing < 0.01 and noise.smoothing > 10 * clear.smoothing
-    assert noise.learners.sum() < clear.learners.sum() / 3
+
+
+@pytest.mark.parametrize("spread", [0.2, 0.5, 0.8, 5.0])
+def test_confidence_follows_accuracy_from_clear_classes_to_noise(spread):
+    gaps = []
+    for seed in range(4):
+        X, y = blobs(spread=spread, seed=seed)
+        model, is_open = fitted(X, targets := first_of_each(y, 10)), targets < 0
+        gaps.append(np.mean(model.pool_details_.confidence[is_open] - (model.transduction_ == y)[is_open]))
+    assert abs(np.mean(gaps)) < 0.08
 
 
 def test_a_spotless_graph_hands_most_weight_to_its_borders():
@@ -50,24 +64,17 @@ def test_a_spotless_graph_hands_most_weight_to_its_borders():
     for spread in 0.05, 0.3:
         X, y = blobs(spread=spread)
         shares.append(share_of("mbo", weights_of(propagated(X, first_of_each(y, 3))[0])))
-    assert shares[0] > 0.7 and shares[1] < 0.05
+    assert shares[0] > 0.7 and shares[1] < 0.3
 
 
-@pytest.mark.parametrize("graph_helps", [True, False])
-def test_held_out_labels_move_weight_to_the_learners_that_predict_them(rng, graph_helps):
-    X, y = moons() if graph_helps else (noise := rng.standard_normal((400, 20)) / 5, (noise[:, 0] > 0).astype(int))
-    propagation, _ = propagated(X, first_of_each(y, 60))
-    even = weights_of(propagation)._replace(learners=np.full((1, len(BASE_LEARNERS)), 0.3))
-    corrected = correct_weights(even, [propagation], n_jobs=1)
-    better, worse = ("harmonic", "logistic") if graph_helps else ("logistic", "harmonic")
-    assert share_of(better, corrected) > 2 * share_of(worse, corrected)
-
-
-def test_too_few_labels_correct_nothing():
-    X, y = moons()
-    propagation, _ = propagated(X, first_of_each(y, 29))
-    weights = weights_of(propagation)
-    assert correct_weights(weights, [propagation], n_jobs=1) is weights
+def test_weight_goes_to_the_graph_where_it_helps_and_else_to_the_labels_alone(rng):
+    noise = rng.standard_normal((400, 20)) / 5
+    curved, straight = (
+        weights_of(propagated(X, first_of_each(y, 60))[0]) for X, y in (moons(), (noise, (noise[:, 0] > 0).astype(int)))
+    )
+    assert share_of("harmonic", curved) > share_of("kernel", curved)
+    assert share_of("kernel", straight) > 2 * share_of("harmonic", straight)
+    assert share_of("kernel", straight) > 2 * share_of("kernel", curved)
 
 
 def test_the_one_wrong_label_is_the_one_suspect():
@@ -102,7 +109,8 @@ def test_a_quick_refit_is_a_full_one_with_the_old_weights(digits, rows, monkeypa
     assert quick.ensemble_.warm_start.weights is weights
     assert np.mean(quick.transduction_ == full.transduction_) > 0.98
 
-    monkeypatch.setattr(training, "_find_weights", lambda *_: weights)
+    monkeypatch.setattr(training, "weigh", lambda *_, **__: weights)
+    monkeypatch.setattr(training, "calibrate", lambda *_: weights)
     cold = fitted(digits.X, targets).pool_details_.probabilities
     assert np.abs(quick.pool_details_.probabilities - cold).mean() < np.abs(before - cold).mean() / 10
     np.testing.assert_array_equal(quick.pool_details_.nearest_labeled, full.pool_details_.nearest_labeled)

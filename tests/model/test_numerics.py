@@ -3,20 +3,23 @@
 import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
+from sklearn.kernel_ridge import KernelRidge
 from sklearn.linear_model import Ridge
+from sklearn.metrics.pairwise import rbf_kernel
 
-from experiments import tasks
-from experiments.fitting import TEXT_CONFIDENCE, TEXT_WEIGHTS, Problem
+from experiments import fitting, tasks
 from selftaught.base.rows import unit_rows
-from selftaught.model.base_learners import fit_base_learners
+from selftaught.model import kernel
+from selftaught.model.base_learners import BASE_LEARNERS, fit_base_learners
 from selftaught.model.fitted import FITTED
-from selftaught.model.index import Spread, build_index
+from selftaught.model.forest import fit_forest
+from selftaught.model.index import Placement, Spread, build_index
 from selftaught.model.linear import RIDGE, fit_ridge
 from selftaught.model.meta_features import held_out_scores
 from selftaught.model.propagation import NodeLabels, propagate
 from selftaught.model.scorer import add_scorers
 from selftaught.model.similarity import FALSE_ALARM_RATE, nearest_labels, novelty_threshold
-from selftaught.model.weighting import held_out_loss
+from selftaught.views.axes import lift
 
 
 @pytest.fixture(scope="module")
@@ -55,7 +58,8 @@ def test_a_warm_start_reaches_the_same_potentials(index):
 
 def test_the_sum_of_scorers_scores_as_they_do_together(index, rng):
     index, labels = index
-    scorers, weights = fit_base_learners(propagate(index, labels)), rng.random(6)
+    wanted = [not one.needs_columns for one in BASE_LEARNERS.values()]
+    scorers, weights = fit_base_learners(propagate(index, labels), wanted), rng.random(len(wanted))
     placed = index.attach(unit_rows(rng.standard_normal((5, 64))), n_jobs=1)
     apart = sum(weight * scorer.scores(placed) for weight, scorer in zip(weights, scorers, strict=True))
     np.testing.assert_allclose(add_scorers(scorers, weights).scores(placed), apart, atol=1e-5)
@@ -73,23 +77,68 @@ def test_the_novelty_threshold_holds_its_false_alarm_rate(rng):
     assert np.mean([false_alarms() for _ in range(40)]) == pytest.approx(FALSE_ALARM_RATE, abs=0.015)
 
 
-def test_the_corrections_gradient(rng):
-    arguments = rng.standard_normal((6, 20, 3)), rng.standard_normal(3), 0.2, rng.integers(3, size=20)
-    at = rng.normal(0, 0.5, 6)
-    slopes = approx_fprime(at, lambda values: held_out_loss(values, *arguments)[0])
-    np.testing.assert_allclose(held_out_loss(at, *arguments)[1], slopes, atol=1e-4)
+def at(points):
+    return Placement(points, None, None, None)
 
 
-def test_the_gradient_by_which_the_constants_are_fitted(rng, monkeypatch):
-    monkeypatch.setattr(tasks, "BUDGETS", [(3, True, 2), (3, False, 1)])
-    problem = Problem(
-        [
-            draw._replace(scores=draw.scores.astype(float), log_counts=np.float64(draw.log_counts))
-            for draw in tasks.draws(tasks.embedded("iris"))
-        ]
-    )
-    at, direction, accuracies = *rng.normal(0, 0.2, (2, len(problem.entries))), np.zeros(3)
-    above, below = (problem.loss(at + step * direction, accuracies)[0] for step in (1e-6, -1e-6))
-    assert problem.loss(at, accuracies)[1] @ direction == pytest.approx((above - below) / 2e-6, rel=1e-4)
-    fitted = {(level, name) for level, factors in FITTED.items() for name in factors}
-    assert fitted == {*problem.entries, *TEXT_WEIGHTS, *TEXT_CONFIDENCE}
+def test_kernel_ridge_and_its_held_out_scores_match_scikit_learns(rng):
+    points, classes = unit_rows(rng.standard_normal((40, 5))), np.arange(30) % 3
+    among, targets = 1 + rbf_kernel(points, points[:30], gamma=1 / (2 * 0.8)), np.eye(3)[classes] - 1 / 3
+
+    def twin(seen, asked):
+        model = KernelRidge(kernel.RIDGE, kernel="precomputed").fit(among[np.ix_(seen, seen)], targets[seen])
+        return model.predict(among[np.ix_(asked, seen)])
+
+    scorer, held_out = kernel.fit_kernel_ridge(points[:30], classes, 0.8)
+    np.testing.assert_allclose(scorer.scores(at(points[30:])), twin(range(30), range(30, 40)), atol=0.01)
+    np.testing.assert_allclose(held_out, [twin(np.delete(range(30), row), [row])[0] for row in range(30)], atol=0.02)
+
+
+def test_labels_beyond_the_kernels_centres_still_teach_it(rng, monkeypatch):
+    monkeypatch.setattr(kernel, "MAX_CENTRES", 20)
+    points = unit_rows(rng.standard_normal((2000, 6)))
+    classes = (points[:, 0] > 0).astype(int)
+    few, many = (kernel.fit_kernel_ridge(points[:n], classes[:n], 1.0)[0] for n in (20, 1000))
+    errors = [np.mean(one.scores(at(points[1000:])).argmax(axis=1) != classes[1000:]) for one in (few, many)]
+    assert len(many.centres) == 20 and errors[1] < errors[0] / 2
+
+
+def test_a_forest_scores_as_a_walk_down_each_tree_does(rng):
+    X, classes = rng.standard_normal((60, 4)), np.arange(50) % 3
+    forest, _ = fit_forest(lift(X[:50], 2.0), classes)
+
+    def walk(row, columns, thresholds, leaves):
+        node = 0
+        while node < len(columns):
+            node = 2 * node + (2 if row[columns[node]] / 2 > thresholds[node] else 1)
+        return leaves[node - len(columns)]
+
+    twin = [np.mean([walk(row, *tree) for tree in zip(*forest)], axis=0) for row in X[50:]]
+    np.testing.assert_allclose(forest.scores(at(lift(X[50:], 2.0))), twin, atol=1e-6)
+
+
+def test_a_forests_held_out_scores_know_nothing_of_random_labels(rng):
+    points, classes = lift(rng.standard_normal((200, 6)), 1.0), rng.integers(2, size=200)
+    forest, held_out = fit_forest(points, classes)
+    assert np.mean(held_out.argmax(axis=1) == classes) < 0.6
+    assert np.mean(forest.scores(at(points)).argmax(axis=1) == classes) > 0.85
+
+
+@pytest.fixture(scope="module")
+def draws():
+    return list(tasks.draws(tasks.embedded("iris")))
+
+
+def test_the_gradient_by_which_the_base_learners_factors_are_fitted(draws, rng):
+    blend = fitting.Blend.of(draws[0]._replace(scores=np.float64(draws[0].scores)), FITTED)
+    factors = rng.normal(0, 0.2, len(BASE_LEARNERS) * len(fitting.LEARNER_TERMS))
+    slopes = approx_fprime(factors, lambda values: blend.loss(values, 3.0)[0])
+    np.testing.assert_allclose(blend.loss(factors, 3.0)[1], slopes, atol=1e-5)
+
+
+def test_the_constants_do_not_depend_on_the_start_and_are_all_that_is_shipped(draws, rng):
+    start = rng.normal(0, 0.5, len(BASE_LEARNERS) * len(fitting.LEARNER_TERMS))
+    neutral, other = fitting.fit_constants(draws), fitting.fit_constants(draws, start)
+    assert {level: set(own) for level, own in neutral.items()} == {level: set(own) for level, own in FITTED.items()}
+    for level, factors in neutral.items():
+        assert other[level] == pytest.approx(factors, abs=0.1)

@@ -96,9 +96,9 @@ def test_a_network_never_runs_without_consent_or_on_a_large_pool_that_is_settled
 
 @pytest.mark.parametrize(
     ("n_labels", "columns", "is_tried"),
-    [(10, "noise", True), (10, "clean", False), (0, "noise", False), (1, "noise", False), (3, "noise", False)],
+    [(10, "noise", True), (10, "clean", False), (0, "noise", False), (1, "noise", True), (1, "clean", False)],
 )
-def test_a_reserve_is_tried_only_where_enough_labels_show_the_rest_to_do_poorly(select, n_labels, columns, is_tried):
+def test_a_reserve_is_tried_only_where_labels_show_the_rest_to_do_poorly(select, n_labels, columns, is_tried):
     result = select(n_labels, learned=(columns, 1), reserve=("clean", 150))
     assert result.n_seen["reserve"] == 600 * is_tried and ("reserve" in result.views) == is_tried
 

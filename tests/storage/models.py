@@ -59,6 +59,7 @@ MODELS = {
     "graph": st.GraphClassifier("sparse"),
     "few-label": st.FewLabelClassifier("contrast"),
     "few-label-table": st.FewLabelClassifier("standardized"),
+    "few-label-trees": st.FewLabelClassifier("standardized"),
     "few-label-own": st.FewLabelClassifier(patches(), class_prior={"zero": 1, "one": 1, "two": 2}),
     "few-label-patches": st.FewLabelClassifier("patches", graph="sparse"),
     "few-label-pixels": st.FewLabelClassifier("pixels", method="graph"),
@@ -105,6 +106,8 @@ def fitted(name):
         model.set_params(random_state=0)
     if name == "few-label-faiss":
         return model.fit(BLOBS[6:], np.where(np.arange(10_600) < 12, BLOB_CLASSES[6:], -1))
+    if name == "few-label-trees":  # with labels enough for the trees and the kernel to count
+        return model.fit(BLOBS[6:106], np.where(np.arange(100) < 30, BLOB_CLASSES[6:106], -1))
     if name in ("few-label-texts", "few-label-minilm", "few-label-multilingual", "few-label-frame", "few-label-sparse"):
         return model.fit({"few-label-frame": FRAME, "few-label-sparse": COUNTS}.get(name, TEXTS)[:24], LABELS)
     takes_rows = name in ("pca", "few-label-table", "few-label-raw", "few-label-whitened")

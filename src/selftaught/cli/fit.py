@@ -47,7 +47,7 @@ def command(
     method: Annotated[Method, Option(help="auto blends graph and linear; the others are the papers'.")] = Method.auto,
     features: Annotated[str, Option(help=FEATURES_HELP)] = "auto",
     unlabeled: Annotated[Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")] = None,
-    graph: Annotated[str | None, Option(help="knn or sparse; chosen from the data by default.")] = None,
+    graph: Annotated[str | None, Option(help="knn, the default, or sparse, which is less accurate.")] = None,
     class_prior: Annotated[
         list[str] | None, Option(metavar="CLASS=SHARE", help="A class's share; give one for each.")
     ] = None,

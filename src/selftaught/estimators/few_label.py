@@ -53,17 +53,18 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     """A classifier from a few labels and a pool of unlabeled images, texts, rows or vectors, with nothing to tune.
 
     It turns the samples into several kinds of features, links each sample to its neighbours in each, and
-    spreads the labels along those links, by Poisson learning and by linear models. The class scores are a
-    weighted sum over features and models. The weights follow signs such as how cleanly the classes cut the
-    graph and how well each label is predicted from the others, so it leans on the labels alone where the
-    graph does not help.
+    spreads the labels along those links, by Poisson learning and by linear models. A kernel and, on tables,
+    trees learn from the labels alone. The class scores are a weighted sum over features and models. The
+    weights follow signs such as how cleanly the classes cut the graph and how well each label is predicted
+    from the others, so it leans on the labels alone where the graph does not help.
 
     Args:
         features: "auto" weighs all that suit the samples; "learned", those that are learned from the pool; and
             "pretrained" is the default network alone. Or one by name: for images "patches", "texture",
             "contrast", "pixels" or "siglip"; for vectors "standardized", "raw" or "whitened"; for texts
             "words" or "characters". Or any transformer, which is used as it is if already fitted.
-        graph: "auto", "knn" or "sparse".
+        graph: "knn" joins each sample to its nearest neighbours, and "sparse" codes it over them. "auto" is always
+            "knn", which is the more accurate.
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
         class_prior: The classes' shares of the pool, if known: by class, or in the order of `classes_`.
         outlier_rate: The share of ordinary samples that may be flagged as outliers.

@@ -23,6 +23,7 @@ from selftaught.graphs.weights import (
 )
 
 VOTERS = 6
+PRECISION_RIDGE = 1.5
 
 
 class Placement(NamedTuple):
@@ -100,6 +101,11 @@ class PoolIndex:
     @cached_property
     def smoothed_spread(self) -> Spread:
         return Spread.of(self.smoothed)
+
+    @cached_property
+    def precision(self) -> Array:
+        """The inverse of the points' covariance, damped."""
+        return self.spread.solve(np.eye(self.points.shape[1]), PRECISION_RIDGE)
 
     def own(self, nodes: Array | slice) -> Placement:
         """Nodes, each judged by its neighbours in the graph."""

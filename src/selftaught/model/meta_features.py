@@ -9,9 +9,9 @@ from selftaught.graphs.weights import normalized_modularity
 from selftaught.model.index import PoolIndex, Spread
 from selftaught.model.linear import RIDGE
 from selftaught.model.propagation import NodeLabels, Propagation
-from selftaught.model.scorer import typical_length, vote_shares
+from selftaught.model.scorer import leads, typical_length, vote_shares
 
-MAX_LANDMARKS, MAX_RANKED_LABELS = 1000, 300
+MAX_EXAMINED_LABELS = MAX_EXAMINED_NODES = 300
 
 
 class MetaFeatures(NamedTuple):
@@ -20,28 +20,29 @@ class MetaFeatures(NamedTuple):
     agreement: float  # between the two, above chance
     stranded: float  # the share of labels whose surroundings the graph gives to another class
     evenness: float  # of the classes' sizes: 1 if all are equal
-    separation: float  # of labels of different classes, beyond that of random pairs
+    cohesion: float  # the share of the points' variance that outlasts smoothing
     smoothed_fit: float  # the cosine between `held_out_scores` and the truth, on smoothed points
-    plain_fit: float  # and on the points as they are
+    plain_fit: float  # the same for the kernel or the trees, on the points as they are
     held_out_accuracy: float  # NaN with one label a class
+    typicality: float  # of the labels: about 1 if they are drawn at random, and less if they were the doubtful samples
 
 
-def measure_meta_features(propagation: Propagation) -> MetaFeatures:
+def measure_meta_features(propagation: Propagation, has_columns: bool) -> MetaFeatures:
     index, labels, ridge_guesses = propagation.index, propagation.labels, propagation.ridge_scores.argmax(axis=1)
     shares = np.bincount(ridge_guesses) / len(ridge_guesses)
     agreement = np.mean(propagation.graph_guesses == ridge_guesses)
-    smoothed_fit, smoothed_accuracy = _held_out_figures(index.smoothed, index.smoothed_spread, labels)
-    plain_fit, plain_accuracy = _held_out_figures(index.points, index.spread, labels)
+    fits, accuracies = _held_out_figures(propagation, has_columns).T.tolist()
     return MetaFeatures(
         propagation.modularity,
         normalized_modularity(index.graph, ridge_guesses),
         float(agreement * labels.n_classes - 1) / (labels.n_classes - 1),
         _stranded(index, labels, propagation.graph_guesses),
         float(1 / (shares @ shares) / labels.n_classes),
-        _separation(index, labels),
-        smoothed_fit,
-        plain_fit,
-        max(smoothed_accuracy, plain_accuracy),
+        index.smoothed_spread.variance / index.spread.variance,
+        fits[0],
+        max(fits[1:]),
+        max(accuracies),
+        _typicality(propagation),
     )
 
 
@@ -66,34 +67,37 @@ def _centred_truth(labels: NodeLabels) -> Array:
     return np.eye(labels.n_classes)[labels.classes] - 1 / labels.n_classes
 
 
-def _held_out_figures(points: Array, spread: Spread, labels: NodeLabels) -> tuple[float, float]:
+def _held_out_figures(propagation: Propagation, has_columns: bool) -> Array:
+    """The fit and the accuracy of ridge regression on smoothed points, of the kernel, and of any trees."""
+    index, labels = propagation.index, propagation.labels
     has_classmate = labels.counts[labels.classes] > 1
     if not has_classmate.any():
-        return 0.0, np.nan
-    scores, truth = held_out_scores(points, spread, labels)[has_classmate], _centred_truth(labels)[has_classmate]
-    overlap = np.einsum("ij,ij->", scores, truth) / len(scores)
-    accuracy = np.mean(scores.argmax(axis=1) == labels.classes[has_classmate])
-    return float(overlap / (typical_length(scores) * typical_length(truth))), float(accuracy)
+        return np.array([(0.0, np.nan)] * 2)
+    held_out = [held_out_scores(index.smoothed, index.smoothed_spread, labels), propagation.kernel[1]]
+    if has_columns:
+        held_out.append(propagation.forest[1])
+    truth = _centred_truth(labels)[has_classmate]
+
+    def figures(scores: Array) -> tuple[float, float]:
+        fit = np.einsum("ij,ij->", scores, truth) / len(scores) / (typical_length(scores) * typical_length(truth))
+        return fit, np.mean(scores.argmax(axis=1) == labels.classes[has_classmate])
+
+    return np.array([figures(scores[has_classmate]) for scores in held_out])
+
+
+def _typicality(propagation: Propagation) -> float:
+    """How clear the kernel's call is on a held-out label, beside a node that has none."""
+    index, (scorer, held_out) = propagation.index, propagation.kernel
+    others = np.setdiff1d(np.arange(len(index.points)), propagation.labels.nodes)
+    if not len(others):
+        return 1.0
+    on_others = scorer.scores(index.own(others[:: 1 + len(others) // MAX_EXAMINED_NODES]))
+    return float(leads(held_out).mean() / (leads(on_others).mean() + 1e-12))
 
 
 def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:
     """A clean cut that has nothing to do with the classes leaves many labels on its wrong side."""
-    some = slice(None, None, 1 + len(labels.nodes) // MAX_RANKED_LABELS)
+    some = slice(None, None, 1 + len(labels.nodes) // MAX_EXAMINED_LABELS)
     two_steps_away = index.votes[labels.nodes[some]] @ index.votes
     shares = vote_shares(two_steps_away, guesses, labels.n_classes)
     return float(1 - shares[np.arange(len(shares)), labels.classes[some]].mean())
-
-
-def _separation(index: PoolIndex, labels: NodeLabels) -> float:
-    """The mean log neighbour rank between labels of different classes, less what random pairs would have."""
-    some = np.argsort(labels.classes, kind="stable")[:: 1 + len(labels.nodes) // MAX_RANKED_LABELS]
-    differs = labels.classes[some, None] != labels.classes[some]
-    if not differs.any():
-        return 0.0
-    labeled = index.points[labels.nodes[some]]
-    landmarks = index.points[:: 1 + (len(index.points) - 1) // MAX_LANDMARKS]
-    to_landmarks = np.sort(labeled @ landmarks.T, axis=1)
-    to_labels = labeled @ labeled.T + 1e-6  # a label may be a landmark, and rounding must not decide which is nearer
-    n_further = np.array([np.searchsorted(row, cosines) for row, cosines in zip(to_landmarks, to_labels)])
-    ranks = (len(landmarks) - n_further + 1) / len(landmarks)
-    return float(np.log(ranks[differs]).mean() + 1)  # the log of a uniform rank has mean -1

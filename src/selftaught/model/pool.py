@@ -20,9 +20,12 @@ class SpaceSpec(NamedTuple):
     graph: str
 
     def traits(self, views: dict[str, View]) -> dict[str, float]:
-        """The share of its views that have each role, and that take each kind of samples."""
-        traits = [trait for name in self.views for trait in (views[name].role, views[name].takes) if trait]
-        return {trait: traits.count(trait) / len(self.views) for trait in traits}
+        """The share of its views that have each role, and whether it `has_columns`."""
+        roles = [role for name in self.views if (role := views[name].role)]
+        return {role: roles.count(role) / len(self.views) for role in roles} | {"has_columns": self.has_columns(views)}
+
+    def has_columns(self, views: dict[str, View]) -> bool:
+        return len(self.views) == 1 and views[self.views[0]].has_columns
 
     def join(self, by_view: dict[str, Array]) -> Array:
         parts = [by_view[name] for name in self.views]

@@ -1,7 +1,7 @@
 """Spreading some labels over one index. The base learners and the meta-features both start from this."""
 
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,7 +9,9 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.base.threads import side_by_side
 from selftaught.graphs.weights import normalized_modularity
+from selftaught.model.forest import Forest, fit_forest
 from selftaught.model.index import PoolIndex
+from selftaught.model.kernel import KernelScorer, fit_kernel_ridge
 from selftaught.model.linear import fit_ridge
 from selftaught.model.scorer import LinearScorer, typical_length
 
@@ -39,10 +41,21 @@ class Propagation:
     potentials: Array
     poisson_scores: Array  # the potentials, centred and at about unit length
     reached: Array  # whether a path leads to any label
+    contested: Array  # whether paths lead to labels of two classes
     graph_guesses: Array  # Poisson learning's classes, refined by MBO
     modularity: float  # of those, normalised
     ridge: LinearScorer  # ridge regression on the labels' smoothed points
     ridge_scores: Array
+
+    @cached_property
+    def kernel(self) -> tuple[KernelScorer, Array]:
+        """Kernel ridge regression on the labels' own points, and their held-out scores."""
+        return fit_kernel_ridge(self.index.points[self.labels.nodes], self.labels.classes, self.index.spread.variance)
+
+    @cached_property
+    def forest(self) -> tuple[Forest, Array]:
+        """Trees on them, for a space that `has_columns`, and their held-out scores."""
+        return fit_forest(self.index.points[self.labels.nodes], self.labels.classes)
 
 
 def propagate(index: PoolIndex, labels: NodeLabels, start: Array | None = None, n_jobs: int | None = 1) -> Propagation:
@@ -54,7 +67,8 @@ def propagate(index: PoolIndex, labels: NodeLabels, start: Array | None = None, 
     poisson -= poisson.mean(axis=1, keepdims=True)
     guesses = index.diffusion.refine(labels.guess(poisson), labels.nodes, labels.n_classes)
     modularity = normalized_modularity(index.graph, guesses)
-    return Propagation(index, labels, potentials, poisson, reached, guesses, modularity, ridge, ridge_scores)
+    contested = (present.sum(axis=1) > 1)[index.diffusion.components]
+    return Propagation(index, labels, potentials, poisson, reached, contested, guesses, modularity, ridge, ridge_scores)
 
 
 def bound_potentials(potentials: Array, present: Array, components: Array, fallback: Array) -> tuple[Array, Array]:

@@ -64,6 +64,11 @@ def typical_length(scores: Array) -> float:
     return float(np.sqrt(np.einsum("ij,ij->", scores, scores) / len(scores))) + 1e-12
 
 
+def leads(scores: Array) -> Array:
+    """Each row's best score less its second."""
+    return np.diff(np.partition(scores, -2, axis=1)[:, -2:]).ravel()
+
+
 def vote_shares(votes: Any, guesses: Array, n_classes: int) -> Array:
     """The share of each sample's votes that goes to each class."""
     by_class = votes.data, guesses[votes.indices], votes.indptr

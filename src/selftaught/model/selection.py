@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import partial
 from itertools import combinations
 from typing import Any, NamedTuple
 
@@ -20,7 +21,7 @@ from selftaught.model.linear import spread_sample
 from selftaught.model.meta_features import MetaFeatures, measure_meta_features
 from selftaught.model.pool import Candidate, Choice, Pool, SpaceSpec, build_pool, draw_graph_rows
 from selftaught.model.propagation import NodeLabels, propagate
-from selftaught.model.weighting import Terms, space_terms, stretch, weigh
+from selftaught.model.weighting import Terms, space_shares, space_terms, stretch
 from selftaught.views import VIEWS, view_type
 from selftaught.views.networks.hub import Consent
 from selftaught.views.transformed import fit_transformer, views_through
@@ -48,15 +49,19 @@ class SelectionSettings(NamedTuple):
     n_jobs: int | None
 
 
+def best_spaces(shares: Array) -> list[int]:
+    """The numbers of the spaces that are worth building over the whole pool, best first."""
+    best = np.argsort(-shares, kind="stable")[:MAX_SPACES]
+    return best[shares[best] >= MIN_SHARE * shares[best[0]]].tolist()
+
+
 class Ranking(NamedTuple):
     specs: list[SpaceSpec]
     meta: list[MetaFeatures]
     shares: Array
 
     def best(self) -> list[int]:
-        """The numbers of the spaces that are worth building over the whole pool, best first."""
-        best = np.argsort(-self.shares, kind="stable")[:MAX_SPACES]
-        return best[self.shares[best] >= MIN_SHARE * self.shares[best[0]]].tolist()
+        return best_spaces(self.shares)
 
     def settled(self) -> list[int]:
         """The likely spaces that set the classes so far apart that another could add little."""
@@ -78,23 +83,23 @@ class Ranker:
         specs, n_jobs = specs or self._sensible(list_spaces(views, self.settings.graph)), self.settings.n_jobs
         self.points |= {name: views[name].embed(self.samples, n_jobs) for name in views if name not in self.points}
         new = [spec for spec in specs if spec not in self.meta]
-        measured = track(thread_map(self._examine, new, n_jobs), "Weighing features", len(new))
+        measured = track(thread_map(partial(self._examine, views), new, n_jobs), "Weighing features", len(new))
         self.meta |= zip(new, measured, strict=True)
         meta, traits = [self.meta[spec] for spec in specs], [spec.traits(views) for spec in specs]
         counts = np.bincount(self.targets[self.targets >= 0])
         if len(counts):
-            return Ranking(specs, meta, weigh([space_terms(*space, counts) for space in zip(traits, meta)]).spaces)
+            return Ranking(specs, meta, space_shares([space_terms(*space, counts) for space in zip(traits, meta)]))
         return Ranking(specs, meta, softmax(list(map(_unlabeled_level, traits, meta))))
 
     def _sensible(self, specs: list[SpaceSpec]) -> list[SpaceSpec]:
         """A table's short texts, such as names, may join its other columns. A few labels can flatter them alone."""
         with_columns = [spec for spec in specs if "columns" in spec.views]
-        if len(with_columns) in (0, len(specs)):
+        if len(with_columns) in (0, len(specs)) or _n_tested(self.targets) >= MIN_TESTED:
             return specs
         lengths = [len(text) for text in texts_of(self.samples.read(), self.samples.text_columns)]
         return with_columns if np.mean(lengths) < SHORT_TEXT else specs
 
-    def _examine(self, spec: SpaceSpec) -> MetaFeatures:
+    def _examine(self, views: dict[str, View], spec: SpaceSpec) -> MetaFeatures:
         seed = self.settings.seed
         index, nodes = build_index(spec.join(self.points), spec.graph, seed=seed, n_jobs=self.settings.n_jobs)
         labeled = self.targets >= 0
@@ -102,7 +107,7 @@ class Ranker:
             unknown = MetaFeatures._make(np.nan for _ in MetaFeatures._fields)
             return unknown._replace(graph_modularity=_seeded_modularity(index, seed))
         labels = NodeLabels(nodes[labeled], self.targets[labeled], self.targets.max() + 1)
-        return measure_meta_features(propagate(index, labels))
+        return measure_meta_features(propagate(index, labels), spec.has_columns(views))
 
 
 def index_pool(
@@ -208,12 +213,21 @@ def _screen(name: str, others: dict[str, View], ranker: Ranker, n_samples: int, 
 
 
 def _hopeful_accuracy(ranking: Ranking, targets: Array) -> float:
-    """The best space's accuracy on held-out labels, plus its standard error."""
-    counts = np.bincount(targets[targets >= 0])
-    if (n_tested := counts[counts > 1].sum()) < MIN_TESTED:
-        return 1.0
-    accuracy = ranking.meta[ranking.best()[0]].held_out_accuracy
+    """The best space's accuracy on held-out labels, plus its standard error.
+
+    With too few of those, the graph and the ridge regression bound it: where they disagree, one at most is right.
+    """
+    meta, n_tested = ranking.meta[ranking.best()[0]], _n_tested(targets)
+    if n_tested < MIN_TESTED:
+        return 1.0 if np.isnan(meta.agreement) else (1 + meta.agreement) / 2
+    accuracy = meta.held_out_accuracy
     return float(accuracy + np.sqrt(accuracy * (1 - accuracy) / n_tested))
+
+
+def _n_tested(targets: Array) -> int:
+    """The labels that can be held out, since their class has another."""
+    counts = np.bincount(targets[targets >= 0])
+    return int(counts[counts > 1].sum())
 
 
 def _decide(ranker: Ranker, n_samples: int, views: dict[str, View]) -> Choice:

@@ -6,9 +6,10 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import softmax
 
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, draw_rows
 from selftaught.data.samples import Samples
-from selftaught.model.base_learners import BASE_LEARNERS, fit_base_learners
+from selftaught.model.base_learners import fit_base_learners
+from selftaught.model.calibration import calibrate
 from selftaught.model.ensemble import Ensemble, SpaceModel
 from selftaught.model.linear import SHARP_C, fit_logistic
 from selftaught.model.meta_features import held_out_scores, measure_meta_features
@@ -16,10 +17,12 @@ from selftaught.model.pool import Pool
 from selftaught.model.propagation import NodeLabels, Propagation, propagate
 from selftaught.model.scorer import LinearScorer, Scorer, add_scorers, vote_shares
 from selftaught.model.similarity import novelty_threshold
-from selftaught.model.weighting import Weights, correct_weights, space_terms, weigh
+from selftaught.model.weighting import Weights, space_terms, weigh
 
 MAX_ROWS_EXAMINED = 10_000
-INVERSE_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0)
+MIN_CALIBRATED, MAX_CALIBRATED = 30, 1000  # rows
+COUNT_POWER = 0.5  # the classes' prior is this power of their numbers of labels, which are seldom drawn at random
+INVERSE_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0)
 MAX_SMOOTHING = 0.4  # that a prior adds: any more, and a small class could not win even where the scores are sure of it
 
 
@@ -45,15 +48,19 @@ def fit_ensemble(
         propagate(space.index, NodeLabels(nodes, targets[rows], n_classes), start, n_jobs)
         for space, nodes, start in zip(pool.spaces, pool.nodes_of(samples, rows, n_jobs), starts)
     ]
-    weights = _find_weights(pool, propagations, n_jobs) if earlier is None else earlier.warm_start.weights
+    if earlier is None:
+        weights, scorers = _weighed_scorers(pool, propagations, supervision, n_jobs)
+    else:
+        weights = earlier.warm_start.weights
+        scorers = _fit_scorers(propagations, weights, method, n_jobs)
     models = [
-        SpaceModel(_fit_scorer(one, method, share, by_learner, n_jobs), float(share), one.labels.nodes, one.reached)
-        for one, share, by_learner in zip(propagations, weights.spaces, weights.learners)
+        SpaceModel(add_scorers(own, by_learner), float(share), one.labels.nodes, one.reached)
+        for one, own, share, by_learner in zip(propagations, scorers, weights.spaces, weights.learners)
     ]
     ensemble = Ensemble(
         tuple(models),
-        offsets=weights.count_power * np.log(propagations[0].labels.counts + 1),
-        smoothing=float(weights.smoothing),
+        offsets=COUNT_POWER * np.log(propagations[0].labels.counts + 1),
+        smoothing=weights.smoothing,
         base_rates=np.full(n_classes, 1 / n_classes),
         labeled_rows=rows,
         suspect=_contradicted(propagations, weights.spaces),
@@ -65,23 +72,39 @@ def fit_ensemble(
     return replace(ensemble, novelty_threshold=novelty_threshold(ensemble.label_embeddings(pool), targets[rows]))
 
 
-def _find_weights(pool: Pool, propagations: list[Propagation], n_jobs: int | None) -> Weights:
+def _weighed_scorers(
+    pool: Pool, propagations: list[Propagation], supervision: Supervision, n_jobs: int | None
+) -> tuple[Weights, list[list[Scorer]]]:
+    """The weights, and each space's base learners."""
+    views, method = pool.choice.views, supervision.method
     terms = [
-        space_terms(spec.traits(pool.choice.views), measure_meta_features(one), one.labels.counts)
+        space_terms(spec.traits(views), measure_meta_features(one, spec.has_columns(views)), one.labels.counts)
         for spec, one in zip(pool.choice.specs, propagations)
     ]
-    return correct_weights(weigh(terms), propagations, n_jobs)
+    weights = weigh(terms, is_graph_only=method == "graph")
+    scorers = _fit_scorers(propagations, weights, "auto", n_jobs)
+    places = np.flatnonzero(supervision.targets[pool.rows] < 0)
+    places = places if len(places) >= MIN_CALIBRATED else np.arange(len(pool.rows))
+    placed = pool.own(places[draw_rows(len(places), MAX_CALIBRATED, np.random.default_rng(0))])
+    scores = np.array([[one.scores(here) for one in own] for own, here in zip(scorers, placed)], np.float32)
+    weights = calibrate(weights, terms, scores)
+    if method != "linear":
+        return weights, scorers
+    return weights._replace(learners=weights.spaces[:, None]), _fit_scorers(propagations, weights, method, n_jobs)
 
 
-def _fit_scorer(propagation: Propagation, method: str, share: float, weights: Array, n_jobs: int | None) -> Scorer:
+def _fit_scorers(
+    propagations: list[Propagation], weights: Weights, method: str, n_jobs: int | None
+) -> list[list[Scorer]]:
     if method == "linear":
-        points, labels = propagation.index.points, propagation.labels
-        linear = fit_logistic(points[labels.nodes], labels.classes, SHARP_C)
-        return LinearScorer(share * linear.offsets, plain=(share * linear.weights).astype(points.dtype))
-    if method == "graph":  # its learners share the others' weight
-        kept = weights * [learner.is_graph_based for learner in BASE_LEARNERS.values()]
-        weights = kept * weights.sum() / kept.sum()
-    return add_scorers(fit_base_learners(propagation, n_jobs), weights)
+        return [[_fit_on_labels_alone(one)] for one in propagations]
+    return [fit_base_learners(one, own > 0, n_jobs) for one, own in zip(propagations, weights.learners)]
+
+
+def _fit_on_labels_alone(propagation: Propagation) -> Scorer:
+    points, labels = propagation.index.points, propagation.labels
+    linear = fit_logistic(points[labels.nodes], labels.classes, SHARP_C)
+    return LinearScorer(linear.offsets, plain=linear.weights.astype(points.dtype))
 
 
 def _contradicted(propagations: list[Propagation], shares: Array) -> Array:

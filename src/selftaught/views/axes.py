@@ -23,6 +23,10 @@ class Axes(NamedTuple):
     def project(self, features: Array) -> Array:
         return ((features - self.mean) @ self.matrix).astype(features.dtype, copy=False)
 
+    @property
+    def is_unrotated(self) -> bool:
+        return len(self.matrix) == self.matrix.shape[1] == np.count_nonzero(self.matrix)
+
     def steadied(self, features: Array) -> "Axes":
         """With the directions in which neighbours differ played down, since neighbours mostly share a class."""
         points = unit_rows(self.project(features))
@@ -68,6 +72,14 @@ def find_spectrum(features: Array, seed: int, n_axes: int = N_AXES, scales: Arra
         directions = directions * scales
     variances = singular.astype(np.float64) ** 2 / len(features)
     return Spectrum(mean, directions.T, variances + 1e-6 * variances[0] + 1e-30)
+
+
+def plain_axes(features: Array, seed: int, scales: Array | None = None) -> Axes:
+    """Axes that keep distances: the columns themselves if they are few, and else the principal ones."""
+    if features.shape[1] > N_AXES:
+        return find_spectrum(features, seed, scales=scales).axes()
+    matrix = np.diag(np.ones(features.shape[1]) if scales is None else scales)
+    return Axes(features.mean(axis=0, dtype=np.float64).astype(features.dtype), matrix.astype(features.dtype))
 
 
 def lift(centred: Array, radius: float) -> Array:

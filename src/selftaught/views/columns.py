@@ -13,7 +13,7 @@ from selftaught.base.saving import saved
 from selftaught.data.files.numbers import is_empty
 from selftaught.data.samples import Samples
 from selftaught.data.tables.schema import BOOLEAN, CATEGORY, DATE, NUMBER, TRUTH
-from selftaught.views.axes import Axes, find_spectrum, lift
+from selftaught.views.axes import Axes, lift, plain_axes
 from selftaught.views.view import View
 
 MAX_CATEGORIES, MIN_CATEGORY_SHARE = 50, 0.005
@@ -105,8 +105,12 @@ class Columns(View):
         records, schema = samples.read(), samples.schema or ()
         encoders = tuple(ENCODERS[kind].fit(name, records[name]) for name, kind, _ in schema if kind in ENCODERS)
         features = _encode(encoders, records)
-        axes = find_spectrum(features, seed).axes()
+        axes = plain_axes(features, seed)
         return cls(encoders, axes, axes.radius(features))
+
+    @property
+    def has_columns(self) -> bool:
+        return self.axes.is_unrotated
 
     def extract(self, block: Array) -> Array:
         return lift(self.axes.project(_encode(self.encoders, block)), self.radius)

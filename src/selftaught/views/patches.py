@@ -40,7 +40,7 @@ class Patches(ShapeView):
         changes = describe(extractor, distorted, n_jobs) - features[originals]
         with serial_blas:
             steady = _steady_directions(spectrum.variances, changes @ spectrum.directions)
-            return Axes(spectrum.mean, (spectrum.directions @ steady).astype(features.dtype))
+            return Axes(spectrum.mean, (spectrum.directions @ steady).astype(features.dtype)).steadied(features)
 
     def atoms(self) -> Array:
         return atom_images(self.extractor)

@@ -8,7 +8,7 @@ import numpy as np
 from selftaught.base.rows import Array, flat, read_rows, unit_rows
 from selftaught.base.saving import saved
 from selftaught.data.samples import Samples
-from selftaught.views.axes import Axes, find_spectrum, lift
+from selftaught.views.axes import Axes, find_spectrum, lift, plain_axes
 from selftaught.views.view import View
 
 MAX_RANGE_RATIO = 5  # columns whose ranges differ more than this are taken to be in different units
@@ -30,8 +30,12 @@ class DistanceView(View):
     @classmethod
     def fit(cls, samples: Samples, seed: int, n_jobs: int | None) -> Self:
         features = _as_matrix(samples)
-        axes = find_spectrum(features, seed, scales=1 / _spreads(features) if cls.standardizes else None).axes()
+        axes = plain_axes(features, seed, 1 / _spreads(features) if cls.standardizes else None)
         return cls(axes, axes.radius(features))
+
+    @property
+    def has_columns(self) -> bool:
+        return self.axes.is_unrotated
 
     def extract(self, block: Array) -> Array:
         return lift(self.axes.project(flat(block)), self.radius)

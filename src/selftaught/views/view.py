@@ -126,6 +126,11 @@ class View:
         """Stands for everything that `extract` depends on."""
         return fingerprint(self)
 
+    @property
+    def has_columns(self) -> bool:
+        """Whether its vectors are the samples' own columns, scaled and lifted, so that trees can split on them."""
+        return False
+
     def atoms(self) -> Array | None:
         """What it has learned, as a stack of images, if that can be shown."""
         return None
