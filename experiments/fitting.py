@@ -20,6 +20,7 @@ ACCURACY_TERMS += ("held_out_fit", "held_out_accuracy")
 SPACE_PENALTY, LEARNER_PENALTY, ACCURACY_PENALTY = 1e-3, 3e-4, 1e-4
 PREFERENCE = 6.0  # a space's ideal share is this power of its odds of being right
 N_ROUNDS, SCALES, SCALE_COST = 4, (0.3, 20.0), 1e-3
+TOLERANCE = 3e-6  # of the loss. Scores are in float32, which allows little less
 ABSENT = -1e3  # the level of a space or a base learner that a draw does not have
 
 
@@ -59,7 +60,7 @@ def minimise(loss, values, penalty):
     for _ in range(50):
         slope, before = gradient + penalty * values, value + penalty * values @ values / 2
         step = np.linalg.solve(curvature + penalty * np.eye(len(values)), slope)
-        if slope @ step < 1e-7:
+        if slope @ step < TOLERANCE:
             return values - step
         for length in 0.5 ** np.arange(10):
             moved = values - length * step

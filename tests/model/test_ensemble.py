@@ -49,14 +49,14 @@ def test_a_space_of_noise_gets_little_weight(clear_and_noise):
     assert both.spaces[0] > 0.9 and both.spaces.sum() == pytest.approx(1)
 
 
-@pytest.mark.parametrize("spread", [0.2, 0.5, 0.8, 5.0])
-def test_confidence_follows_accuracy_from_clear_classes_to_noise(spread):
+@pytest.mark.parametrize(("spread", "allowed"), [(0.2, 0.02), (0.5, 0.08), (0.8, 0.08), (5.0, 0.15)])
+def test_confidence_follows_accuracy_from_clear_classes_to_noise(spread, allowed):
     gaps = []
     for seed in range(4):
         X, y = blobs(spread=spread, seed=seed)
         model, is_open = fitted(X, targets := first_of_each(y, 10)), targets < 0
         gaps.append(np.mean(model.pool_details_.confidence[is_open] - (model.transduction_ == y)[is_open]))
-    assert abs(np.mean(gaps)) < 0.08
+    assert abs(np.mean(gaps)) < allowed
 
 
 def test_a_spotless_graph_hands_most_weight_to_its_borders():

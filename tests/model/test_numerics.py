@@ -91,7 +91,7 @@ def test_kernel_ridge_and_its_held_out_scores_match_scikit_learns(rng):
 
     scorer, held_out = kernel.fit_kernel_ridge(points[:30], classes, 0.8)
     np.testing.assert_allclose(scorer.scores(at(points[30:])), twin(range(30), range(30, 40)), atol=0.01)
-    np.testing.assert_allclose(held_out, [twin(np.delete(range(30), row), [row])[0] for row in range(30)], atol=0.02)
+    np.testing.assert_allclose(held_out(), [twin(np.delete(range(30), row), [row])[0] for row in range(30)], atol=0.02)
 
 
 def test_labels_beyond_the_kernels_centres_still_teach_it(rng, monkeypatch):

@@ -27,11 +27,11 @@ def ensemble_terms(weights: Weights, terms: Sequence[Terms], scores: Array) -> T
     total = blend(weights, scores)
     agreeing = np.sum(weights.learners * (scores.argmax(axis=3) == total.argmax(axis=1)).mean(axis=2))
     consensus = logit(np.clip(agreeing, 0.005, 0.995))
-    means = {name: weights.spaces @ [one[name] for one in terms] for name in terms[0]}
+    means = {name: float(weights.spaces @ [one[name] for one in terms]) for name in terms[0]}
     return means | {
         "consensus": consensus,
         "refuted_consensus": consensus * means["misses"],  # all follow the clumps, and the classes do not
-        "close_calls": 3 * np.mean(leads(total) < CLOSE_CALL * typical_length(total)),
+        "close_calls": 3 * float(np.mean(leads(total) < CLOSE_CALL * typical_length(total))),
     }
 
 

@@ -1,9 +1,11 @@
 """Kernel ridge regression on the labels, with each label's held-out scores in closed form."""
 
+from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import cholesky, solve_triangular
+from scipy.linalg import cho_solve, cholesky, solve_triangular
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
@@ -27,21 +29,25 @@ class KernelScorer(NamedTuple):
         return _kernel(placed.points, self.centres, self.sharpness) @ self.weights + self.offsets
 
 
-def fit_kernel_ridge(points: Array, classes: Array, variance: float) -> tuple[KernelScorer, Array]:
-    """The regression on centred class indicators, and each row's scores by the regression on all the others.
+def fit_kernel_ridge(points: Array, classes: Array, variance: float) -> tuple[KernelScorer, Callable[[], Array]]:
+    """The regression on centred class indicators, and a function for each row's scores by that on all the others.
 
     The kernel is `1 + exp(-d^2 / (2 variance))`, in Nystrom's approximation on up to `MAX_CENTRES` of the rows.
     """
     n_classes, sharpness = classes.max() + 1, 1 / max(variance, 1e-3)
-    centres = points[spread_sample(classes, MAX_CENTRES, np.random.default_rng(0))]
-    among = _kernel(centres.astype(np.float64), centres, sharpness) + 1 + JITTER * np.eye(len(centres))
-    design = _kernel(points.astype(np.float64), centres, sharpness) + 1
-    root = cholesky(design.T @ design + RIDGE * among, lower=True, check_finite=False)
-    factor = solve_triangular(root, design.T, lower=True, check_finite=False)  # of the hat matrix
+    centres = spread_sample(classes, MAX_CENTRES, np.random.default_rng(0))
+    design = _kernel(points.astype(np.float64), points[centres], sharpness) + 1
+    penalty = RIDGE * (design[centres] + JITTER * np.eye(len(centres)))
+    root = cholesky(design.T @ design + penalty, lower=True, check_finite=False)
     targets = np.eye(n_classes)[classes] - 1 / n_classes
-    weights = solve_triangular(root.T, factor @ targets, check_finite=False)
-    held_out = targets - (targets - design @ weights) / (1 - np.einsum("ij,ij->j", factor, factor))[:, None]
-    return KernelScorer(centres, sharpness, weights.astype(points.dtype), weights.sum(axis=0)), held_out
+    weights = cho_solve((root, True), design.T @ targets, check_finite=False)
+
+    @cache
+    def held_out() -> Array:
+        factor = solve_triangular(root, design.T, lower=True, check_finite=False)  # of the hat matrix
+        return targets - (targets - design @ weights) / (1 - np.einsum("ij,ij->j", factor, factor))[:, None]
+
+    return KernelScorer(points[centres], sharpness, weights.astype(points.dtype), weights.sum(axis=0)), held_out
 
 
 def _kernel(points: Array, centres: Array, sharpness: float) -> Array:

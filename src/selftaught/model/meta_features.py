@@ -73,7 +73,7 @@ def _held_out_figures(propagation: Propagation, has_columns: bool) -> Array:
     has_classmate = labels.counts[labels.classes] > 1
     if not has_classmate.any():
         return np.array([(0.0, np.nan)] * 2)
-    held_out = [held_out_scores(index.smoothed, index.smoothed_spread, labels), propagation.kernel[1]]
+    held_out = [held_out_scores(index.smoothed, index.smoothed_spread, labels), propagation.kernel[1]()]
     if has_columns:
         held_out.append(propagation.forest[1])
     truth = _centred_truth(labels)[has_classmate]
@@ -92,7 +92,7 @@ def _typicality(propagation: Propagation) -> float:
     if not len(others):
         return 1.0
     on_others = scorer.scores(index.own(others[:: 1 + len(others) // MAX_EXAMINED_NODES]))
-    return float(leads(held_out).mean() / (leads(on_others).mean() + 1e-12))
+    return float(leads(held_out()).mean() / (leads(on_others).mean() + 1e-12))
 
 
 def _stranded(index: PoolIndex, labels: NodeLabels, guesses: Array) -> float:

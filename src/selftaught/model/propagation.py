@@ -1,5 +1,6 @@
 """Spreading some labels over one index. The base learners and the meta-features both start from this."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import NamedTuple
@@ -48,8 +49,8 @@ class Propagation:
     ridge_scores: Array
 
     @cached_property
-    def kernel(self) -> tuple[KernelScorer, Array]:
-        """Kernel ridge regression on the labels' own points, and their held-out scores."""
+    def kernel(self) -> tuple[KernelScorer, Callable[[], Array]]:
+        """Kernel ridge regression on the labels' own points, and a function for their held-out scores."""
         return fit_kernel_ridge(self.index.points[self.labels.nodes], self.labels.classes, self.index.spread.variance)
 
     @cached_property

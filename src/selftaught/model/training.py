@@ -130,18 +130,20 @@ def with_prior(ensemble: Ensemble, pool: Pool, prior: Array, modularity: float) 
     some = np.arange(0, len(pool.rows), 1 + len(pool.rows) // MAX_ROWS_EXAMINED)
     scores = ensemble.scores(pool.own(some)) - ensemble.offsets
     min_counts = prior * len(some) * np.interp(modularity, (0.7, 0.9), (0.5, 0.95))
-    confidences, smoothing = [], ensemble.smoothing
+    confidences = []
     for scale in INVERSE_TEMPERATURES:
         offsets = _matching_offsets(scale * scores, prior)
-        probabilities = (1 - smoothing) * softmax(scale * scores + offsets, axis=1) + smoothing * prior
-        guesses = probabilities.argmax(axis=1)
+        probabilities = (1 - ensemble.smoothing) * softmax(
+            scale * scores + offsets, axis=1
+        ) + ensemble.smoothing * prior
         confidences.append(probabilities.max(axis=1).mean())
+        by_chance = prior[probabilities.argmax(axis=1)].mean()
+        added = np.clip((confidences[-1] - confidences[0]) / max(confidences[-1] - by_chance, 1e-6), 0, MAX_SMOOTHING)
+        guesses = ((1 - added) * probabilities + added * prior).argmax(axis=1)
         if (np.bincount(guesses, minlength=len(prior)) >= min_counts).all():
             break
-    by_chance = prior[guesses].mean()
-    added = np.clip((confidences[-1] - confidences[0]) / max(confidences[-1] - by_chance, 1e-6), 0, MAX_SMOOTHING)
     models = tuple(one._replace(scorer=add_scorers([one.scorer], [scale])) for one in ensemble.models)
-    smoothing = float(1 - (1 - smoothing) * (1 - added))
+    smoothing = float(1 - (1 - ensemble.smoothing) * (1 - added))
     return replace(ensemble, models=models, offsets=offsets, smoothing=smoothing, base_rates=prior)
 
 

@@ -20,7 +20,7 @@ Terms = dict[str, float]
 # The functions are not trusted beyond the range of the data that they were fitted on.
 MAX_LABELS_PER_CLASS, MAX_TESTED, MAX_CLASSES = 100, 400, 40
 SPOTLESS_MODULARITIES, MBO_SHARE = (0.98, 0.99), 0.7
-MIN_LEARNER_SHARE = 0.02  # of its space's weight, below which a base learner is not worth fitting
+MIN_LEARNER_SHARE = 0.05  # of its space's weight, below which a base learner is not worth fitting
 
 
 class Weights(NamedTuple):
@@ -86,7 +86,7 @@ def weigh(terms: Sequence[Terms], is_graph_only: bool = False, table: Table | No
 def _learner_shares(terms: Terms, is_graph_only: bool, table: Table) -> Array:
     is_used = serving(terms) & [one.is_graph_based or not is_graph_only for one in BASE_LEARNERS.values()]
     shares = np.exp([level(terms, table[name]) if name in table else np.nan for name in BASE_LEARNERS])
-    shares = is_used * np.nan_to_num(shares, nan=np.nanmean(shares[is_used]))  # one with no constants gets the mean
+    shares = is_used * np.nan_to_num(shares, nan=float(np.nanmean(shares[is_used])))  # the mean, for a new one
     shares /= shares.sum()
 
     # On a nearly spotless graph, the errors that are left lie on its borders. They are too few for a fit to heed.
