@@ -17,7 +17,7 @@ from selftaught.views.networks.hub import NetworkSpec
 CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
 BLOCK_MILLISECONDS = 500  # one thread's turn
 MAX_CHUNK_ROWS, MAX_BLOCK_ROWS = 8192, 256
-POOR_ACCURACY = 0.85
+POOR_ACCURACY = 0.9
 
 
 class Extraction(NamedTuple):
