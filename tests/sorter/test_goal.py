@@ -92,7 +92,7 @@ def test_proven_guesses_outlast_a_model_that_changes_its_mind(proven, monkeypatc
 def test_a_class_that_is_renamed_in_the_file_keeps_the_proof(proven):
     proven.close()
     file = Path("run/labels.csv")
-    file.write_text(file.read_text().replace("ant", "wasp").replace("bee", "ant"))
+    file.write_text(file.read_text().replace(",ant", ",wasp").replace(",bee", ",ant"))
     with Sorter(X[:N], "run") as sorter:
         assert sorter.ask() == []
         renamed = pd.Series(NAMES[:N]).replace({"ant": "wasp", "bee": "ant"})

@@ -260,9 +260,10 @@ def _explain(specs: tuple[SpaceSpec, ...], shares: Array, tried: list[str]) -> s
 
 
 def list_spaces(views: dict[str, View], graph: str) -> list[SpaceSpec]:
-    """Each view alone, and any two that have a role side by side."""
+    """Each view alone, and any two that have a role side by side. None lacks a view that `is_essential`."""
     pairs = combinations([name for name, view in views.items() if view.role], 2)
-    return [*(SpaceSpec((name,), graph) for name in views), *(SpaceSpec(pair, graph) for pair in pairs)]
+    essential = {name for name, view in views.items() if view.is_essential}
+    return [SpaceSpec(names, graph) for names in (*zip(views), *pairs) if essential <= set(names)]
 
 
 def _seeded_modularity(index: PoolIndex, seed: int) -> float:

@@ -21,7 +21,9 @@ from selftaught.model.weighting import Weights, space_terms, weigh
 
 MAX_ROWS_EXAMINED = 10_000
 MIN_CALIBRATED, MAX_CALIBRATED = 30, 1000  # rows
-COUNT_POWER = 0.5  # the classes' prior is this power of their numbers of labels, which are seldom drawn at random
+# The classes' prior is a power of their numbers of labels. While a typical class has few, those say nothing of it,
+# and the power is negative, to undo the kernel's and the trees' lean toward a class that has many.
+TYPICAL_COUNTS, COUNT_POWERS = (3, 9), (-0.5, 0.5)
 INVERSE_TEMPERATURES = (1.0, 1.5, 2.0, 3.0, 5.0, 8.0, 12.0, 20.0)
 MAX_SMOOTHING = 0.4  # that a prior adds: any more, and a small class could not win even where the scores are sure of it
 
@@ -57,9 +59,10 @@ def fit_ensemble(
         SpaceModel(add_scorers(own, by_learner), float(share), one.labels.nodes, one.reached)
         for one, own, share, by_learner in zip(propagations, scorers, weights.spaces, weights.learners)
     ]
+    counts = propagations[0].labels.counts
     ensemble = Ensemble(
         tuple(models),
-        offsets=COUNT_POWER * np.log(propagations[0].labels.counts + 1),
+        offsets=np.interp(np.median(counts), TYPICAL_COUNTS, COUNT_POWERS) * np.log(counts + 1),
         smoothing=weights.smoothing,
         base_rates=np.full(n_classes, 1 / n_classes),
         labeled_rows=rows,

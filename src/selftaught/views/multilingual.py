@@ -16,6 +16,7 @@ class Multilingual(TextNetworkView):
 
     name = "multilingual"
     cost = 15.0
+    is_essential = True  # terms alone can fit the labels well, and know nothing of a language that has none
     whitening = -0.3  # below 0, which plays down the minor directions: in this network they say little of a class
     window = multilingual.WINDOW
 

@@ -84,6 +84,7 @@ class View:
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`
+    is_essential: ClassVar[bool] = False  # once it takes part, no space goes without it
     yields_to: ClassVar[str | None] = None  # a network, earlier in `VIEWS`, that leaves no need for this one
 
     @classmethod
