@@ -24,7 +24,7 @@ AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 MARKUP = '<img src=x>"é"'
 # The controls and class names that are cut short, or lie outside what holds them.
 CUT_OFF = """() => [...document.querySelectorAll("button:not(.tile), input, bdi")].filter(node => {
-  const holder = node.parentElement.closest("button, .tile, .bar, .sheet, #options, #lists, header, footer, main");
+  const holder = node.parentElement.closest("button, .tile, .bar, .sheet, #options, #lists, header, footer, body");
   const box = node.getBoundingClientRect(), room = holder.getBoundingClientRect();
   const isBeside = box.left < room.left - 1 || box.right > room.right + 1;
   const isBeneath = holder.matches("button, .tile, .bar") && box.bottom > room.bottom + 1;
@@ -182,6 +182,12 @@ def test_answering_with_slips(user, page, tmp_path):
     answer("Control+z")
     expect(page.locator("#viewer")).to_have_attribute("data-id", skipped)
     expected[answer("Delete", "Enter")] = "(junk)"
+    user.wait_for("() => document.getElementById('viewer').ariaBusy === 'false'")
+    page.keyboard.type("t\n")  # too soon, and a second Enter must not save the guess in its place
+    assert answer("Enter", "Escape") == user.shown()
+    expected[user.shown()] = "-1"
+    user.choose_class("-1")
+    expected[answer(*"-1", "Enter")] = "-1"
     expected[answer("/", *"two", "Tab", "Enter", "Enter")] = "two"
     expected[answer(*"zebra", "Enter", "Enter", "Shift+Enter")] = "zebra"
     expected[answer(*"ebr", "Tab", "Enter")] = "zebra"
@@ -389,7 +395,7 @@ def test_a_download_waits_for_a_click_and_takes_no_key(tmp_path, folder, page, h
         user.choose_class("one")
         page.keyboard.type("no \n\n")
         check_accessibility(page)
-        page.click("#notices >> text=Do without")
+        page.click("#notices button >> text=Do without")
         expect(page.locator("#notices")).to_contain_text("was not downloaded")
         assert served.process.wait(60) == 2 and not list(hub_cache.iterdir())
     assert labels_on_disk(tmp_path)[name] == "one"
@@ -427,7 +433,7 @@ def test_a_hasty_typist_saves_nothing_that_was_not_meant(tmp_path, page, seed, n
     names = ["zero", "one", "two", "three", "four", "five", "six", "seven", "12"]
     (tmp_path / "labels.csv").write_text("id,label\n" + "".join(f"{row:04}.png,{names[row]}\n" for row in range(9)))
     user = User(page, {})
-    typist = Typist(user, seed)
+    typist = Typist(page, seed)
     with serving(tmp_path, "pile", "--features", "pixels", "--goal", "1") as served:
         user.open(served.address)
         typist.work(n_keys)

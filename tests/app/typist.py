@@ -30,6 +30,7 @@ IN_VIEW = """() => {
   return {
     samples: $("dialog[open]") ? {} : samples,
     text: $("#typed").value.trim(),
+    isRefused: $("#message").textContent.startsWith("Nothing was saved"),
     highlighted: $("#options [aria-selected=true] bdi")?.textContent ?? null,
   };
 }"""
@@ -41,6 +42,12 @@ SLOW = """
     return fetchNow(address, options);
   };
 """
+BEFORE_A_HABIT = """slow => {
+  window.slow = slow;
+  const options = document.getElementById("typed").value ? [] : [...document.getElementById("options").children];
+  const keys = options.map(one => [one.querySelector("bdi").textContent, one.firstChild.textContent]);
+  return [keys, !document.getElementById("palette").hidden];
+}"""
 COMMANDS = [
     "Space",
     "Escape",
@@ -62,12 +69,14 @@ MOVES = ["ArrowDown", "ArrowRight", "ArrowRight", "ArrowLeft", "PageDown", "Shif
 
 
 class Typist:
-    def __init__(self, user, seed):
-        self.user, self.page, self.chance = user, user.page, random.Random(seed)
+    def __init__(self, page, seed):
+        self.page, self.chance = page, random.Random(seed)
         self.page.add_init_script(SLOW)
         self.now, self.since = 0, {}  # by id, when it came into view
         self.typed_at = None  # when what is in the field was begun
         self.has_picked = False  # since it was
+        self.has_entered = False  # whether the last key was an Enter after some text
+        self.is_retrying = False  # since that was refused: a bare Enter then still means that text
         self.meant = Counter()  # (id, label), as often as a key could have meant it
         self.keys = {}
         self.n_keys = 0
@@ -88,6 +97,7 @@ class Typist:
                 ([*name[1::-1], *name[2:], "Enter", "Enter", "Escape"], steady),  # a typo
                 ([letter for one in names[:4] for letter in self.keys[one]] + ["Enter", "Escape"], steady),
                 (["Enter"] * 4, hasty),
+                (["Enter", *key, "Enter", "Shift", "Shift", "Shift", "Enter", "Escape"], hasty),
                 ([*key, "Enter", *key, "Enter"], hasty),
                 (["ArrowRight", "Space", choice(MOVES), "Space", *key, "Enter"], steady),
                 ([choice(MOVES), choice(MOVES), "Enter", "Enter"], steady),
@@ -98,46 +108,43 @@ class Typist:
 
     def work(self, n_keys):
         while self.n_keys < n_keys:
-            view = self.page.evaluate(IN_VIEW)
-            if not view["text"]:
-                self.keys = self.user.shortcuts() or self.keys
-            if self.chance.random() < 0.15 or self.page.locator("#palette").is_hidden():
+            classes, can_label = self.page.evaluate(BEFORE_A_HABIT, self.chance.random() < 0.1)
+            self.keys = dict(classes) or self.keys
+            if self.chance.random() < 0.15 or not can_label:
                 self.go_elsewhere()
-            self.page.evaluate("slow => { window.slow = slow; }", self.chance.random() < 0.1)
             keys, gap = self.habit()
             for key in keys:
                 self.press(key, gap)
         self.page.evaluate("window.slow = false")
 
     def go_elsewhere(self):
-        self.page.evaluate("() => document.querySelector('dialog[open]')?.close()")
-        self.page.evaluate("slow => { window.slow = slow; }", False)
-        self.page.click(self.chance.choice(["#to-answer", "#to-review"]))
+        script = "id => { window.slow = document.querySelector('dialog[open]')?.close(); window[id].click(); }"
+        self.page.evaluate(script, self.chance.choice(["to-answer", "to-review"]))
         self.page.wait_for_timeout(60)
+        self.has_entered = self.is_retrying = False
 
     def press(self, key, gap):
-        self.look()
+        view = self.page.evaluate(f"now => [({IN_VIEW})(), window.clock = now][0]", self.now + gap)
+        self.since = {name: self.since.get(name, self.now) for name in view["samples"]}
+        if not view["text"]:
+            self.typed_at, self.has_picked = None, self.has_picked and view["highlighted"] is not None
+        elif self.typed_at is None:
+            self.typed_at = self.now
+        is_refused = self.has_entered and view["isRefused"] and bool(view["samples"])
+        self.is_retrying = (self.is_retrying or is_refused) and not view["text"] and key != "Escape"
+        self.has_entered = key.endswith("Enter") and bool(view["text"])
         self.now += gap
-        view = self.look()
         if key.endswith("Enter"):
             self.meant.update(self.could_mean(key, view))
         self.has_picked |= key in ("Tab", "ArrowDown", "ArrowUp")
         self.page.keyboard.press(key)
         self.n_keys += 1
 
-    def look(self):
-        view = self.page.evaluate(f"now => (window.clock = now, ({IN_VIEW})())", self.now)
-        self.since = {name: self.since.get(name, self.now) for name in view["samples"]}
-        if not view["text"]:
-            self.typed_at, self.has_picked = None, self.has_picked and view["highlighted"] is not None
-        elif self.typed_at is None:
-            self.typed_at = self.now
-        return view
-
     def could_mean(self, key, view):
         text, seen = view["text"], {name for name, since in self.since.items() if self.now - since >= GLANCE_MS}
         marked = {name for name, one in view["samples"].items() if one["isMarked"]}
         if not text and not (self.has_picked and view["highlighted"]):
+            seen = set() if self.is_retrying else seen
             return [(name, view["samples"][name]["offered"]) for name in seen if view["samples"][name]["offered"]]
         named = {name for name, own in self.keys.items() if text.lower() in (name.lower(), own)} | ({text} & {JUNK})
         if key == "Shift+Enter":

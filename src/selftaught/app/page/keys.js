@@ -30,7 +30,7 @@ function cancel() {
 }
 
 // While a class is being typed, every other key belongs to its name.
-const WHILE_CHOOSING = {Enter: saveChosen, Escape: cancel, "Ctrl+z": cancel};
+const WHILE_CHOOSING = {Enter: saveChosen, "Ctrl+z": cancel};
 
 function nameOf(event) {
   if (event.getModifierState("AltGraph")) return event.key; // by which some keyboards type brackets
@@ -38,13 +38,21 @@ function nameOf(event) {
   return event.altKey ? `Alt+${event.key}` : event.key === "=" ? "+" : event.key;
 }
 
-function commandFor(name, {target}) {
+/** A sign that begins some class's name, as in -1 or <50, is no command. */
+function startsAName({key}, name) {
+  return STARTS_A_NAME.test(name) || (name.length === 1 && store.server.classes.some(one => one.name[0] === key));
+}
+
+function commandFor(name, event) {
+  const {target} = event;
   const isInField = target.id !== "typed" && target.closest("input, textarea, select");
   if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
-  if (shownScreen().save && (isChoosing() ? name.length === 1 || name === "Backspace" : STARTS_A_NAME.test(name))) {
+  const isTyping = isChoosing() || target.id === "typed";
+  if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : startsAName(event, name))) {
     startTyping(); // and the key goes on into the field
     return undefined;
   }
+  if (isTyping && name === "Escape") return cancel;
   return isChoosing() ? WHILE_CHOOSING[name] : shownScreen().keys[name] ?? EVERYWHERE[name];
 }
 

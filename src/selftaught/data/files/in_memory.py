@@ -4,7 +4,7 @@ import io
 import os
 import sys
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +12,7 @@ from xxhash import xxh3_64_intdigest
 
 from selftaught.base.errors import InputError, MissingFile, first_few
 from selftaught.data.files.folders import Files, Listed, ending_of, list_file
-from selftaught.data.kind import all_kinds, file_endings
+from selftaught.data.kind import all_kinds, file_endings, kind_named
 
 PNG_MODES = ("1", "L", "LA", "P", "RGB", "RGBA", "I;16")
 
@@ -58,7 +58,9 @@ def files_among(X: Any) -> Files | None:
         return Pictures(X)
     endings = file_endings()
     if all(isinstance(item, os.PathLike) or _names_a_file(item, endings) for item in X):
-        return _listed(list(map(os.fspath, X)))
+        pages = kind_named("text").endings - {".txt"}  # in which addresses end too
+        if not all(isinstance(item, str) and ending_of(item) in pages and not os.path.isfile(item) for item in X):  # noqa: PTH113
+            return _listed(list(map(os.fspath, X)))
     return None
 
 
@@ -72,13 +74,21 @@ def _names_a_file(item: Any, endings: tuple[str, ...]) -> bool:
 def _listed(paths: list[str]) -> Files:
     if missing := [path for path in paths if not Path(path).is_file()]:
         raise MissingFile(f"These paths lead to no file: {first_few(missing)}.")
-    uses: Counter[str] = Counter()
-    listing = []
-    for path in paths:
-        name = path if not uses[path] else f"{path} ({uses[path] + 1}){ending_of(path)}"
-        uses[path] += 1
-        listing.append(list_file(name, str(Path(path).absolute()), Path(path).stat()))
-    files = Files("the paths", listing)
+    files = list_paths("the paths", paths, Path())
     if not any(kind.endings >= set(map(ending_of, paths)) for kind in all_kinds()):
         raise InputError(f"Give the paths of one kind of samples, not of {sorted(set(map(ending_of, paths)))} files.")
     return files
+
+
+def list_paths(title: str, paths: Iterable[str], folder: Path) -> Files:
+    """In their order, each under a name of its own. One that leads to no file cannot be read."""
+    uses: Counter[str] = Counter()
+    listing = []
+    for path in paths:
+        name = path if path and not uses[path] else f"{path} ({uses[path] + 1}){ending_of(path)}"
+        uses[path] += 1
+        place = folder.absolute() / path
+        place = place if os.path.isfile(place) else folder.absolute() / path.replace("\\", "/")  # noqa: PTH113
+        is_file = os.path.isfile(place)  # noqa: PTH113 (Path raises)
+        listing.append(list_file(name, str(place), place.stat()) if is_file else Listed(name, "", (0,)))
+    return Files(title, listing)

@@ -34,7 +34,7 @@ class Images(Kind):
 
     def read(self, source: Source) -> Dataset | None:
         shape = tuple(source.shape) if source.shape and self.holds_shape(source.shape) else None
-        if files := source.files_ending_in(self.endings):
+        if files := source.files_ending_in(self.endings) or source.listed_pictures():
             catalogue, scale = Catalogue(files, source.cache), source.scale and Span(*source.scale)
             shape = shape or catalogue.usual_shape(source.max_side or source.default_side)
             samples = FileSamples(catalogue, shape, source.handy_side, scale)
@@ -58,6 +58,12 @@ class Images(Kind):
     def picture(self, dataset: Dataset, row: int, side: int) -> Array:
         assert isinstance(dataset.samples, ImageSamples)
         return dataset.samples.picture(row, side)
+
+    def is_as_read(self, dataset: Dataset, row: int) -> bool:
+        samples = dataset.samples
+        return not isinstance(samples, FileSamples) or samples.folder.is_as_listed(
+            samples.folder.ids[samples.readable[row]]
+        )
 
     def thumbnails(self, samples: Samples) -> Array:
         def shrink(images: Array) -> Array:

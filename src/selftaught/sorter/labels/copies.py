@@ -127,10 +127,10 @@ class LabelsCopy:
 
     def _entries(self) -> tuple[list[Entry], str]:
         if self.is_editable:
-            self._file = LabelsFile(self.path, self.dataset.ids)
+            self._file = LabelsFile(self.path, *self.dataset.naming)
             return self._file.entries, self._file.stamp
         if not is_array_file(self.path):
-            return read_entries(self.path, self.dataset.ids)[0], ""
+            return read_entries(self.path, self.dataset.naming)[0], ""
         labels = labels_as_text(read_labels(self.path, self.dataset).labels).tolist()
         return [Entry(row, self.dataset.ids[row], label) for row, label in enumerate(labels) if label], ""
 
@@ -253,7 +253,8 @@ class LabelsCopy:
             if row is None and name in self.dataset.row_of:
                 names[name] = f"{name} (gone {sample})"
             elif row is not None and name != self.dataset.ids[row]:
-                if sample in self.tracker.moved or self._finder.find(name) != [row]:
+                has_lost_zeros = self.dataset.ids[row].lstrip("0") == name
+                if sample in self.tracker.moved or has_lost_zeros or self._finder.find(name) != [row]:
                     names[name] = self.dataset.ids[row]
             elif key and key_in(key) != self._key_of(sample):
                 names[name] = name
