@@ -210,7 +210,7 @@ def peers_with_many(name, seed):
 
 
 def many():
-    names, seeds = among((*IMAGES, *TEXTS, *TABLES, *MORE_TABLES)), SEEDS[:3]
+    names, seeds = among((*IMAGES, *TEXTS, *TABLES, *MORE_TABLES)), SEEDS[:1]
     ours, peers = (
         np.array([np.mean([cell(name, seed) for seed in seeds], axis=0) for name in names])
         for cell in (with_many, peers_with_many)
