@@ -41,7 +41,7 @@ def edit(path, old, new):
 @pytest.mark.parametrize("command", [("suggest", "pile", "--model", "run"), ("audit", "run")])
 def test_a_labels_file_only_gains_rows(cli, folder, command):
     cli(*FIT)
-    own = b'Round one\r\nWho;File_Name;Label\r\n"Ann; Bo";148.png;\r\n\r\nCy;149.png;one\r\n'
+    own = b'Round one\r\nWho;File_Name;Label\r\n"Ann; Bo";146.png;\r\n\r\nCy;143.png;one\r\n'
     Path("own.csv").write_bytes(own)
     cli(*command, "-n", 2, "-o", "own.csv")
     written = without_keys("own.csv").encode()

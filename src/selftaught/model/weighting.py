@@ -93,5 +93,5 @@ def _learner_shares(terms: Terms, is_graph_only: bool, table: Table) -> Array:
     moved = MBO_SHARE * np.interp(terms["modularity"], list(map(stretch, SPOTLESS_MODULARITIES)), (0, 1))
     shares *= 1 - moved
     shares[list(BASE_LEARNERS).index("mbo")] += moved
-    shares[shares < MIN_LEARNER_SHARE] = 0
+    shares[(shares < MIN_LEARNER_SHARE) & [name in table for name in BASE_LEARNERS]] = 0
     return shares / shares.sum()
