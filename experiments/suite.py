@@ -101,7 +101,9 @@ def measured(name, per_class, seed):
     (samples, y), (probe, tf_idf) = pile(name), peers_features(name)
     labeled = draw_labels(y, per_class, seed)
     with leaving_out(name):
-        ours, learned = (fit(samples, only(y, labeled), features, name not in WITHOUT_RESERVE) for features in ("auto", "learned"))
+        ours, learned = (
+            fit(samples, only(y, labeled), features, name not in WITHOUT_RESERVE) for features in ("auto", "learned")
+        )
     accuracy, balanced = scores(y, labeled, ours.transduction_)
     return {
         "ours": accuracy,
