@@ -17,7 +17,7 @@ from selftaught.views.networks.hub import NetworkSpec
 CHUNK_MILLISECONDS = 10_000  # about the most work that a killed command loses
 BLOCK_MILLISECONDS = 500  # one thread's turn
 MAX_CHUNK_ROWS, MAX_BLOCK_ROWS = 8192, 256
-POOR_ACCURACY = 0.85
+POOR_ACCURACY = 0.9
 
 
 class Extraction(NamedTuple):
@@ -84,6 +84,7 @@ class View:
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`
+    is_essential: ClassVar[bool] = False  # once it takes part, no space goes without it
     yields_to: ClassVar[str | None] = None  # a network, earlier in `VIEWS`, that leaves no need for this one
 
     @classmethod
@@ -125,6 +126,11 @@ class View:
     def fingerprint(self) -> str:
         """Stands for everything that `extract` depends on."""
         return fingerprint(self)
+
+    @property
+    def has_columns(self) -> bool:
+        """Whether its vectors are the samples' own columns, scaled and lifted, so that trees can split on them."""
+        return False
 
     def atoms(self) -> Array | None:
         """What it has learned, as a stack of images, if that can be shown."""
