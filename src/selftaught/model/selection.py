@@ -219,7 +219,7 @@ def _hopeful_accuracy(ranking: Ranking, targets: Array) -> float:
     """
     meta, n_tested = ranking.meta[ranking.best()[0]], _n_tested(targets)
     if n_tested < MIN_TESTED:
-        return 1.0 if np.isnan(meta.agreement) else (1 + meta.agreement) / 2
+        return (1 + meta.agreement) / 2 if targets.max() >= 2 else 1.0  # two classes' few labels say too little
     accuracy = meta.held_out_accuracy
     return float(accuracy + np.sqrt(accuracy * (1 - accuracy) / n_tested))
 

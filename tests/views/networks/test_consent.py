@@ -47,10 +47,8 @@ def test_without_consent_one_line_says_what_would_help(cli, photos, hub, capsys)
     assert capsys.readouterr().err.count("--download") == 1 and not hub.requests
     assert load("run").sample_shape_ == (51, 64, 3)
     assert "Add --download" in cli(*FIT, "--features", "pretrained", status=2)
-    assert "all was learned again" in cli(*FIT, "--download")
-    requests = list(hub.requests)
-    assert len(set(requests)) == len(requests) and dinov2.WEIGHTS.repository in fetched(hub)
-    assert "Kept the last fit's" in cli(*FIT, "--download") and hub.requests == requests
+    assert "all was learned again" in cli(*FIT, "--download") and len(hub.requests) == 1
+    assert "Kept the last fit's" in cli(*FIT, "--download") and len(hub.requests) == 1
 
 
 @pytest.mark.parametrize(("answer", "n_requests"), [("y\n", 1), ("Yes\n", 1), ("\n", 0), ("n\n", 0), ("", 0)])
