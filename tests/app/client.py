@@ -24,6 +24,8 @@ class Client:
 
     def __exit__(self, *_):
         self.worker.finish()
+        while self.worker.is_ready and self.worker.is_busy:  # or its work goes on in the next test's folder
+            time.sleep(0.02)
 
     def __call__(self, action, **arguments):
         return ACTIONS[action](self.worker, Arguments({"tab": "first"} | arguments))
