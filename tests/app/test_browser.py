@@ -245,6 +245,7 @@ def test_reviewing(user, page, tmp_path):
     user.tiles()
     page.drag_and_drop("#tile-0", "#tile-7")
     assert selected(page) == [0, 1, 6, 7]
+    user.press("Enter")  # before their class
     user.choose_class("odd")
     user.press("Enter")  # one too many
     user.wait_until_learned()

@@ -21,7 +21,9 @@ IN_VIEW = """() => {
   const samples = {};
   for (const node of all("#grid .tile").filter(node => isInView(node, $("#grid")))) {
     const isMarked = node.ariaSelected === "true" || node.matches(".cursor");
-    for (const {alt} of all("img", node)) samples[alt] = {offered: offered(node), isMarked};
+    for (const {alt} of all("img", node)) { // the history may show a sample twice
+      samples[alt] = {offered: offered(node), isMarked: isMarked || Boolean(samples[alt]?.isMarked)};
+    }
   }
   if ($("#viewer").dataset.id && isInView($("#viewer"), $("main"))) {
     const images = all("#viewer img, #mates [aria-pressed=true] img");
@@ -30,6 +32,7 @@ IN_VIEW = """() => {
   return {
     samples: $("dialog[open]") ? {} : samples,
     text: $("#typed").value.trim(),
+    isPicking: Boolean($("#grid [aria-selected=true]") && $("#grid [aria-selected=false]") && !$("#review").hidden),
     isRefused: $("#message").textContent.startsWith("Nothing was saved"),
     highlighted: $("#options [aria-selected=true] bdi")?.textContent ?? null,
   };
@@ -144,7 +147,7 @@ class Typist:
         text, seen = view["text"], {name for name, since in self.since.items() if self.now - since >= GLANCE_MS}
         marked = {name for name, one in view["samples"].items() if one["isMarked"]}
         if not text and not (self.has_picked and view["highlighted"]):
-            seen = set() if self.is_retrying else seen
+            seen = set() if self.is_retrying or (view["isPicking"] and key == "Enter") else seen
             return [(name, view["samples"][name]["offered"]) for name in seen if view["samples"][name]["offered"]]
         named = {name for name, own in self.keys.items() if text.lower() in (name.lower(), own)} | ({text} & {JUNK})
         if key == "Shift+Enter":

@@ -98,17 +98,18 @@ def test_a_new_base_learner_gets_an_equal_share_through_fit_quick_refit_and_savi
     weights = model.ensemble_.warm_start.weights.learners[0]
     assert weights[-1] / weights.sum() == pytest.approx(1 / len(weights), abs=0.02)
 
-    def assert_toy_has_its_share(targets):
+    def assert_toy_has_its_share(targets, start=None):
         space = model.pool_.leading
-        propagation = propagate(space.index, NodeLabels(space.nodes[targets >= 0], targets[targets >= 0], 10))
+        propagation = propagate(space.index, NodeLabels(space.nodes[targets >= 0], targets[targets >= 0], 10), start)
         *others, _ = fit_base_learners(propagation, weights > 0)
         scores, placed = scores_of(model, new)
         parts = [one.scores(placed) for one in (*others, toy.fit(propagation))]
-        np.testing.assert_allclose(scores, np.tensordot(weights, parts, 1), atol=0.1)
+        np.testing.assert_allclose(scores, np.tensordot(weights, parts, 1), atol=1e-4)
 
     assert_toy_has_its_share(digits.few[:400])
+    start = model.ensemble_.warm_start.potentials[0].copy()
     model._fit_pool(model.pool_, ArraySamples(X), more, copy(model))
-    assert_toy_has_its_share(more)
+    assert_toy_has_its_share(more, start)
     monkeypatch.undo()
 
     save(model, tmp_path / "model.npz")  # and it opens without the toy, whose scores are part of the sum

@@ -59,12 +59,14 @@ def test_confidence_follows_accuracy_from_clear_classes_to_noise(spread, allowed
     assert abs(np.mean(gaps)) < allowed
 
 
-def test_a_spotless_graph_hands_most_weight_to_its_borders():
-    shares = []
-    for spread in 0.05, 0.3:
+def test_a_spotless_graph_hands_most_weight_to_its_borders(monkeypatch):
+    def share(spread):
         X, y = blobs(spread=spread)
-        shares.append(share_of("mbo", weights_of(propagated(X, first_of_each(y, 3))[0])))
-    assert shares[0] > 0.7 and shares[1] < 0.3
+        return share_of("mbo", weights_of(propagated(X, first_of_each(y, 3))[0]))
+
+    spotless, spotted = share(0.05), share(0.3)
+    monkeypatch.setattr("selftaught.model.weighting.MBO_SHARE", 0)
+    assert spotless > 0.7 > share(0.05) and spotted == share(0.3)
 
 
 def test_weight_goes_to_the_graph_where_it_helps_and_else_to_the_labels_alone(rng):

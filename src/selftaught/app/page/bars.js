@@ -45,6 +45,7 @@ function drawBottomBar(grid, selection, server) {
   const title = store.listing && titleOfEnter(grid);
   setText(byId("selected"), nSelected ? `${number(nSelected)} selected` : where || "");
   setName(byId("confirm-text"), title || (isChoosing() ? "Save" : "Confirm"));
+  setText(byId("confirm").lastChild, store.selected.size && !isChoosing() ? "⇧Enter" : "Enter");
   byId("confirm").disabled = !title;
   byId("select-all").disabled = !grid.size;
   byId("sort-again").disabled = server.model_version === store.listing?.model_version;

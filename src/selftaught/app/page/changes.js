@@ -2,13 +2,13 @@
 
 import {askUser} from "./dialogs.js";
 import {Refusal, request} from "./server.js";
-import {complain, store, update} from "./store.js";
+import {complain, store, update, withoutRefusal} from "./store.js";
 
 let last = Promise.resolve();
 
 /** Resolves to the server's answer, or to null if nothing was changed. The server says what it did. */
 export function change(action, details = {}, onError = complain) {
-  update({nUnsaved: store.nUnsaved + 1, message: store.isRefusal ? "" : store.message});
+  update({nUnsaved: store.nUnsaved + 1, ...withoutRefusal()});
   last = last.then(async () => {
     const answer = await send(action, details).catch(error => void onError(error));
     const news = answer ? {message: answer.message ?? "", isRefusal: false, complaint: ""} : {};

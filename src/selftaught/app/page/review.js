@@ -12,9 +12,11 @@ import {saveChosen} from "./palette.js";
 import {goTo, keepPlace, place, register} from "./router.js";
 import {Selection, selectAll, selectNothing} from "./selection.js";
 import {ORDERS, aboutList, choice, drawSidebar, hasOrders, openNeighbour} from "./sidebar.js";
-import {complain, store, update} from "./store.js";
+import {complain, refuse, store, update} from "./store.js";
 
 const LETTER_WIDTH = 3.6, MAX_NAME_WIDTH = 230, ENTRY_HEIGHT = 40, PLACE_MS = 150; // a name takes up to two lines
+// Tiles are mostly selected because their guesses are wrong.
+const NO_CLASS_YET = "Nothing was saved: type a class for these. Shift+Enter confirms their guesses.";
 const grid = new Grid(byId("grid"), () => update(), error => (error.isOutOfDate ? open(place().at) : complain(error)));
 const selection = new Selection(grid);
 let labelsVersion = null, lastSeen = null, placeTimer = null;
@@ -74,6 +76,7 @@ function draw(server) {
 async function confirm(event) {
   if (isChoosing()) return saveChosen(event);
   if (choice().kind === "suspect") return goTo("suspects");
+  if (store.selected.size && event.key && !event.shiftKey) return refuse(NO_CLASS_YET);
   const {listing} = store, places = grid.screenful();
   if (!await confirmTiles(grid) || store.listing !== listing || store.route.screen !== "review") return;
   const isOfGuesses = ["least_sure", "surest", "unsure", "novel", "outlier", "uncertified"].includes(listing.kind);

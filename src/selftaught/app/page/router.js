@@ -5,7 +5,7 @@
 
 import {NOTHING_TYPED} from "./attention.js";
 import {byId} from "./dom.js";
-import {store, subscribe, update} from "./store.js";
+import {store, subscribe, update, withoutRefusal} from "./store.js";
 
 export const STEPS = ["classes", "answer", "review", "map", "export"];
 const screens = new Map();
@@ -32,7 +32,7 @@ export function followAddress() {
   const screen = screens.get(route.screen);
   for (const {id} of screens.values()) byId(id).hidden = id !== screen.id;
   byId("palette").hidden = !screen.save;
-  Object.assign(store, {route, ...NOTHING_TYPED, shownAt: Infinity, isRefusal: false});
+  Object.assign(store, {route, ...NOTHING_TYPED, shownAt: Infinity}, withoutRefusal());
   screen.enter?.();
   if (store.route !== route) return;
   focusScreen();

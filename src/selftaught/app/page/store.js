@@ -57,6 +57,7 @@ export function update(changes = {}) {
   }
 }
 
-export const say = message => update({message, isRefusal: false});
+/** It would be untrue of whatever is done next. */
+export const withoutRefusal = () => (store.isRefusal ? {message: "", isRefusal: false} : {});
 export const refuse = message => update({message, isRefusal: true});
 export const complain = error => update({complaint: error.message, message: ""});
