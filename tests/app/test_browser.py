@@ -189,7 +189,7 @@ def test_answering_with_slips(user, page, tmp_path):
     user.choose_class("-1")
     expected[answer(*"-1", "Enter")] = "-1"
     expected[answer("/", *"two", "Tab", "Enter", "Enter")] = "two"
-    expected[answer(*"zebra", "Enter", "Enter", "Shift+Enter")] = "zebra"
+    expected[answer(*"zebra", "Enter", "Tab", "Enter", "Shift+Enter")] = "zebra"
     expected[answer(*"ebr", "Tab", "Enter")] = "zebra"
     expected[answer(*"tow")] = "one"
     page.locator("#typed").fill("on")

@@ -14,7 +14,7 @@ IN_VIEW = """() => {
   const $ = name => document.querySelector(name), all = (name, root = document) => [...root.querySelectorAll(name)];
   const isInView = (node, frame) => {
     const box = node.getBoundingClientRect(), room = frame.getBoundingClientRect();
-    const isLoaded = all("img", node).every(image => image.naturalWidth);
+    const isLoaded = all("img", node).every(image => image.naturalWidth || image.matches(".zoomed"));
     return box.height && isLoaded && Math.min(box.bottom, room.bottom) - Math.max(box.top, room.top) > 0.8 * box.height;
   };
   const offered = node => node.querySelector(".guess bdi")?.textContent ?? null;
@@ -151,9 +151,9 @@ class Typist:
             return [(name, view["samples"][name]["offered"]) for name in seen if view["samples"][name]["offered"]]
         named = {name for name, own in self.keys.items() if text.lower() in (name.lower(), own)} | ({text} & {JUNK})
         if key == "Shift+Enter":
-            named.add(text)
-        elif self.has_picked:
-            named = {view["highlighted"]}
+            named.add(" ".join(text.split()))
+        if self.has_picked and view["highlighted"]:
+            named = {" ".join(view["highlighted"].split()), *(named if key == "Shift+Enter" else ())}
         in_time = [name for name in marked & seen if self.typed_at is None or self.since[name] <= self.typed_at]
         return [(name, label) for name in in_time for label in named]
 

@@ -8,6 +8,7 @@ import {refuse, store, subscribe, update} from "./store.js";
 
 const TYPE_AGAIN = "Type the class again, or press Esc.";
 const input = byId("typed");
+const isKnown = option => !option.isNew && !option.words; // Tab only completes, so that a typo makes no class
 let nMade = 0;
 
 export const stopChoosing = () => update(NOTHING_TYPED);
@@ -31,8 +32,8 @@ export function saveChosen({shiftKey}) {
   refuse(`Nothing was saved: ${store.typed ? `“${store.typed.trim()}” is no class's name or key.` : TYPE_AGAIN}`);
 }
 
-function pick(step) {
-  const ids = options().map(idOf), from = ids.indexOf(store.picked);
+function pick(step, among) {
+  const ids = among.map(idOf), from = ids.indexOf(store.picked);
   update({picked: ids.at(from < 0 ? Math.min(step, 0) : (from + step) % ids.length) ?? null});
 }
 
@@ -79,12 +80,12 @@ function draw(server) {
 
 input.addEventListener("input", () => {
   const typed = input.value.replace(/^[\s/]+/, "");
-  update({typed, picked: null, wasDropped: false, isTypedTooSoon: store.isTypedTooSoon && typed !== ""});
+  update({typed, picked: null, ...(typed ? {wasDropped: false} : {isTypedTooSoon: false})});
 });
 input.addEventListener("keydown", event => {
   if (event.isComposing) return;
-  if (event.key === "ArrowDown" || event.key === "ArrowUp") pick(event.key === "ArrowUp" ? -1 : 1);
-  else if (event.key === "Tab" && store.typed) pick(event.shiftKey ? -1 : 1);
+  if (event.key === "ArrowDown" || event.key === "ArrowUp") pick(event.key === "ArrowUp" ? -1 : 1, options());
+  else if (event.key === "Tab" && store.typed) pick(event.shiftKey ? -1 : 1, options().filter(isKnown));
   else return;
   event.preventDefault();
   event.stopPropagation();
