@@ -145,6 +145,8 @@ class User:
     def answer(self):
         """One question. Returns whether there was any."""
         name, guess = self.look()
+        if "Esc" in self.page.locator("#typing-advice").text_content():  # the first guess came as a class was typed
+            self.press("Escape")
         if name and guess == self.truth[name]:
             self.do("Enter", "#accept")
         elif name:

@@ -24,7 +24,7 @@ AT_RANDOM, BY_DOUBT = (30, 100, 300), (40, 120, 300)  # labels in all
 SCORED_ROWS = 200  # in each draw
 RAREST_SHARE = {"imagenette": 0.1, "eurosat": 0.08, "malaria": 0.06, "MNIST": 0.1}  # in the uneven variants
 TWO_CLASSES = ("trashnet", "CIFAR", "eurosat", "solar-cells", "signs", "alphabets", *TEXTS)  # have such variants
-WITH_RESERVE = ("trashnet", "solar-cells", "signs")  # SigLIP is too slow to be run on all
+WITH_SIGLIP = ("trashnet", "solar-cells", "signs")  # it is too slow to be run on all
 OTHERS = ("MNIST", "MNIST, 3 and 8", "MNIST, 9 and 4", "Yale", "digits", "speech, words", "speech, speakers")
 OTHERS += ("wine", "breast cancer", "breast cancer, idle columns", "iris", "moons", "circles", "one direction", "rules")
 OTHERS += ("blobs", "blobs, at random")
@@ -102,7 +102,7 @@ def embedded(name):
     """A pool's points in each view, and its classes. Only the suite is seen through a network."""
     samples, y = samples_of(name)
     kinds = [kind for kind in map(view_type, VIEWS) if kind.suits(samples)]
-    kinds = [kind for kind in kinds if name in WITH_RESERVE or not kind.is_reserve]
+    kinds = [kind for kind in kinds if name in WITH_SIGLIP or kind.name != "siglip"]
     kinds = [kind for kind in kinds if not (kind.network() and name in OTHERS)]
     for network in filter(None, (kind.network() for kind in kinds)):
         network.fetch(download=True)
@@ -187,7 +187,8 @@ def draws(task):
     spaces = {spec: build_index(spec.join(task.points), "knn", seed=0, n_jobs=None) for spec in specs}
     versions = {task.name: specs}
     if task.name in (*IMAGES, *TEXTS, "titanic"):
-        versions[f"{task.name}, no network"] = [spec for spec in specs if "network" not in spec.traits(task.views)]
+        learned = {name for name, view in task.views.items() if view.network() is None}
+        versions[f"{task.name}, no network"] = [spec for spec in specs if learned.issuperset(spec.views)]
     n_scored = SCORED_ROWS * (3 if family(task.name) == "MNIST" else 1)  # its errors and rare classes are few
     for number, (budget, labeled) in enumerate(label_draws(task)):
         scored = np.random.default_rng(number).permutation(np.delete(np.arange(len(task.y)), labeled))[:n_scored]

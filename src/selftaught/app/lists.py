@@ -1,7 +1,7 @@
 """The lists that the page reviews. Once opened, a list keeps its order and its guesses, whatever is learned later."""
 
 from itertools import count
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -77,10 +77,11 @@ class Lists:
     def stacked(self, rows: Array, snapshot: Snapshot) -> Listing:
         """Near-copies with one guess and no label go beneath the first of them."""
         mates: dict[int, list[int]] = {}
-        tops: dict[Any, int] = {}
+        tops: dict[tuple[int, str | None], int] = {}
         if (structure := self.structure) is not None:
-            for row in self._unlabeled(rows[structure.stack_of[rows] >= 0]).tolist():
-                if (top := tops.setdefault((structure.stack_of[row], snapshot.guess(row)), row)) != row:
+            some = self._unlabeled(rows[structure.stack_of[rows] >= 0])
+            for row, pair in zip(some.tolist(), zip(structure.stack_of[some].tolist(), snapshot.guesses(some))):
+                if (top := tops.setdefault(pair, row)) != row:
                     mates.setdefault(top, []).append(row)
         return Listing(rows[~np.isin(rows, [row for some in mates.values() for row in some])], snapshot, mates, [])
 

@@ -260,10 +260,15 @@ def _explain(specs: tuple[SpaceSpec, ...], shares: Array, tried: list[str]) -> s
 
 
 def list_spaces(views: dict[str, View], graph: str) -> list[SpaceSpec]:
-    """Each view alone, and any two that have a role side by side. None lacks a view that `is_essential`."""
-    pairs = combinations([name for name, view in views.items() if view.role], 2)
+    """Each view alone. Of those with a role, any two side by side, and all that need no network.
+
+    None lacks a view that `is_essential`.
+    """
+    with_role = [name for name, view in views.items() if view.role]
+    learned = tuple(name for name in with_role if views[name].network() is None)
+    joined = [*combinations(with_role, 2), *[learned] * (len(learned) > 2)]
     essential = {name for name, view in views.items() if view.is_essential}
-    return [SpaceSpec(names, graph) for names in (*zip(views), *pairs) if essential <= set(names)]
+    return [SpaceSpec(names, graph) for names in (*zip(views), *joined) if essential <= set(names)]
 
 
 def _seeded_modularity(index: PoolIndex, seed: int) -> float:

@@ -107,7 +107,7 @@ class Learner:
             self._show(self.run)
             self._is_written = True
         else:
-            self._show_no_model(None, labels)
+            self._show_no_model(None)
             if self.judgements.audited is not None and not self.trainer.keeps_features:
                 self.end_audit()
 
@@ -229,16 +229,15 @@ class Learner:
         self.model, self.labels, self._version, self._is_full_fit = run.model, _given(run), -1, True
         self.fingerprint, self._declared = Outcome.of(run.metadata.pile, predictions).fingerprint, _declared(run)
 
-    def _show_no_model(self, labels: dict[int, str] | None, known: dict[int, str]) -> None:
-        is_labeled = np.isin(np.arange(len(self.dataset)), list(known))
-        self.snapshot = Snapshot.without_model(self.trainer.similarity(None), is_labeled)
+    def _show_no_model(self, labels: dict[int, str] | None) -> None:
+        self.snapshot = Snapshot.without_model(self.trainer.similarity(None), len(self.dataset))
         self.model, self.labels, self.fingerprint, self._is_written = None, labels, None, False
 
     def _learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
         self._declared = self.trainer.declared
         if not self.trainer.can_fit(labels):
             self._better_pool = None
-            return self._show_no_model(labels, labels)
+            return self._show_no_model(labels)
         self._consider_other_features(labels)
         if (pool := self._better_pool) is not None:
             self.trainer.pool, self._better_pool, in_full = pool, None, True

@@ -11,8 +11,6 @@ from selftaught.data.predictions import Predictions
 from selftaught.model.similarity import SimilarityIndex
 from selftaught.model.suggestion import label_needs, worth_labelling
 
-N_SUGGESTED = 40
-
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -21,7 +19,6 @@ class Snapshot:
     order: Array  # every row: the least sure first, or else shuffled
     index: SimilarityIndex | None = None
     predictions: Predictions | None = None
-    suggested: list[int] = field(default_factory=list)
     by_class: dict[str, Array] = field(default_factory=dict)  # the guessed rows, the least sure first
     queues: dict[str, Array] = field(default_factory=dict)  # the flagged rows, the worst first
     needs: Array | None = None  # how much each row is in want of a label nearby
@@ -33,16 +30,13 @@ class Snapshot:
         return cls(np.random.default_rng(0).permutation(n_samples))
 
     @classmethod
-    def without_model(cls, index: SimilarityIndex, is_labeled: Array) -> Self:
-        rng = np.random.default_rng(0)
-        suggested = worth_labelling(index, np.ones(len(is_labeled)), is_labeled, N_SUGGESTED, rng)
-        return cls(rng.permutation(len(is_labeled)), index, None, suggested.tolist())
+    def without_model(cls, index: SimilarityIndex, n_samples: int) -> Self:
+        return cls(np.random.default_rng(0).permutation(n_samples), index)
 
     @classmethod
     def of(cls, index: SimilarityIndex, predictions: Predictions, model: Any, shown: Predictions) -> Self:
         novelty_threshold = model.ensemble_.novelty_threshold if hasattr(model, "ensemble_") else np.inf
         needs = label_needs(predictions.confidence, predictions.novelty, novelty_threshold) * ~predictions.outlier
-        suggested = worth_labelling(index, needs, predictions.labeled, N_SUGGESTED, np.random.default_rng(0))
         order = np.argsort(shown.confidence, kind="stable")
         guessed = order[~predictions.labeled[order]]
         guesses = shown.label[guessed].astype(str)
@@ -53,12 +47,12 @@ class Snapshot:
             "outlier": _worst_first(predictions.outlier, predictions.outlier_score),
             "suspect": _worst_first(predictions.suspect, -predictions.confidence),
         }
-        return cls(order, index, predictions, suggested.tolist(), by_class, queues, needs, shown)
+        return cls(order, index, predictions, by_class, queues, needs, shown)
 
     def worth_asking(self, n: int, taken: set[int]) -> list[int]:
         """Up to `n` rows, other than those that are `taken`."""
-        rows = [row for row in self.suggested if row not in taken]
-        if len(rows) < n and self.index is not None:
+        rows = []
+        if self.index is not None:
             needs = np.ones(len(self.order)) if self.needs is None else self.needs
             is_taken = np.isin(np.arange(len(self.order)), list(taken))
             rows = worth_labelling(self.index, needs, is_taken, n, np.random.default_rng(0)).tolist()
@@ -67,7 +61,12 @@ class Snapshot:
 
     def guess(self, row: int) -> str | None:
         """There is none for a sample whose label the model was given."""
-        return None if self.shown is None or self.shown.labeled[row] else str(self.shown.label[row])
+        return self.guesses(np.array([row]))[0]
+
+    def guesses(self, rows: Array) -> list[str | None]:
+        if self.shown is None:
+            return [None] * len(rows)
+        return np.where(self.shown.labeled[rows], np.array(None), self.shown.label[rows].astype(str)).tolist()
 
     def opinion(self, row: int) -> dict[str, Any]:
         if self.shown is None:

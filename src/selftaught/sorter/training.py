@@ -71,7 +71,7 @@ class Trainer:
     @property
     def networks(self) -> list[NetworkSpec]:
         """Those that suit the pile."""
-        return list(self._networks.values())
+        return list(dict.fromkeys(self._networks.values()))
 
     @property
     def keeps_features(self) -> bool:

@@ -12,6 +12,7 @@ VIEWS = {
     "contrast": "selftaught.views.contrast:Contrast",
     "pixels": "selftaught.views.pixels:Pixels",
     "texture": "selftaught.views.texture:Texture",
+    "gradients": "selftaught.views.gradients:Gradients",
     "dinov2": "selftaught.views.dinov2:Dinov2",
     "siglip": "selftaught.views.siglip:Siglip",
     "standardized": "selftaught.views.vectors:Standardized",
@@ -23,6 +24,7 @@ VIEWS = {
     "characters": "selftaught.views.terms:Characters",
     "multilingual": "selftaught.views.multilingual:Multilingual",
     "minilm": "selftaught.views.minilm:MiniLM",
+    "opening": "selftaught.views.opening:Opening",
 }
 
 

@@ -32,11 +32,13 @@ export class Plot {
       classes: points.names.map(name => asPixel(classColour(name, classNames))),
       doubts: range(-1, 101).map(doubt => asPixel(doubtColour(doubt))),
     };
+    // The doubtful are drawn last, and all is stored in that order, so that a frame reads memory straight through.
+    const order = Uint32Array.from(points.x.keys()).sort((one, other) => points.doubts[one] - points.doubts[other]);
+    this.places = [points.x, points.y].map(values => Float32Array.from(order, one => values[one]));
     this.colours = {
-      classes: Uint32Array.from(points.classes, one => palettes.classes[one]),
-      doubts: Uint32Array.from(points.doubts, one => palettes.doubts[one + 1]),
+      classes: order.map(one => palettes.classes[points.classes[one]]),
+      doubts: order.map(one => palettes.doubts[points.doubts[one] + 1]),
     };
-    this.order = Uint32Array.from(points.x.keys()).sort((one, other) => points.doubts[one] - points.doubts[other]);
     this.captions = points.names.length > MAX_NAMED ? [] : points.names.map((name, one) => this.caption(name, one));
   }
 
@@ -75,16 +77,16 @@ export class Plot {
       Object.assign(canvas, {width, height});
       this.image = context.createImageData(width, height);
     }
-    const pixels = new Uint32Array(this.image.data.buffer).fill(0), {x, y} = this.points;
+    const pixels = new Uint32Array(this.image.data.buffer).fill(0), [x, y] = this.places;
     const radius = ratio * clamp(110 * Math.sqrt(view.zoom / x.length), 0.9, 5), reach = Math.floor(radius);
     const steps = range(-reach, reach + 1), colours = this.colours[view.colours];
     const chord = row => steps.filter(one => Math.hypot(one, row) <= radius).map(one => row * width + one);
-    const disc = steps.flatMap(chord);
+    const disc = Int32Array.from(steps.flatMap(chord));
     const [scale, left, top] = [frame.scale, frame.left, frame.top].map(length => length * ratio);
-    for (const one of this.order) {
+    for (let one = 0; one < x.length; one++) {
       const across = Math.round(left + scale * x[one]), down = Math.round(top + scale * y[one]);
       if (across < reach || across >= width - reach || down < reach || down >= height - reach) continue;
-      for (const offset of disc) pixels[down * width + across + offset] = colours[one];
+      for (let step = 0; step < disc.length; step++) pixels[down * width + across + disc[step]] = colours[one];
     }
     context.putImageData(this.image, 0, 0);
     context.setTransform(ratio, 0, 0, ratio, 0, 0);

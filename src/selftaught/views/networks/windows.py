@@ -9,6 +9,7 @@ import numpy as np
 from selftaught.base.rows import Array
 
 MAX_TOKENS, MAX_CHARACTERS = 1024, 20_000  # what is read of one text, and the start of it that they are taken from
+OPENING_TOKENS, OPENING_CHARACTERS, OPENING_DECAY = 24, 500, 0.5
 
 
 class Reader(NamedTuple):
@@ -19,9 +20,17 @@ class Reader(NamedTuple):
 
     def summarise(self, text: str, window: int, max_windows: int) -> Array:
         """The mean token, `(1, width)`. As with images, a batch would tie its texts together."""
-        ids = list(self.tokenizer.encode(text.encode(errors="replace").decode()).ids)
-        windows = cut_windows(ids, window, max_windows)
+        windows = cut_windows(self._ids(text), window, max_windows)
         return np.concatenate([self.run(np.array([part], np.int64)) for part in windows], axis=1).mean(axis=1)
+
+    def summarise_opening(self, text: str) -> Array:
+        """The first tokens' sum, `(1, width)`, in which each counts half as much as the one before."""
+        *ids, last = self._ids(text[:OPENING_CHARACTERS])
+        tokens = self.run(np.array([[*ids[: 1 + OPENING_TOKENS], last]], np.int64))[:, 1:]
+        return OPENING_DECAY ** np.arange(tokens.shape[1], dtype=np.float32) @ tokens
+
+    def _ids(self, text: str) -> list[int]:
+        return list(self.tokenizer.encode(text.encode(errors="replace").decode()).ids)
 
 
 def cut_windows(ids: list[int], window: int, max_windows: int) -> list[list[int]]:
