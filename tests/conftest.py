@@ -119,7 +119,7 @@ def fetched(hub_cache, tmp_path_factory, monkeypatch):
 
 @pytest.fixture
 def remembered_views(monkeypatch):
-    """The two costly views of images are learned once for the same pixels and settings, and copied after that.
+    """The costly views of images are learned once for the same pixels and settings, and copied after that.
 
     Not for a test that compares two fits, or counts them.
     """
@@ -134,7 +134,7 @@ def remembered_views(monkeypatch):
 
         return classmethod(fit_once)
 
-    for kind in view_type("patches"), view_type("texture"):
+    for kind in map(view_type, ("patches", "texture", "gradients")):
         monkeypatch.setattr(kind, "fit", remembering(kind.fit))
 
 

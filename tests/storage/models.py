@@ -67,6 +67,7 @@ MODELS = {
     "few-label-whitened": st.FewLabelClassifier("whitened", max_graph_size=12),
     "few-label-faiss": st.FewLabelClassifier(graph="knn"),
     "few-label-texture": st.FewLabelClassifier("texture"),
+    "few-label-gradients": st.FewLabelClassifier("gradients"),
     "few-label-mixed": st.FewLabelClassifier(),
     "few-label-texts": st.FewLabelClassifier(),
     "few-label-frame": st.FewLabelClassifier(),
@@ -84,6 +85,7 @@ MODELS = {
 ON_NETWORKS = {
     "few-label-dinov2": st.FewLabelClassifier("pretrained", pretrained=True),
     "few-label-minilm": st.FewLabelClassifier("pretrained", pretrained=True),
+    "few-label-opening": st.FewLabelClassifier("opening", pretrained=True),
 }
 ON_LARGE_NETWORKS = {
     f"few-label-{name}": st.FewLabelClassifier(name, pretrained=True) for name in ("siglip", "multilingual")
@@ -108,7 +110,7 @@ def fitted(name):
         return model.fit(BLOBS[6:], np.where(np.arange(10_600) < 12, BLOB_CLASSES[6:], -1))
     if name == "few-label-trees":  # with labels enough for the trees and the kernel to count
         return model.fit(BLOBS[6:106], np.where(np.arange(100) < 30, BLOB_CLASSES[6:106], -1))
-    if name in ("few-label-texts", "few-label-minilm", "few-label-multilingual", "few-label-frame", "few-label-sparse"):
+    if name.removeprefix("few-label-") in ("texts", "minilm", "opening", "multilingual", "frame", "sparse"):
         return model.fit({"few-label-frame": FRAME, "few-label-sparse": COUNTS}.get(name, TEXTS)[:24], LABELS)
     takes_rows = name in ("pca", "few-label-table", "few-label-raw", "few-label-whitened")
     return model.fit(IMAGES.reshape(24, 64) if takes_rows else IMAGES, LABELS)

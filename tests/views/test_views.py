@@ -2,6 +2,7 @@
 
 import sys
 from dataclasses import dataclass
+from itertools import product
 from types import SimpleNamespace
 
 import numpy as np
@@ -18,6 +19,7 @@ from selftaught.base.rows import flat, unit_rows
 from selftaught.data.samples import ArraySamples
 from selftaught.estimators.inputs import as_samples
 from selftaught.views import VIEWS, view_type
+from selftaught.views.gradients import N_DIRECTIONS, oriented_edges
 from selftaught.views.view import View
 from tests.made_up import orders, sentences
 
@@ -59,6 +61,39 @@ def test_texture_tells_colours_apart_where_shapes_are_alike(rng):
     images = gaussian_filter(rng.random((80, 24, 24, 1)), 1, axes=(1, 2)) * tints[:, None, None]
     model = FewLabelClassifier("texture", random_state=0).fit(images, [0, 1, *[-1] * 78])
     assert model.transduction_.tolist() == [0, 1] * 40
+
+
+@pytest.mark.parametrize("direction", range(N_DIRECTIONS))
+def test_a_slope_is_spread_over_the_directions_by_a_power_of_the_cosine(direction):
+    angles = np.pi * np.arange(N_DIRECTIONS) / N_DIRECTIONS
+    down, across = np.indices((9, 9))
+    slope = np.cos(angles[direction]) * across + np.sin(angles[direction]) * down
+    edges = oriented_edges(np.stack([slope, -3 * slope], axis=2)[None])[0, 4, 4]  # channels must not cancel
+    np.testing.assert_allclose(edges / edges[direction], np.cos(angles - angles[direction]) ** 16, atol=1e-9)
+
+
+def test_gradients_tell_outlines_apart_whichever_side_is_lighter(rng):
+    y, sizes, signs = np.arange(80) % 2, rng.uniform(8, 12, 80), rng.choice([-1, 1], (80, 1, 1))
+    offsets = np.abs(np.indices((32, 32)) - rng.uniform(14, 17, (80, 2, 1, 1)))
+    radii = np.where(y[:, None, None], offsets.max(axis=1), np.hypot(*offsets.swapaxes(0, 1)))
+    images = signs * gaussian_filter(1.0 * (radii < sizes[:, None, None]), 1, axes=(1, 2))
+    model = FewLabelClassifier("gradients", random_state=0).fit(images, [0, 1, *[-1] * 78])
+    assert model.transduction_.tolist() == y.tolist()
+
+
+def test_classes_that_cut_across_the_topics_are_found_by_the_opening(real_networks):
+    forms = [
+        ("Who first studied", "Who is in charge of", "Who wrote the book on", "Who discovered"),
+        ("When did we hear of", "When is the talk on", "When was the film on", "When will they visit"),
+        ("Please send me news of", "Please tell us about", "Please look into", "Please forget about"),
+    ]
+    things = ("volcanoes", "banks", "football clubs", "old violins", "tax laws", "sea turtles")
+    places = ("in Iceland", "in the north of Spain", "near the river")
+    rows = [(y, " ".join(parts)) for y, own in enumerate(forms) for parts in product(own, things, places)]
+    y, texts = map(np.array, zip(*rows))
+    is_given = np.arange(len(y)) % 25 == 0
+    model = FewLabelClassifier(pretrained=True, random_state=0).fit(texts.tolist(), np.where(is_given, y, -1))
+    assert "opening" in model.pool_.choice.views and (model.transduction_ == y).mean() > 0.97
 
 
 def test_a_new_view_needs_one_class_and_one_line(digits, monkeypatch, tmp_path):

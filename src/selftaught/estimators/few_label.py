@@ -61,8 +61,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     Args:
         features: "auto" weighs all that suit the samples; "learned", those that are learned from the pool; and
             "pretrained" is the default network alone. Or one by name: for images "patches", "texture",
-            "contrast", "pixels" or "siglip"; for vectors "standardized", "raw" or "whitened"; for texts
-            "words" or "characters". Or any transformer, which is used as it is if already fitted.
+            "gradients", "contrast", "pixels" or "siglip"; for vectors "standardized", "raw" or "whitened"; for texts
+            "words", "characters" or "opening". Or any transformer, which is used as it is if already fitted.
         graph: "knn" joins each sample to its nearest neighbours, and "sparse" codes it over them. "auto" is always
             "knn", which is the more accurate.
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
