@@ -69,6 +69,16 @@ def test_a_spotless_graph_hands_most_weight_to_its_borders(monkeypatch):
     assert spotless > 0.7 > share(0.05) and spotted == share(0.3)
 
 
+def test_a_spotless_graph_gets_no_more_weight_where_the_labels_own_model_disagrees(monkeypatch):
+    X, y = blobs(spread=0.05)
+    propagation = propagated(X, first_of_each(y, 3))[0]
+    meta = measure_meta_features(propagation, False)._replace(agreement=0.6)
+    terms = [space_terms({}, meta, propagation.labels.counts)]
+    share = share_of("mbo", weigh(terms))
+    monkeypatch.setattr("selftaught.model.weighting.MBO_SHARE", 0)
+    assert meta.graph_modularity > 0.99 and share == share_of("mbo", weigh(terms))
+
+
 def test_weight_goes_to_the_graph_where_it_helps_and_else_to_the_labels_alone(rng):
     noise = rng.standard_normal((400, 20)) / 5
     curved, straight = (

@@ -19,7 +19,7 @@ Terms = dict[str, float]
 
 # The functions are not trusted beyond the range of the data that they were fitted on.
 MAX_LABELS_PER_CLASS, MAX_TESTED, MAX_CLASSES = 100, 400, 40
-SPOTLESS_MODULARITIES, MBO_SHARE = (0.98, 0.99), 0.7
+SPOTLESS_MODULARITIES, SPOTLESS_AGREEMENTS, MBO_SHARE = (0.98, 0.99), (0.8, 0.88), 0.7
 MIN_LEARNER_SHARE = 0.05  # of its space's weight, below which a base learner is not worth fitting
 
 
@@ -91,6 +91,7 @@ def _learner_shares(terms: Terms, is_graph_only: bool, table: Table) -> Array:
 
     # On a nearly spotless graph, the errors that are left lie on its borders. They are too few for a fit to heed.
     moved = MBO_SHARE * np.interp(terms["modularity"], list(map(stretch, SPOTLESS_MODULARITIES)), (0, 1))
+    moved *= np.interp(terms["agreement"], SPOTLESS_AGREEMENTS, (0, 1))  # or a class may be several clean clumps
     shares *= 1 - moved
     shares[list(BASE_LEARNERS).index("mbo")] += moved
     shares[(shares < MIN_LEARNER_SHARE) & [name in table for name in BASE_LEARNERS]] = 0
