@@ -1,7 +1,8 @@
-"""The HTTP routes, which are private to the page: its files, pictures by number, and actions as JSON."""
+"""The HTTP routes, which are private to the page: its files, pictures and sounds by number, and actions as JSON."""
 
 import json
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from starlette.applications import Starlette
@@ -17,6 +18,7 @@ from selftaught.app.arguments import Arguments
 from selftaught.app.edits import VoidsAudit
 from selftaught.app.guard import Guard
 from selftaught.app.lists import OutOfDate
+from selftaught.app.tiles import Tiles
 from selftaught.app.worker import Worker
 from selftaught.base.errors import InputError
 
@@ -36,14 +38,24 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
         return Response(path.read_bytes(), media_type=MEDIA_TYPES[path.suffix])
 
     def picture(request: Request) -> Response:
-        app, side = worker.app, PICTURE_SIDES.get(request.path_params["size"])
-        digits = re.fullmatch("[0-9]{1,9}", request.path_params["handle"])
-        if not (app and side and digits and app.handles.has(int(digits[0])) and app.tiles.kind.has_pictures):
+        side = PICTURE_SIDES.get(request.path_params["size"])
+        return sample(
+            request, lambda tiles, row: tiles.picture(row, side) if side and tiles.kind.has_pictures else None
+        )
+
+    def sound(request: Request) -> Response:
+        return sample(request, lambda tiles, row: tiles.sound(row) if tiles.kind.has_sound else None)
+
+    def sample(request: Request, render: Callable[[Tiles, int], tuple[bytes, str] | None]) -> Response:
+        app, digits = worker.app, re.fullmatch("[0-9]{1,9}", request.path_params["handle"])
+        if not (app and digits and app.handles.has(int(digits[0]))):
             return Response(status_code=404)
         row = app.handles.row(int(digits[0]))
         if worker.watcher.is_file_replaced or not app.tiles.kind.is_as_read(app.tiles.dataset, row):
             return Response(status_code=404, headers={"cache-control": "no-store"})  # it would show another sample
-        content, media_type = app.tiles.picture(row, side)
+        if (rendered := render(app.tiles, row)) is None:
+            return Response(status_code=404)
+        content, media_type = rendered
         return Response(content, media_type=media_type, headers={"cache-control": "private, max-age=86400"})
 
     async def act(request: Request) -> Response:
@@ -59,6 +71,7 @@ def make_app(worker: Worker, token: str, ticket: str | None = None) -> ASGIApp:
         Route("/", page_file),
         Route("/{name}", page_file),
         Route("/pictures/{size}/{handle}", picture),
+        Route("/sounds/{handle}", sound),
         Route("/actions/{name}", act, methods=["POST"]),
     ]
     handlers = dict.fromkeys([InputError, OSError, VoidsAudit], _refuse)

@@ -21,6 +21,8 @@ class Tiles:
     def plain(self, row: int, length: int = SHORT) -> Tile:
         """With nothing of what it is thought to be. A picture has no `fields`, and is fetched by its handle."""
         tile: Tile = {"handle": int(self.handles.of_row[row]), "id": self.dataset.ids[row]}
+        if self.kind.has_sound:
+            tile["has_sound"] = True
         if not self.kind.has_pictures:
             fields = list(self.kind.fields(self.dataset, row).items())[:MAX_FIELDS]
             room = max(length // len(fields), 80)
@@ -58,6 +60,9 @@ class Tiles:
     def picture(self, row: int, side: int) -> tuple[bytes, str]:
         pixels = self.kind.picture(self.dataset, row, side)
         return encode_picture(pixels, side, lossless=is_pixelated(pixels), quality=90)
+
+    def sound(self, row: int) -> tuple[bytes, str]:
+        return self.kind.sound(self.dataset, row), "audio/wav"
 
     def label_of(self, row: int) -> str | None:
         return self.judgements.labels.get(row) or self.judgements.answers.get(row)

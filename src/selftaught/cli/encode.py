@@ -13,6 +13,7 @@ from selftaught.cli.options import (
     Scheduler,
     Sheet,
     TextColumn,
+    Window,
 )
 from selftaught.cli.terminal import say
 
@@ -29,13 +30,16 @@ def command(
     id_column: IdColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Write each sample's code, or a run's features of it, in input order."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.encoding import encode_file
     from selftaught.sorter.settings import Source, TableOptions
 
-    source = Source(data, exclude or (), max_side, text_column, options=TableOptions(id_column, (), sheet, encoding))
+    source = Source(
+        data, exclude or (), max_side, text_column, options=TableOptions(id_column, (), sheet, encoding), window=window
+    )
     with showing_progress():
         n_rows, width = encode_file(model, source, output, scheduler, download)
     say(f"Wrote {n_rows:,} codes of {width:,} values to {output}.")

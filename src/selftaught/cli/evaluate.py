@@ -13,6 +13,7 @@ from selftaught.cli.options import (
     RunPath,
     Sheet,
     TextColumn,
+    Window,
     only_one,
 )
 from selftaught.cli.terminal import quoted, say, say_aside
@@ -30,6 +31,7 @@ def command(
     id_column: IdColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Measure accuracy on labels that the run was not trained on.
 
@@ -42,7 +44,11 @@ def command(
 
     with showing_progress():
         source = Source(
-            data, exclude or (), text_column=text_column, options=TableOptions(id_column, (), sheet, encoding)
+            data,
+            exclude or (),
+            text_column=text_column,
+            options=TableOptions(id_column, (), sheet, encoding),
+            window=window,
         )
         fitted = Run.open(run, download=download)
         result, verdict = evaluate_run(fitted, source, only_one(labels), precision)

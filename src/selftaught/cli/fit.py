@@ -20,6 +20,7 @@ from selftaught.cli.options import (
     Seed,
     Sheet,
     TextColumn,
+    Window,
 )
 from selftaught.cli.terminal import quoted, say
 from selftaught.views import feature_names
@@ -72,6 +73,7 @@ def command(
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Learn from a few labels or the classes' names, and label the rest."""
     from selftaught.base.progress import showing_progress
@@ -90,6 +92,7 @@ def command(
         max_side,
         text_column,
         options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+        window=window,
     )
     declared = None if classes is None else read_classes(classes)
     settings = Settings(source, output, None, ids, AskedConsent(download), model_settings, unlabeled, fresh, declared)

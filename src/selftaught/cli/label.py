@@ -17,6 +17,7 @@ from selftaught.cli.options import (
     MaxSide,
     Sheet,
     TextColumn,
+    Window,
 )
 from selftaught.cli.terminal import say_aside
 
@@ -42,6 +43,7 @@ def command(
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Sort a pile in your browser, until the goal is proven: 0.95, unless you give another.
 
@@ -58,6 +60,7 @@ def command(
         max_side,
         text_column,
         options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+        window=window,
     )
     settings = Settings(
         source,

@@ -7,7 +7,9 @@ from typer import Argument, Option
 
 from selftaught.base.errors import InputError
 
-DATA_HELP = "A folder or zip of images or documents; .mbox; .npy, .npz or IDX; CSV, xlsx, JSON Lines or Parquet."
+DATA_HELP = (
+    "A folder or zip of images, sounds or documents; .mbox; .npy, .npz or IDX; CSV, xlsx, JSON Lines or Parquet."
+)
 DataPath = Annotated[Path, Argument(metavar="DATA", help=DATA_HELP)]
 RunPath = Annotated[Path, Argument(metavar="RUN", help="The folder that fit wrote, or its model file.")]
 LABELS_HELP = "An id,label table, or an IDX or .npy vector. Otherwise sub-folders or a label column."
@@ -19,6 +21,10 @@ MaxSide = Annotated[
     Option(
         min=1, max=1024, help="Reduce images to this longer side. Image files default to 64, and to 224 for a network."
     ),
+]
+Window = Annotated[
+    float | None,
+    Option(min=0, metavar="SECONDS", help="Cut recordings into samples this long. A run remembers it; 0 cuts none."),
 ]
 TextColumn = Annotated[
     list[str] | None,

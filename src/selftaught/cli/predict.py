@@ -13,6 +13,7 @@ from selftaught.cli.options import (
     Scheduler,
     Sheet,
     TextColumn,
+    Window,
 )
 from selftaught.cli.terminal import excerpt, say
 
@@ -34,6 +35,7 @@ def command(
     id_column: IdColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Label new data with a fitted run, and say if it is unlike the data that the run learned from."""
     from selftaught.base.progress import showing_progress
@@ -41,7 +43,13 @@ def command(
     from selftaught.sorter.run import Run
     from selftaught.sorter.settings import Source, TableOptions
 
-    source = Source(data, exclude or (), text_column=text_column, options=TableOptions(id_column, (), sheet, encoding))
+    source = Source(
+        data,
+        exclude or (),
+        text_column=text_column,
+        options=TableOptions(id_column, (), sheet, encoding),
+        window=window,
+    )
     with showing_progress():
         batch, groups = predict_file(Run.open(run, download=download), source, output, scheduler)
     predictions = batch.predictions

@@ -16,6 +16,7 @@ from selftaught.cli.options import (
     Seed,
     Sheet,
     TextColumn,
+    Window,
     only_one,
 )
 from selftaught.cli.terminal import quoted, quoted_text, say
@@ -39,6 +40,7 @@ def command(
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    window: Window = None,
 ) -> None:
     """Choose what to label first, or next, and write a page for labelling it."""
     from selftaught.base.progress import showing_progress
@@ -55,6 +57,7 @@ def command(
         max_side,
         text_column,
         options=TableOptions(id_column, ignore_column or (), sheet, encoding),
+        window=window,
     )
     model_settings = ModelSettings(features=features, seed=seed)
     with showing_progress():
@@ -62,6 +65,7 @@ def command(
     say(f"{n_waiting} samples await a label. Open {output.with_suffix('.html')}, or fill in {output}. Then:")
     flags = "".join(f" --exclude {quoted(Path(pattern))}" for pattern in source.exclude)
     flags += f" --max-side {max_side}" if max_side else ""
+    flags += f" --window {window:g}" if window else ""
     flags += f" --features {quoted(Path(features))}" if features != "auto" else ""
     named = {"text-column": text_column, "ignore-column": ignore_column, "id-column": [id_column]}
     for option, values in (named | {"sheet": [sheet], "encoding": [encoding]}).items():

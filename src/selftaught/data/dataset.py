@@ -65,12 +65,14 @@ class Dataset:
     originals: Callable[[bool], "Originals"]  # for an export, which says whether it wants links
     path: Path | None = None  # None for data in memory
     ids_last: bool = False  # whether they are paths or a table's own, and not the rows' numbers
+    can_be_edited: bool = True  # or else an id with other content is another sample, as a time in a recording is
     hidden: int = 0  # the permissions that its own files and folders withhold
     columns: list[str] | None = None
     unreadable: dict[str, str] = field(default_factory=dict)
     ignored: list[str] = field(default_factory=list)
     odd_sized: list[str] = field(default_factory=list)
-    remark: str = ""  # on how a table's columns were read
+    flawed: dict[str, str] = field(default_factory=dict)  # files that are used all the same, and what ails each
+    remark: str = ""  # on how it was read
     file_digest: str = ""
     other_keys: Callable[[], Iterable[Array]] = tuple  # that a table's rows had when other columns were read
     id_column: str = ""
@@ -125,7 +127,8 @@ class Dataset:
         namesakes = self.namesakes(pile.ids)
         is_common, is_edited = namesakes >= 0, np.zeros(len(rows), bool)
         were_ids_reused = (is_common & (rows >= 0) & (keys[namesakes] != pile.keys)).any()
-        if self.ids_last and not were_ids_reused and 2 * (is_common & (rows >= 0)).sum() >= is_common.sum():
+        do_ids_last = self.ids_last and self.can_be_edited and not were_ids_reused
+        if do_ids_last and 2 * (is_common & (rows >= 0)).sum() >= is_common.sum():
             is_edited = is_common & (rows < 0) & ~np.isin(keys[namesakes], pile.keys)
         return Followed(np.where(is_edited, namesakes, rows), is_edited)
 

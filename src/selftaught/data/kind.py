@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 # DATA is of the first kind that reads it. Model files hold these names.
 KINDS = {
     "image": "selftaught.data.images.kind:Images",
+    "sound": "selftaught.data.sounds.kind:Sounds",
     "text": "selftaught.data.texts.kind:Texts",
     "table": "selftaught.data.tables.kind:Tables",
     "vector": "selftaught.data.vectors.kind:Vectors",
@@ -35,6 +36,7 @@ class Kind:
     is_numeric: ClassVar[bool] = False  # whether it is read as a dense array, as encoders and the papers need
     is_in_files: ClassVar[bool] = True  # whether DATA may hold it, and not only a program
     has_pictures: ClassVar[bool] = False
+    has_sound: ClassVar[bool] = False  # and then its pictures are spectrograms
     tile_size: ClassVar[tuple[int, int]] = (200, 190)  # in the app's grid, in pixels
 
     def read(self, source: "Source") -> "Dataset | None":
@@ -44,6 +46,10 @@ class Kind:
     def holds_shape(self, shape: tuple[int, ...]) -> bool:
         """Whether the rows of a plain array are of this kind, if they have this shape."""
         return False
+
+    def held_in(self, X: Any) -> "Samples | None":
+        """The samples of which `as_array` gave `X`, unless that is plain data."""
+        return None
 
     def from_array(self, X: Any) -> "Samples | None":
         """A program's array as samples for a model of this kind, unless a plain dense one serves."""
@@ -73,6 +79,14 @@ class Kind:
 
     def picture(self, dataset: "Dataset", row: int, side: int) -> Array:
         """One sample for a person to see, within `side` pixels, if the kind has pictures."""
+        raise NotImplementedError
+
+    def sound(self, dataset: "Dataset", row: int) -> bytes:
+        """One sample for a person to hear, as a WAV file, if the kind has sound."""
+        raise NotImplementedError
+
+    def small_sound(self, dataset: "Dataset", row: int, max_seconds: float | None) -> bytes:
+        """The same, or its start, as an MP3 file for a page to hold."""
         raise NotImplementedError
 
     def is_as_read(self, dataset: "Dataset", row: int) -> bool:

@@ -46,12 +46,14 @@ def read_data(
     ignore_columns: str | Sequence[str] = (),
     sheet: str | None = None,
     encoding: str | None = None,
+    window: float | None = None,
 ) -> Data:
-    """Read a folder or zip of images or documents, `.npy`, `.npz`, IDX (gzipped or not), a mailbox or a table.
+    """Read a folder or zip of images, sounds or documents, `.npy`, `.npz`, IDX (gzipped or not), a mailbox or a table.
 
     Images come as a float32 stack in [0, 1], `(n, h, w)` or `(n, h, w, 3)`, and a table that is full of
     numbers as `(n, d)`. Texts come as `(n,)` strings, and any other table as a structured array, with a
-    field for each column that is worth using. A file that cannot be read is left out, and named in a warning.
+    field for each column that is worth using. Sounds come as `(n,)` clips, which `FewLabelClassifier` takes,
+    and whose `wave()` decodes one at 16 kHz. A file that cannot be read is left out, and named in a warning.
 
     Args:
         path: The data.
@@ -67,6 +69,7 @@ def read_data(
         ignore_columns: Columns to leave out.
         sheet: The sheet of a workbook.
         encoding: That of text files, such as "cp1251"; by default it is detected.
+        window: Cut recordings into samples of this many seconds.
 
     Returns:
         A result that unpacks as `samples, labels, ids`. Text labels are None where missing or `(junk)`.
@@ -85,7 +88,7 @@ def read_data(
     patterns = [exclude] if isinstance(exclude, str) else exclude
     options = TableOptions(id_column, ignore_columns, sheet, encoding, [] if labels is None else [Path(labels)])
     dataset = open_dataset(
-        Source(Path(path), patterns, None, text_column, max_side, options=options, shape=image_shape)
+        Source(Path(path), patterns, None, text_column, max_side, options=options, window=window, shape=image_shape)
     )
     given = without_junk(dataset.own_labels() if labels is None else read_labels(Path(labels), dataset).labels)
     rows = dataset.samples.kind.as_array(dataset.samples)

@@ -23,7 +23,7 @@ from selftaught.data.files.folders import Files, ending_of, list_file, open_fold
 from selftaught.data.files.in_memory import files_among, list_paths
 from selftaught.data.files.mailboxes import MAILBOX, WithMessages
 from selftaught.data.files.tables import Table, read_table, table_of
-from selftaught.data.kind import all_kinds, file_endings
+from selftaught.data.kind import Kind, all_kinds, file_endings
 from selftaught.data.labels.cells import check_single, find_fillers
 from selftaught.data.labels.reading import check_label_vector, check_twins, warn_if_not_classes
 from selftaught.data.samples import Samples
@@ -50,7 +50,9 @@ class Source:
     handy_side: int | None = None  # of the pixels that are kept once decoded, if less than the samples' own
     cache: Cache | None = None
     options: TableOptions = field(default_factory=TableOptions)
+    window: float | None = None  # the seconds into which recordings are cut; 0 leaves them whole, whatever a run did
     # What a fitted model settles:
+    kind: str | None = None  # of the files that count, if there are several kinds
     shape: tuple[int, ...] | None = None
     scale: tuple[float, float] | None = None  # its black and white, for image files whose type names neither
     schema: Schema | None = None  # of texts or of a mixed table
@@ -129,14 +131,19 @@ class Source:
         """Among files of several kinds, a model takes its own, and otherwise the commonest counts."""
         if self.files is None or (files := self.files.ending_in(endings, self._no_samples)) is None:
             return None
-        others = self.files.ending_in(frozenset(file_endings()) - endings, self._no_samples)
-        if others is None or self.options.is_plain:
-            return files
-        if self.is_for_model:
-            is_text = any(kind.endings & endings and not kind.is_numeric for kind in all_kinds())
-            return files if is_text == (self.schema is not None) else None
+        found = {kind: some for kind in all_kinds() if (some := self.files.ending_in(kind.endings, self._no_samples))}
+        if wanted := next(filter(self._is_wanted, found), None):
+            return files if wanted.endings >= endings else None
         own = set(map(stem_of, files.ids))  # a caption or a box beside each image is no sample
-        return files if len(files.ids) >= sum(stem_of(name) not in own for name in others.ids) else None
+        counts = [sum(stem_of(name) not in own for name in some.ids) for some in found.values()]
+        return files if self.options.is_plain or len(files.ids) >= max(counts) else None
+
+    def _is_wanted(self, kind: Kind) -> bool:
+        if self.kind is not None:
+            return kind.name == self.kind
+        if self.is_for_model:
+            return kind.is_numeric == (self.schema is None) and not kind.has_sound
+        return bool(self.window) and kind.has_sound
 
     def listed_pictures(self) -> Files | None:
         """The images that a table names, one for each row."""
@@ -222,7 +229,7 @@ def open_dataset(source: Source) -> Dataset:
     in_files = " or ".join(kind.title for kind in all_kinds() if kind.endings)
     if source.files is not None:
         but = " that are not excluded" if source.exclude else ""
-        raise InputError(f"{source.title} holds no {in_files}{but}, such as .png, .jpg, .txt or .pdf files.")
+        raise InputError(f"{source.title} holds no {in_files}{but}, such as .png, .jpg, .wav, .txt or .pdf files.")
     raise InputError(
         f"Cannot tell what {source.title} is. Give a folder or zip of {in_files}, .npy, .npz, IDX, "
         "CSV, TSV, xlsx, JSON Lines (.jsonl), Parquet or .mbox."

@@ -50,7 +50,7 @@ class FewLabelDetails(Details):
     unsaved_settings=("pretrained",),  # whoever opens the file has not asked for a download
 )
 class FewLabelClassifier(SemiSupervisedClassifier):
-    """A classifier from a few labels and a pool of unlabeled images, texts, rows or vectors, with nothing to tune.
+    """A classifier from a few labels and a pool of unlabeled images, sounds, texts or rows, with nothing to tune.
 
     It turns the samples into several kinds of features, links each sample to its neighbours in each, and
     spreads the labels along those links, by Poisson learning and by linear models. A kernel and, on tables,
@@ -62,7 +62,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
         features: "auto" weighs all that suit the samples; "learned", those that are learned from the pool; and
             "pretrained" is the default network alone. Or one by name: for images "patches", "texture",
             "contrast", "pixels" or "siglip"; for vectors "standardized", "raw" or "whitened"; for texts
-            "words" or "characters". Or any transformer, which is used as it is if already fitted.
+            "words" or "characters"; for sounds "sound-patches", "mfcc", "whisper-early" or "whisper-late". Or any
+            transformer, which is used as it is if already fitted.
         graph: "knn" joins each sample to its nearest neighbours, and "sparse" codes it over them. "auto" is always
             "knn", which is the more accurate.
         method: "auto" blends. "graph" uses the propagated labels alone, and "linear" the given ones.
@@ -135,8 +136,8 @@ class FewLabelClassifier(SemiSupervisedClassifier):
     def fit(self, X: Any, y: Any) -> Self:
         """Learn from `X`, and labels `(n,)` of which most may be missing.
 
-        `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; PIL images, or the paths of image or
-        `.txt` files; strings; or a DataFrame's mixed columns.
+        `X` holds vectors `(n, d)`, dense or sparse; images `(n, h, w[, c])`; PIL images, or the paths of image,
+        sound or `.txt` files; strings; or a DataFrame's mixed columns.
         """
         self._check_settings()
         self._frame_transformer = None

@@ -14,7 +14,7 @@ from selftaught.base.rows import reshape_rows
 from selftaught.base.validation import check_rows, check_samples
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.sheet import sheet_of
-from selftaught.data.kind import kind_named
+from selftaught.data.kind import all_kinds, kind_named
 from selftaught.data.samples import ArraySamples, Samples
 from selftaught.data.source import NETWORK_SIDE, Source, open_dataset
 from selftaught.data.stored import StoredRows
@@ -77,9 +77,11 @@ def new_samples(model: Any, X: Any) -> Samples:
     elif schema is None and not hasattr(model, "feature_names_in_"):
         X = _in_one_column(X)
     source = Source(X, handy_side=model._handy_side(), shape=model.sample_shape_, scale=scale, schema=schema)
+    source = replace(source, kind=getattr(model, "sample_kind_", None))
     if (schema is None or _holds_paths(X)) and source.path is None and source.files:
         samples = _readable(open_dataset(source))
-        if (samples.shape, samples.schema) != (model.sample_shape_, schema):
+        takes_sounds = source.kind is not None and kind_named(source.kind).has_sound
+        if (samples.shape, samples.schema, samples.kind.has_sound) != (model.sample_shape_, schema, takes_sounds):
             raise InputError(
                 f"X holds files of {samples.kind.title}, and this model was fitted on another kind of samples."
             )
@@ -102,6 +104,9 @@ def new_samples(model: Any, X: Any) -> Samples:
 
 def _unless_dense(X: Any) -> Any:
     """`Samples` for files, texts, mixed tables and wide sparse matrices; otherwise what is to be an array."""
+    for kind in all_kinds():
+        if (held := kind.held_in(X)) is not None:
+            return held
     X = _in_one_column(X)
     if (source := for_views(Source(X))).path is None and source.files:
         return _readable(open_dataset(source))

@@ -2,7 +2,7 @@
 
 import base64
 import io
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -22,9 +22,12 @@ class Card(NamedTuple):
     picture: str = ""
     is_pixelated: bool = False
     text: str = ""
+    sound: str = ""
 
 
-def make_cards(dataset: Dataset, rows: Sequence[int], side: int, n_values: int) -> list[Card]:
+def make_cards(
+    dataset: Dataset, rows: Sequence[int], side: int, n_values: int, max_seconds: float | None = None
+) -> list[Card]:
     """An image file is shown as it is, upright and in its own proportions, within `side`."""
 
     def make_card(row: int) -> Card:
@@ -32,9 +35,16 @@ def make_cards(dataset: Dataset, rows: Sequence[int], side: int, n_values: int) 
         if not kind.has_pictures:
             return Card(name, text=kind.summary(dataset, row, n_values))
         sample = kind.picture(dataset, row, side)
-        return Card(name, data_url(sample, side, lossless=is_pixelated(sample)), is_pixelated(sample))
+        card = Card(name, data_url(sample, side, lossless=is_pixelated(sample)), is_pixelated(sample))
+        sound = kind.has_sound and kind.small_sound(dataset, row, max_seconds)
+        return card._replace(sound=f"data:audio/mpeg;base64,{base64.b64encode(sound).decode()}") if sound else card
 
     return list(thread_map(make_card, rows, None))
+
+
+def sounds_of(cards: Iterable[Card]) -> dict[str, str]:
+    """By id, so that a page holds each once."""
+    return {card.id: card.sound for card in cards if card.sound}
 
 
 def is_pixelated(pixels: Array) -> bool:

@@ -1,7 +1,6 @@
 """`report.html`: what a fit found and chose, in a few megabytes whatever the pool's size."""
 
 from collections.abc import Callable
-from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -10,21 +9,24 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset
 from selftaught.data.predictions import Predictions
-from selftaught.report.cards import Card, data_url, make_cards
+from selftaught.report.cards import Card, data_url, make_cards, sounds_of
 from selftaught.report.pages import write_page
 from selftaught.report.result import Standing
 from selftaught.sparse.atom_images import mosaic
 
 MAX_CLASSES, MAX_IN_GALLERY, MAX_FLAGGED, MAX_FILES, MAX_ATOMS = 100, 400, 36, 300, 128
-PICTURE_SIDE = 160
+PICTURE_SIDE, MAX_SECONDS = 160, 5
 
 
 def write_report(
     path: Path, title: str, choice: str, model: Any, dataset: Dataset, predictions: Predictions, standing: Standing
 ) -> None:
-    @cache
+    cards: dict[int, Card] = {}
+
     def card(row: int) -> Card:
-        return make_cards(dataset, [row], PICTURE_SIDE, n_values=4)[0]
+        if row not in cards:
+            (cards[row],) = make_cards(dataset, [row], PICTURE_SIDE, n_values=4, max_seconds=MAX_SECONDS)
+        return cards[row]
 
     atoms = model._atoms()
     predicted = ~predictions.labeled
@@ -48,6 +50,7 @@ def write_report(
     skipped = [
         *((name, f"Unreadable: {reason}.") for name, reason in dataset.unreadable.items()),
         *((name, "Used, but resized: its size is not the usual one.") for name in dataset.odd_sized),
+        *((name, f"Used as far as it can be read: {flaw}.") for name, flaw in dataset.flawed.items()),
         *((name, f"Skipped: {dataset.samples.kind.title} have other endings.") for name in dataset.ignored),
     ]
     write_page(
@@ -69,6 +72,8 @@ def write_report(
         suspects=listing(predictions.suspect, predictions.confidence),
         skipped=skipped[:MAX_FILES],
         n_skipped=len(skipped),
+        sounds=sounds_of(cards.values()),
+        max_seconds=MAX_SECONDS,
     )
 
 

@@ -13,6 +13,7 @@ from selftaught.report.pages import render
 from selftaught.sorter.labels.judgements import Judgements
 
 MAX_CLASSES, MAX_ASKED, N_SHOWN, PICTURE_SIDE = 30, 50, 4, 160
+MAX_SECONDS = 5  # of a sound that is not asked about
 
 
 def draw_sorter(
@@ -28,7 +29,9 @@ def draw_sorter(
     guesses = {row: name for row, name in guesses.items() if row not in blind}
 
     def shown(rows: list[int]) -> list[tuple[Any, str | None, bool]]:
-        cards = make_cards(dataset, rows, PICTURE_SIDE, n_values=8 if rows is asked else 3)
+        cards = make_cards(
+            dataset, rows, PICTURE_SIDE, 8 if rows is asked else 3, None if rows is asked else MAX_SECONDS
+        )
         return [(card, guesses.get(row), row in said) for card, row in zip(cards, rows)]
 
     classes = []

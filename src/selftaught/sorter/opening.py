@@ -86,7 +86,8 @@ def _last_run(settings: Settings) -> Run | None:
 
 
 def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
-    features, dataset = _read(settings)
+    _check_window(settings, ledger)
+    features, dataset = _read(settings, run)
     settings = replace(settings, source=settings.source.with_options(run_id_column=dataset.id_column))
     tracker = Tracker(ledger, dataset)
     files = LabelFiles(tracker, settings)
@@ -127,11 +128,22 @@ def _at_stake(ledger: Ledger, settings: Settings) -> set[int]:
     return {sample for sample in judged if not ledger[SAMPLE][sample][2]}
 
 
-def _read(settings: Settings) -> tuple[Any, Dataset]:
+def _check_window(settings: Settings, ledger: Ledger) -> None:
+    before = (ledger[SETTING].get("reading") or {}).get("window")
+    if (settings.source.window or None) != before and not settings.only_looks and (ledger[LABEL] or ledger[ANSWER]):
+        raise InputError(
+            f"The labels in {settings.folder} are of {f'windows of {before:g} seconds' if before else 'whole files'}. "
+            "Leave out --window, or give the new samples a run and a labels file of their own."
+        )
+
+
+def _read(settings: Settings, run: Run | None) -> tuple[Any, Dataset]:
     if settings.fitted is not None:
         return None, settings.fitted.read(settings.source)
     cache = None if settings.run is None else Cache(settings.folder / CACHE, writable=True)
     source = replace(settings.source, cache=cache)
+    if run is not None and run.metadata.data_path == settings.data_place and not (source.window or settings.fresh):
+        source = replace(source, kind=getattr(run.model, "sample_kind_", "image"))  # whatever else the folder now holds
     usual = [settings.usual_labels] if settings.usual_labels and source.options.run_id_column is None else []
     source = source.with_options(labels=[*source.options.labels, *(settings.labels_files or usual)])
     features, dataset = settings.model.open(source, settings.consent.download)

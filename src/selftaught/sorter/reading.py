@@ -27,7 +27,7 @@ def options_to_remember(options: TableOptions) -> dict[str, Any]:
 
 
 def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_settled: bool = False) -> Source:
-    """With what a run remembers of reading its own DATA, or else just with the column that it takes for the ids.
+    """With what a run remembers of reading its own DATA, or else just with its windows and its column of ids.
 
     One from before these options were goes on as it began, so that its samples keep their ids and its audit stands.
     """
@@ -35,6 +35,7 @@ def as_run_reads(source: Source, reading: dict[str, Any], is_own: bool, *, only_
     names = ["run_id_column"] if not is_own else SETTLED if only_settled else known
     is_workbook = source.path is not None and source.path.suffix.lower() == WORKBOOK
     given = {name: getattr(source.options, name) for name in names if name != "sheet" or is_workbook}
+    source = replace(source, window=reading.get("window")) if source.window is None else source
     return source.with_options(**{name: known[name] for name, one in given.items() if one in (None, False, [])})
 
 
@@ -65,9 +66,13 @@ def open_like(source: Source, shape: tuple[int, ...], schema: Schema | None, col
     dataset = open_sized(
         replace(source, schema=schema) if schema else replace(source, shape=shape, numbers=columns or [])
     )
+    kind, wanted_kind = dataset.samples.kind, source.kind and kind_named(source.kind)
+    if kind.has_sound != bool(wanted_kind and wanted_kind.has_sound):
+        wanted = wanted_kind.title if wanted_kind else f"samples of shape {shape}"
+        raise InputError(f"{source.title} holds {kind.title}, but the model takes {wanted}.")
     if (dataset.samples.schema is None) != (schema is None):
         wanted = "texts or a table" if schema else f"samples of shape {shape}"
-        raise InputError(f"{source.title} holds {dataset.samples.kind.title}, but the model takes {wanted}.")
+        raise InputError(f"{source.title} holds {kind.title}, but the model takes {wanted}.")
     if dataset.samples.shape != tuple(shape):  # images and flat rows may not even share a range
         raise InputError(
             f"{source.title} holds samples of shape {dataset.samples.shape}, but the model takes {shape}. "
@@ -84,7 +89,7 @@ def open_for(source: Source, model: Any, columns: list[str] | None) -> Dataset:
     schema = getattr(model, "schema_", None)
     if schema is None and source.max_side and source.max_side < max(shape[:2]):
         raise InputError(f"The model sets the samples' shape, {shape}, so leave out --max-side.")
-    dataset = open_like(_on_scale_of(model, source), shape, schema, columns)
+    dataset = open_like(replace(_on_scale_of(model, source), kind=kind.name if kind else None), shape, schema, columns)
     peak = getattr(model, "pixel_peak_", 0)
     if peak > 2 and read_rows(dataset.samples.read(), slice(16)).max() <= 1:
         warnings.warn(

@@ -82,21 +82,25 @@ class Settings:
                 "max_side": source.max_side,
                 "text_column": source.text_column,
                 "options": options_to_remember(source.options),
+                **({"window": source.window} if source.window else {}),
             },
             "model": asdict(self.model),
             "more": self.more and self.place_of(self.more),
         }
 
     def remembering(self, known: dict[str, Any]) -> Self:
-        """`fit` takes its options anew, and from the run only how its rows are named."""
+        """`fit` takes its options anew, and from the run only how its rows are named and its recordings cut."""
         source, reading = self.source, known.get("reading")
         if reading is not None and self.fitted is None and not self.fresh:
             # DATA may have moved; but whatever is new to an old run is read as it would be today.
             is_own = known.get("data") == self.data_place or not reading.get("options", {}).get("is_plain", True)
             source = as_run_reads(source, reading, is_own, only_settled=not self.is_interactive)
+        elif reading is not None and source.window is None:  # the labels are of those windows
+            source = replace(source, window=reading.get("window"))
         if not self.is_interactive:
             return replace(self, source=source)
-        given = {name: getattr(source, name) or value for name, value in (reading or {}).items() if name != "options"}
+        plain = {name: value for name, value in (reading or {}).items() if name not in ("options", "window")}
+        given = {name: getattr(source, name) or value for name, value in plain.items()}
         model = ModelSettings(**known.get("model", {}))
         if self.features is not None:
             model = replace(model if model.is_few_label else ModelSettings(seed=model.seed), features=self.features)

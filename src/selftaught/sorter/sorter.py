@@ -58,6 +58,7 @@ class Sorter:
         sheet: The sheet of a workbook.
         encoding: That of text files, such as "cp1251"; by default it is detected.
         ids: "now", "before" or "same": the answer, if opening is refused because ids are in doubt.
+        window: Cut recordings into samples of this many seconds; by default as the run does.
 
     Examples:
         >>> import tempfile
@@ -91,15 +92,19 @@ class Sorter:
         sheet: str | None = None,
         encoding: str | None = None,
         ids: str | None = None,
+        window: float | None = None,
     ) -> None:
         if random_state is not None:
             check_count("random_state", random_state, 0)
         if max_side is not None:
             check_count("max_side", max_side)
+        if window is not None:
+            check_number("window", window)
+            window = float(window)
         if isinstance(data, str | os.PathLike):
             data = Path(data) if Path(data).is_absolute() else Path.cwd() / data  # a notebook may change folders
         source = Source(data, [exclude] if isinstance(exclude, str) else list(exclude), max_side, text_column)
-        source = replace(source, options=TableOptions(id_column, ignore_columns, sheet, encoding))
+        source = replace(source, options=TableOptions(id_column, ignore_columns, sheet, encoding), window=window)
         folder, files = Path(run).absolute(), [labels] if isinstance(labels, str | os.PathLike) else labels or ()
         seed = None if random_state is None else int(random_state)
         given: dict[str, Any] = {"usual_labels": folder / "labels.csv", "features": features, "seed": seed}

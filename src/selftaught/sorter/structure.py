@@ -62,11 +62,11 @@ class Structure:
         return stacks
 
     def _reads_the_same(self, row: int, other: int) -> bool:
-        """A person sees at a glance how small pictures differ. Texts must all but agree, and a table's rows wholly."""
+        """A person sees at a glance how small pictures differ. Texts must all but agree, and sounds or rows wholly."""
         kind = self.dataset.samples.kind
-        if kind.has_pictures or self.dataset.keys[row] == self.dataset.keys[other]:
+        if (kind.has_pictures and not kind.has_sound) or self.dataset.keys[row] == self.dataset.keys[other]:
             return True
-        if kind.is_numeric or len(kind.fields(self.dataset, row)) > 1:
+        if kind.is_numeric or kind.has_sound or len(kind.fields(self.dataset, row)) > 1:
             return False
         words, others = (_words(kind.summary(self.dataset, one, 1000)) for one in (row, other))
         return max((words - others).total(), (others - words).total()) <= words.total() // WORDS_FOR_A_CHANGE

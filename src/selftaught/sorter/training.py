@@ -217,7 +217,7 @@ class Trainer:
             return
         if self.model_settings.method == "src":
             raise InputError("--method src uses no unlabeled data; with --unlabeled, try --method bootstrap.")
-        source = replace(self.settings.source.beside(self.settings.more), scale=samples.scale)
+        source = replace(self.settings.source.beside(self.settings.more), scale=samples.scale, kind=samples.kind.name)
         if self.model_settings.method == "self-taught" and len(samples.shape) > 1:
             # If DATA was reduced, images of its kind must be too. Small DATA leaves room to cut patches from larger.
             side = max(samples.shape[:2])

@@ -23,6 +23,10 @@ VIEWS = {
     "characters": "selftaught.views.terms:Characters",
     "multilingual": "selftaught.views.multilingual:Multilingual",
     "minilm": "selftaught.views.minilm:MiniLM",
+    "sound-patches": "selftaught.views.sound_patches:SoundPatches",
+    "mfcc": "selftaught.views.mfcc:Mfcc",
+    "whisper-early": "selftaught.views.whisper:WhisperEarly",
+    "whisper-late": "selftaught.views.whisper:WhisperLate",
 }
 
 

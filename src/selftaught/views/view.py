@@ -80,7 +80,7 @@ class View:
     """One way to turn samples into unit vectors. A subclass is a frozen, saved dataclass with `fit` and `extract`."""
 
     name: ClassVar[str]
-    takes: ClassVar[str]  # as kinds list them in their `views`: "image", "vector", "sparse", "table" or "text"
+    takes: ClassVar[str]  # as kinds list them in their `views`, such as "image", "vector" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`

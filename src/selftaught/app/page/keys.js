@@ -5,6 +5,7 @@ import {byId, clamp} from "./dom.js";
 import {showHelp, undo} from "./frame.js";
 import {NO_LABEL, isChoosing} from "./options.js";
 import {saveChosen, startTyping, stopChoosing} from "./palette.js";
+import {PLAY_KEY, playOrStop} from "./player.js";
 import {STEPS, focusScreen, goTo, shownScreen} from "./router.js";
 import {store} from "./store.js";
 
@@ -46,6 +47,7 @@ function startsAName({key}, name) {
 function commandFor(name, event) {
   const {target} = event;
   const isInField = target.id !== "typed" && target.closest("input, textarea, select");
+  if (name === PLAY_KEY) return playOrStop; // even while a class is being typed
   if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
   const isTyping = isChoosing() || target.id === "typed";
   if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : startsAName(event, name))) {

@@ -7,11 +7,12 @@ const LARGEST_PIXELATED = 48, MIN_SURE = 0.8;
 
 export const pictureAddress = (tile, size) => `pictures/${size}/${tile.handle}`;
 
-/** A picture, a text or a table's row. */
+/** A picture, a sound's spectrogram, a text or a table's row. */
 export function face(tile, size, loading = "eager") {
   if (!tile.fields) {
     const source = {loading, src: pictureAddress(tile, size)};
     const image = element("img", {class: "face", alt: tile.id, draggable: false, ...source});
+    if (tile.has_sound) image.dataset.sound = `sounds/${tile.handle}`;
     image.addEventListener("load", () => {
       image.classList.toggle("pixelated", Math.max(image.naturalWidth, image.naturalHeight) <= LARGEST_PIXELATED);
     });

@@ -1,6 +1,7 @@
-// One sample, large. A picture can be zoomed, and then follows the pointer or the arrows.
+// One sample, large. A picture can be zoomed, and then follows the pointer or the arrows. A click plays a sound.
 
 import {clamp, element} from "./dom.js";
+import {playOrStop} from "./player.js";
 import {face, pictureAddress} from "./sample.js";
 
 const CLICK_ZOOM = 3, MAX_ZOOM = 12, KEY_ZOOM = 1.6, WHEEL_ZOOM = 1.002, KEY_STEP = 0.12, SCROLL_STEP = 80;
@@ -11,6 +12,7 @@ export class Viewer {
     this.image = null;
     frame.addEventListener("pointermove", event => this.follow(event));
     frame.addEventListener("click", event => {
+      if (this.image?.dataset.sound) return void playOrStop();
       this.follow(event);
       this.zoomTo(this.zoom > 1 ? 1 : CLICK_ZOOM);
     });

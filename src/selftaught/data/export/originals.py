@@ -51,9 +51,16 @@ class SeparateFiles(Originals, ABC):
 
 
 class SharedFile(Originals, ABC):
-    """Samples that are the rows of one file."""
+    """Samples that are the rows of one file, or of a few."""
 
     name: str
+
+    def name_of(self, row: int) -> str:
+        return self.name
+
+    def columns(self, rows: Array) -> dict[str, list[str]]:
+        """What the export's table says of them, beside their labels."""
+        return {}
 
     @abstractmethod
     def write(self, rows: Array, labels: list[str], path: Path) -> None: ...

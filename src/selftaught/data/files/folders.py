@@ -1,15 +1,21 @@
 """Folders and zips: which files there are."""
 
+import io
 import os
+import shutil
+import tempfile
+import threading
 import time
+import weakref
 import zipfile
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from copy import copy
 from fnmatch import fnmatchcase
-from functools import reduce
+from functools import lru_cache, reduce
 from operator import or_
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 from xxhash import xxh3_64_intdigest
 
@@ -23,6 +29,7 @@ CLUTTER |= {"#recycle", "@recycle", "#snapshot", "@recently-snapshot", "system v
 RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json", "ledger.sqlite"}
 RAW_ENDINGS = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}  # unreadable, but users must be told
 HAS_UTF8_NAME = 0x800  # among a zip member's flags
+LARGEST_HELD = 2**24  # of a zip's members that are opened; a larger one is unzipped to a temporary file
 Stamp = tuple[int, ...]  # starts with its file's size, and changes whenever the file does
 
 
@@ -75,12 +82,14 @@ class Files:
         return xxh3_64_intdigest(content)
 
     def read(self, name: str) -> bytes:
-        try:
+        with _as_unreadable():
             return self._read(self.listed[name].stored_name)
-        except Unreadable:
-            raise
-        except Exception as error:  # each of a zip's decompressors has errors of its own
-            raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
+
+    def open(self, name: str) -> IO[bytes]:
+        """For one that may be too large to hold."""
+        place = self.place_of(name)
+        with _as_unreadable():
+            return io.BytesIO(self.read(name)) if place is None else place.open("rb")
 
     def _read(self, stored_name: str) -> bytes:
         if not stored_name:
@@ -99,12 +108,42 @@ class Zipped(Files):
     def modified(self, name: str) -> int:
         return 10**9 * int(time.mktime((*self.archive.getinfo(self.listed[name].stored_name).date_time, 0, 0, -1)))
 
+    def open(self, name: str) -> IO[bytes]:
+        """A jump within a zip's member would unzip all before it, every time."""
+        if self.size_of(name) <= LARGEST_HELD:
+            return super().open(name)
+        with _as_unreadable(), _unzipping:
+            return _unzipped(self.archive, self.listed[name].stored_name).path.open("rb")
+
     def _read(self, stored_name: str) -> bytes:
         size = self.archive.getinfo(stored_name).file_size
         if size > MAX_FILE_BYTES:
             raise Unreadable("it unzips to more than 1 GiB")
         with self.archive.open(stored_name) as member:
             return member.read(size + 1)  # never more than it declares
+
+
+class _Unzipped:
+    """A member as a temporary file, which lasts while it is among the last few that were wanted."""
+
+    def __init__(self, archive: zipfile.ZipFile, stored_name: str) -> None:
+        self.path = Path(tempfile.mkdtemp(prefix="selftaught-"), "member")
+        weakref.finalize(self, shutil.rmtree, self.path.parent, ignore_errors=True)
+        with archive.open(stored_name) as member, self.path.open("wb") as file:
+            shutil.copyfileobj(member, file)
+
+
+_unzipped, _unzipping = lru_cache(maxsize=4)(_Unzipped), threading.Lock()
+
+
+@contextmanager
+def _as_unreadable() -> Iterator[None]:
+    try:
+        yield
+    except Unreadable:
+        raise
+    except Exception as error:  # each of a zip's decompressors has errors of its own
+        raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
 
 
 def open_folder(path: Path, exclude: Sequence[str]) -> Files:

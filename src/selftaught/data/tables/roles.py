@@ -161,7 +161,7 @@ def _vectors(block: Block) -> Array | None:
 
 def find_pictures(sheet: Sheet, folder: Path) -> tuple[str, Path] | None:
     """The column of images' paths, and the folder that they start from: the table's, or the current one."""
-    endings = {ending for kind in all_kinds() if kind.has_pictures for ending in kind.endings}
+    endings = {ending for kind in all_kinds() if kind.has_pictures and not kind.has_sound for ending in kind.endings}
     for name, cells in sheet.columns.items():
         top = list(filter(None, cells.first(N_TRIED))) if cells.form == "texts" and name not in sheet.left_out else []
         paths = [cell for cell in top if ending_of(cell) in endings]

@@ -2,6 +2,7 @@
 
 import re
 import warnings
+from collections import defaultdict
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -247,6 +248,7 @@ def _plan(
     manifest = Manifest({}, {name: label for label, name in folders.items()}, int((part.status == "predicted").sum()))
     if not rows:
         return files, manifest
+    beside: dict[str, list[str]] = {}
     if isinstance(originals, SeparateFiles):
         key, names = "file_name", [f"{folders[label]}/{originals.names[row]}" for row, label in zip(rows, labels)]
         for row, label, name in zip(rows, labels, names):
@@ -255,10 +257,14 @@ def _plan(
     else:
         assert isinstance(originals, SharedFile)
         key, names = "id", [dataset.ids[row] for row in rows]
-        files[originals.name] = partial(originals.write, part.place, labels)
-        manifest.keys[originals.name] = dataset.keys[part.place].tolist() + originals.column_keys()
+        places_in, beside = defaultdict(list), originals.columns(part.place)
+        for place, row in enumerate(rows):
+            places_in[originals.name_of(row)].append(place)
+        for name, places in places_in.items():
+            files[name] = partial(originals.write, part.place[places], part.label[places].tolist())
+            manifest.keys[name] = dataset.keys[part.place[places]].tolist() + originals.column_keys()
     confidences = ["" if np.isnan(share) else f"{share:.4f}" for share in part.confidence.tolist()]
-    columns = {key: names, "label": labels, "status": part.status.tolist(), "confidence": confidences}
+    columns = {key: names, "label": labels, "status": part.status.tolist(), "confidence": confidences} | beside
     if "suspect" in part.flag:
         columns["suspect"] = np.where(part.flag == "suspect", "true", "false").tolist()
     files[METADATA] = partial(write_csv, header=list(columns), columns=columns.values())

@@ -6,7 +6,7 @@ from pathlib import Path
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
 from selftaught.data.labels.editing import LabelsFile
-from selftaught.report.cards import make_cards
+from selftaught.report.cards import make_cards, sounds_of
 from selftaught.report.pages import page_mark, write_page
 from selftaught.sorter.labels.copies import LabelsCopy
 from selftaught.sorter.labels.judgements import Judgements
@@ -54,5 +54,5 @@ def write_labelling_page(title: str, judgements: Judgements, output: Path, class
         "table": copy.file.describe(),
     }
     with replacing(output.with_suffix(".html"), hidden=dataset.hidden_at(output)) as (page,):
-        write_page("label", page, title=title, cards=cards, facts=facts)
+        write_page("label", page, title=title, cards=cards, facts=facts, sounds=sounds_of(cards))
     return len(waiting)

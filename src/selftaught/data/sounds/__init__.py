@@ -1,0 +1,1 @@
+"""Sounds: files of them, whole or cut into windows."""
