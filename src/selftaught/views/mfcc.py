@@ -6,6 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.fft import dct
 
+from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array, unit_rows
 from selftaught.base.saving import saved
 from selftaught.data.samples import Samples
@@ -13,8 +14,6 @@ from selftaught.data.sounds.spectra import mel_decibels
 from selftaught.views.axes import Axes, find_spectrum
 from selftaught.views.view import View
 
-# Saved models hold features that are made with these, so they may not change.
-N_BANDS, N_COEFFICIENTS = 64, 40
 MIN_SPREAD = 0.01  # in decibels; a statistic that varies less says nothing
 
 
@@ -30,6 +29,8 @@ class Mfcc(View):
     takes = "sound"
     cost = 4.0
 
+    n_bands: int = 64
+    n_coefficients: int = 40
     axes: Axes | None = None
 
     @classmethod
@@ -40,16 +41,15 @@ class Mfcc(View):
         return replace(view, axes=find_spectrum(features, seed, scales=scales).axes().steadied(features))
 
     def fingerprint(self) -> str:
-        return self.name
+        return fingerprint(self.n_bands, self.n_coefficients)
 
     def extract(self, block: Array) -> Array:
-        return np.stack([_statistics(clip.wave()) for clip in block])
+        return np.stack([self._describe(clip.wave()) for clip in block])
 
     def finish(self, extracted: Array) -> Array:
         assert self.axes is not None
         return unit_rows(self.axes.project(extracted))
 
-
-def _statistics(wave: Array) -> Array:
-    cepstra = dct(mel_decibels(wave, N_BANDS), norm="ortho")[:, :N_COEFFICIENTS]
-    return np.concatenate([cepstra.mean(axis=0), cepstra.std(axis=0), (cepstra[2:] - cepstra[:-2]).std(axis=0)])
+    def _describe(self, wave: Array) -> Array:
+        cepstra = dct(mel_decibels(wave, self.n_bands), norm="ortho")[:, : self.n_coefficients]
+        return np.concatenate([cepstra.mean(axis=0), cepstra.std(axis=0), (cepstra[2:] - cepstra[:-2]).std(axis=0)])

@@ -9,13 +9,10 @@ from selftaught.base.fingerprint import fingerprint
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.data.samples import Samples
-from selftaught.data.sounds.spectra import DECIBELS_OF_NOTE, at_full_scale, pieces
+from selftaught.data.sounds.spectra import PAUSE_DECIBELS, at_full_scale, pieces
 from selftaught.views.network import NetworkView
 from selftaught.views.networks import whisper
 from selftaught.views.networks.hub import NetworkSpec
-
-MAX_FRAMES = 1000  # that are heard at once, since attention costs the square of their number
-DECIBELS_A_UNIT = 40  # of the network's input
 
 
 @dataclass(eq=False)
@@ -24,6 +21,9 @@ class WhisperView(NetworkView):
 
     takes = "sound"
     is_early: ClassVar[bool]
+
+    pause_decibels: float = PAUSE_DECIBELS
+    max_frames: int = 500  # that are heard at once, since attention costs the square of their number
 
     @classmethod
     def network(cls) -> NetworkSpec:
@@ -34,7 +34,7 @@ class WhisperView(NetworkView):
         return cls(token_weights=(1.0,))
 
     def fingerprint(self) -> str:
-        return fingerprint(self.network().commit)
+        return fingerprint(self.network().commit, self.pause_decibels, self.max_frames)
 
     def extract(self, block: Array) -> Array:
         return np.stack([self.summarise(clip.wave()) for clip in block])
@@ -42,11 +42,11 @@ class WhisperView(NetworkView):
     def summarise(self, wave: Array) -> Array:
         """One token, `(1, width)`, of a sound at 16 kHz."""
         frames, tokens = whisper.log_mel(at_full_scale(wave)), []
-        pause = frames.max() - DECIBELS_OF_NOTE / DECIBELS_A_UNIT
-        for piece in pieces(frames, MAX_FRAMES):
-            is_of_note = np.maximum.reduceat(piece.max(axis=1), np.arange(0, len(piece), 2)) > pause
-            if is_of_note.any():
-                tokens.append(whisper.encode(piece, self.is_early, self.download)[is_of_note])
+        pause = frames.max() - self.pause_decibels / whisper.DECIBELS_A_UNIT
+        for piece in pieces(frames, self.max_frames):
+            is_heard = np.maximum.reduceat(piece.max(axis=1), np.arange(0, len(piece), 2)) > pause
+            if is_heard.any():
+                tokens.append(whisper.encode(piece, self.is_early, self.download)[is_heard])
         return np.concatenate(tokens).mean(axis=0, keepdims=True)
 
 

@@ -47,7 +47,7 @@ function startsAName({key}, name) {
 function commandFor(name, event) {
   const {target} = event;
   const isInField = target.id !== "typed" && target.closest("input, textarea, select");
-  if (name === PLAY_KEY) return playOrStop; // even while a class is being typed
+  if (name === PLAY_KEY) return () => playOrStop(); // even while a class is being typed
   if (isInField || (target.closest("button, summary") && (name === "Enter" || name === " "))) return undefined;
   const isTyping = isChoosing() || target.id === "typed";
   if (shownScreen().save && (isTyping ? name.length === 1 || name === "Backspace" : startsAName(event, name))) {

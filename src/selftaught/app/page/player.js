@@ -42,10 +42,10 @@ function followPlaying(image) {
   requestAnimationFrame(() => followPlaying(image));
 }
 
-export function playOrStop() {
-  const image = meant(), starts = image && image !== playing;
+export function playOrStop(image = meant()) {
+  const starts = image && image !== playing;
   if (!image && !playing) return hasSounds() && refuse("Point at a sound first, or move to it.");
-  if (image === alone()) goesOn = Boolean(starts);
+  if (image && image === alone()) goesOn = Boolean(starts);
   if (starts) play(image);
   else stop();
   update();
@@ -64,7 +64,7 @@ subscribe(() => {
   }
 });
 audio.addEventListener("ended", () => update(void stop()));
-for (const button of buttons) onPress(button, () => (playing && playing !== alone() ? update(void stop()) : playOrStop()));
+for (const button of buttons) onPress(button, () => playOrStop(playing ?? meant()));
 document.addEventListener("pointermove", ({target, movementX, movementY}) => {
   if (movementX || movementY) pointed = target.closest?.(".tile")?.querySelector(SOUND) ?? null;
 });

@@ -12,7 +12,7 @@ export class Viewer {
     this.image = null;
     frame.addEventListener("pointermove", event => this.follow(event));
     frame.addEventListener("click", event => {
-      if (this.image?.dataset.sound) return void playOrStop();
+      if (this.image?.dataset.sound) return void playOrStop(this.image);
       this.follow(event);
       this.zoomTo(this.zoom > 1 ? 1 : CLICK_ZOOM);
     });

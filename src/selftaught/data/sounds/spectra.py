@@ -14,7 +14,7 @@ from selftaught.data.sounds.clips import RATE
 
 # Saved models hold features that are made of these, so nothing here may change them.
 FRAME, HOP = 400, 160
-DECIBELS_HEARD, DECIBELS_OF_NOTE = 80, 30  # below a clip's loudest: what is heard at all, and what is no pause
+DECIBELS_HEARD, PAUSE_DECIBELS = 80, 30  # below a clip's loudest: where all is alike, and where a pause begins
 FRAMES_AT_ONCE = 1000
 SHOWN_BANDS, SHOWN_DECIBELS, QUIETEST_PEAK, WIDEST_PICTURE = 80, 70, 1e-4, 1024
 

@@ -22,6 +22,7 @@ WEIGHTS = NetworkSpec(
     megabytes=151,
 )
 N_BANDS, DECADES, HEAD_WIDTH, NORM_EPSILON = 80, 8, 64, 1e-5
+DECIBELS_A_UNIT = 40  # of `log_mel`
 PREFIX = "model.encoder."
 
 Weights = dict[str, Array]
