@@ -39,6 +39,7 @@ def write(path, wave, rate=16_000, codec=None, title=None, **options):
         codec = codec or CODECS[path.suffix]
         own_layout = "stereo" if codec == "vorbis" else layout  # FFmpeg's own encoder knows no other
         stream = file.add_stream(codec, rate, {"strict": "experimental"}, layout=own_layout)
+        stream.bit_rate = 64_000 * len(wave)
         for start in range(0, wave.shape[1], 2**16):
             frame = av.AudioFrame.from_ndarray(wave[:, start : start + 2**16].T.reshape(1, -1).copy(), "flt", layout)
             frame.sample_rate, frame.pts, frame.time_base = rate, start, Fraction(1, rate)

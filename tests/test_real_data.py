@@ -164,3 +164,16 @@ def test_a_quick_run_on_finishing(real_data, real_networks, tmp_path):
     tables = quick_tables("experiments.finishing", tmp_path)
     assert set(tables) == {"goal95", "goal98", "names", "finding", "misbehaving"}
     assert tables["goal95"].loc["sms", "Ratio"] < 0.8
+
+
+@pytest.mark.release
+def test_a_quick_run_on_sounds(real_data, real_networks, tmp_path):
+    tables = quick_tables("experiments.sounds", tmp_path)
+    assert set(tables) == {"accuracy", "gains", "probes"}
+    assert tables["accuracy"].loc["**Default**", "Mean"] > tables["probes"]["Mean"].max()
+
+
+@pytest.mark.release
+def test_the_benchmark_of_sounds_runs(real_data, real_networks, tmp_path):
+    pytest.importorskip("transformers")
+    assert set(quick_tables("benchmarks.sounds", tmp_path)) == {"whisper", "recordings"}

@@ -27,6 +27,7 @@ from selftaught.model.base_learners import BASE_LEARNERS, BaseLearner
 from selftaught.views import VIEWS
 from tests.app.client import Client
 from tests.made_up import orders, sentences
+from tests.made_up_sounds import write_clips
 from tests.toy import base_learner
 
 pytestmark = pytest.mark.usefixtures("remembered_views")
@@ -267,6 +268,16 @@ def test_every_command_on_texts_and_mixed_tables(cli, form):
     data, ids, classes = form()
     run_loop(cli, LOOP, data, ids, classes, "auto")
     assert any(text in Path("first.html").read_text("utf-8") for text in sentences(N_SAMPLES)[0])
+    for command in ENCODERS[0], *(f"fit {{data}} --labels labels.csv --method {name}" for name in PAPERS_METHODS):
+        assert "takes images or plain numbers" in cli(*command.format(data=data).split(), status=2)
+
+
+@pytest.mark.parametrize("is_zipped", [False, True])
+def test_every_command_on_sounds(cli, is_zipped):
+    truth = write_clips("pile", N_SAMPLES, (".wav", ".flac", ".ogg", ".mp3", ".m4a"))
+    data = Path(shutil.make_archive("pile", "zip", "pile")).name if is_zipped else "pile"
+    run_loop(cli, LOOP, data, list(truth), list(truth.values()), "auto")
+    assert len(pictures("first.html")) == Path("first.html").read_text("utf-8").count("data:audio/mpeg") == 4
     for command in ENCODERS[0], *(f"fit {{data}} --labels labels.csv --method {name}" for name in PAPERS_METHODS):
         assert "takes images or plain numbers" in cli(*command.format(data=data).split(), status=2)
 

@@ -37,6 +37,9 @@ FRAME = pd.DataFrame(
     }
 )
 COUNTS = sparse.hstack([DIGITS.data[ROWS[:30]], sparse.csr_array((30, 3000))], format="csr")
+SOUNDS = sorted(
+    Path(__file__).parent.glob("format-3/sounds/*.wav")
+)  # made up: a hum, a whistle or a hiss for each digit
 
 
 def atoms():
@@ -71,6 +74,8 @@ MODELS = {
     "few-label-texts": st.FewLabelClassifier(),
     "few-label-frame": st.FewLabelClassifier(),
     "few-label-sparse": st.FewLabelClassifier(),
+    "few-label-mfcc": st.FewLabelClassifier("mfcc"),
+    "few-label-sound-patches": st.FewLabelClassifier("sound-patches"),
     "self-taught": st.SelfTaughtClassifier(atoms()),
     "self-taught-rbf": st.SelfTaughtClassifier(PCA(4), "rbf"),
     "self-taught-kernel": st.SelfTaughtClassifier(atoms(), "sparse-kernel"),
@@ -84,6 +89,7 @@ MODELS = {
 ON_NETWORKS = {
     "few-label-dinov2": st.FewLabelClassifier("pretrained", pretrained=True),
     "few-label-minilm": st.FewLabelClassifier("pretrained", pretrained=True),
+    **{f"few-label-{name}": st.FewLabelClassifier(name, pretrained=True) for name in ("whisper-early", "whisper-late")},
 }
 ON_LARGE_NETWORKS = {
     f"few-label-{name}": st.FewLabelClassifier(name, pretrained=True) for name in ("siglip", "multilingual")
@@ -110,12 +116,14 @@ def fitted(name):
         return model.fit(BLOBS[6:106], np.where(np.arange(100) < 30, BLOB_CLASSES[6:106], -1))
     if name in ("few-label-texts", "few-label-minilm", "few-label-multilingual", "few-label-frame", "few-label-sparse"):
         return model.fit({"few-label-frame": FRAME, "few-label-sparse": COUNTS}.get(name, TEXTS)[:24], LABELS)
+    if any(word in name for word in ("mfcc", "sound", "whisper")):
+        return model.fit(SOUNDS[:24], LABELS)
     takes_rows = name in ("pca", "few-label-table", "few-label-raw", "few-label-whitened")
     return model.fit(IMAGES.reshape(24, 64) if takes_rows else IMAGES, LABELS)
 
 
 def probe_for(model):
-    by_kind = {"text": TEXTS, "table": FRAME, "sparse": COUNTS}
+    by_kind = {"text": TEXTS, "table": FRAME, "sparse": COUNTS, "sound": SOUNDS}
     if getattr(model, "sample_kind_", None) in by_kind:
         return by_kind[model.sample_kind_][24:]
     return BLOBS[:6] if model.n_features_in_ == 3 else PROBE.reshape(6, 64)

@@ -20,14 +20,16 @@ from selftaught.estimators.inputs import as_samples
 from selftaught.views import VIEWS, view_type
 from selftaught.views.view import View
 from tests.made_up import orders, sentences
+from tests.made_up_sounds import write_clips
 
 LARGE = {"multilingual": pytest.mark.release}  # too large to download for every change
 
 
 @pytest.mark.parametrize("name", [pytest.param(name, marks=LARGE.get(name, ())) for name in VIEWS])
-def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, request):
+def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, request, tmp_path):
     kind, texts = view_type(name), sentences(140)[0]
     X = {"image": digits.images, "vector": digits.X, "text": texts, "table": orders(140)[0]}
+    X["sound"] = kind.takes == "sound" and [tmp_path / file for file in write_clips(tmp_path, 140)]
     samples = as_samples(X.get(kind.takes, HashingVectorizer().transform(texts)), None, None)
     if kind.network():
         request.getfixturevalue("hub" if kind.takes == "image" else "real_networks")
@@ -41,7 +43,8 @@ def test_a_view_gives_each_sample_a_unit_vector_of_its_own(name, digits, request
     np.testing.assert_allclose(np.linalg.norm(points, axis=1), 1, atol=1e-5)
     np.testing.assert_allclose(view.embed(samples.take(np.array([107])), 1), points[7:8], atol=1e-4)
     assert view.name == name and view.fingerprint() == fitted(0, 1).fingerprint()
-    assert (view.fingerprint() == fitted(1, None).fingerprint()) == bool(kind.network())
+    learns_only_axes = bool(kind.network()) or name == "mfcc"
+    assert (view.fingerprint() == fitted(1, None).fingerprint()) == learns_only_axes
 
 
 @pytest.mark.parametrize("shape", [(40, 40), (30, 50, 3), (3, 3)])

@@ -1,6 +1,7 @@
 """What every kind of samples is. To add one, write its class in a folder of its own, and name it in `KINDS`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from pathlib import Path
 from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -42,6 +43,9 @@ class Kind:
     def read(self, source: "Source") -> "Dataset | None":
         """None if DATA is of another kind. The dataset also says how its samples are exported."""
         raise NotImplementedError
+
+    def check_ids(self, dataset: "Dataset", ids: Iterable[str], path: Path) -> None:
+        """Refuse those of a labels file, if they show that DATA was read in another way for it."""
 
     def holds_shape(self, shape: tuple[int, ...]) -> bool:
         """Whether the rows of a plain array are of this kind, if they have this shape."""

@@ -65,7 +65,7 @@ subscribe(() => {
 });
 audio.addEventListener("ended", () => update(void stop()));
 for (const button of buttons) onPress(button, () => playOrStop(playing ?? meant()));
-document.addEventListener("pointermove", ({target, movementX, movementY}) => {
-  if (movementX || movementY) pointed = target.closest?.(".tile")?.querySelector(SOUND) ?? null;
+document.addEventListener("pointermove", ({target}) => {
+  pointed = target.closest?.(".tile")?.querySelector(SOUND) ?? null;
 });
 document.addEventListener("keydown", ({key}) => key === PLAY_KEY || (pointed = null));

@@ -74,11 +74,14 @@ def _cut(chunks: Iterable[Chunk], start: int, length: int) -> Iterator[Array]:
 
 
 class SoundSamples(HeldSamples):
-    def __init__(self, clips: Sequence[Clip] | Array, store: FeatureStore | None = None) -> None:
+    def __init__(
+        self, clips: Sequence[Clip] | Array, store: FeatureStore | None = None, window: float | None = None
+    ) -> None:
         super().__init__(np.fromiter(clips, object, len(clips)), (1,), store, kind_named("sound"))
+        self.window = window
 
     def joined(self, other: Samples) -> "SoundSamples":
-        return SoundSamples([*self.rows, *other.read()], self.store)
+        return SoundSamples([*self.rows, *other.read()], self.store, self.window)
 
     def _find_digests(self) -> Array:
         return np.array([clip.span.key for clip in self.rows], np.uint64)

@@ -65,11 +65,12 @@ class Decoder:
                 except av.FFmpegError:
                     self.is_damaged = True
                     continue
-                for frame in frames:
-                    if frame.sample_rate == self.rate:
-                        yield Chunk(_values(frame), packet, packet.pos if self._goes_by_bytes else packet.pts)
-                    elif (n_at_other_rate := n_at_other_rate + frame.samples) > frame.sample_rate:
-                        raise Unreadable("its sample rate changes on the way; save it again")
+                n_at_other_rate += sum(frame.samples for frame in frames if frame.sample_rate != self.rate)
+                if n_at_other_rate > self.rate:  # less may be damage
+                    raise Unreadable("its sample rate changes on the way; save it again")
+                if parts := [_values(frame) for frame in frames if frame.sample_rate == self.rate]:
+                    values = parts[0] if len(parts) == 1 else np.concatenate(parts)
+                    yield Chunk(values, packet, packet.pos if self._goes_by_bytes else packet.pts)
         except av.FFmpegError:
             self.is_damaged = True
 

@@ -1,7 +1,8 @@
 """Sounds: each file is a sample, or each window of a long recording."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,7 +18,7 @@ from selftaught.data.sounds.decoding import SOUND_ENDINGS
 from selftaught.data.sounds.playing import as_mp3, as_wav
 from selftaught.data.sounds.scanning import MAX_SECONDS
 from selftaught.data.sounds.spectra import draw_spectrogram
-from selftaught.data.sounds.tracks import LabelTracks
+from selftaught.data.sounds.windows import check_window_ids, in_windows
 from selftaught.data.source import Source
 
 MIN_WINDOW = 0.1
@@ -37,15 +38,19 @@ class Sounds(Kind):
         if not scans:
             raise InputError(f"No sound in {files.title} can be read: {files.ids[0]}: {unreadable[files.ids[0]]}.")
         clips = [Clip(files, name, scan.rate, span) for name, scan in scans.items() for span in scan.spans]
-        dataset = source.dataset_of_files(files, SoundSamples(clips, source.store), unreadable)
+        dataset = source.dataset_of_files(files, SoundSamples(clips, source.store, window), unreadable)
         flawed = {name: scan.flaw for name, scan in scans.items() if scan.flaw}
         warn_of("Sounds that are used as far as they can be read", [f"{a} ({b})" for a, b in flawed.items()])
         dataset = replace(dataset, flawed=flawed)
         if window:
-            return _in_windows(dataset, [len(scan.spans) for scan in scans.values()], window)
+            return in_windows(dataset, [len(scan.spans) for scan in scans.values()], window)
         long = [clip.name for clip in clips if clip.end > LONG_SECONDS]
         warn_of("Sounds of over a minute, which each get one label unless --window cuts them", long)
         return dataset
+
+    def check_ids(self, dataset: Dataset, ids: Iterable[str], path: Path) -> None:
+        assert isinstance(dataset.samples, SoundSamples)
+        check_window_ids(ids, dataset.samples.window, path)
 
     def held_in(self, X: Any) -> Samples | None:
         is_listed = isinstance(X, list | tuple) or (isinstance(X, np.ndarray) and X.ndim == 1)
@@ -77,25 +82,3 @@ class Sounds(Kind):
     def is_as_read(self, dataset: Dataset, row: int) -> bool:
         clip = dataset.samples.read()[row]
         return clip.files.is_as_listed(clip.name)
-
-
-def _in_windows(dataset: Dataset, counts: list[int], window: float) -> Dataset:
-    """From a dataset that has an id and a label for each file, and `counts` of windows in each."""
-    clips = dataset.samples.read()
-    return replace(
-        dataset,
-        ids=[f"{clip.name}@{_clock(clip.start)}-{_clock(clip.end)}" for clip in clips],
-        own_labels=lambda: np.repeat(dataset.own_labels(), counts),
-        originals=lambda link: LabelTracks(clips),
-        can_be_edited=False,
-        remark=f"Each sample is a window of {window:g} seconds.",
-    )
-
-
-def _clock(seconds: float) -> str:
-    """
-    >>> _clock(65), _clock(3725.5), _clock(59.9999)
-    ('0:01:05', '1:02:05.5', '0:01:00')
-    """
-    minutes, hundredths = divmod(round(100 * seconds), 6000)
-    return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}".rstrip("0").rstrip(".")

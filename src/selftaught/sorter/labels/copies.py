@@ -168,6 +168,7 @@ class LabelsCopy:
         return [base for _, base in scored if not is_new or base.is_kept_in(typed)] or [Version({})]
 
     def _interpret(self, entries: list[Entry], typed: dict[str, str], base: Version) -> tuple[Edit, dict[str, Row]]:
+        self.dataset.samples.kind.check_ids(self.dataset, (entry.name for entry in entries if entry.label), self.path)
         keys = {entry.name: entry.key for entry in entries if entry.key}
         samples = {name: row.sample for name, row in base.rows.items() if name in typed}
         samples = {name: sample for name, sample in samples.items() if keys.get(name) in (None, base.rows[name].key)}
