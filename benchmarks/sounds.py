@@ -1,5 +1,6 @@
 """Whisper's encoder, from sound files to features, beside Transformers on PyTorch; and memory on long recordings."""
 
+import shutil
 import tempfile
 import time
 from pathlib import Path
@@ -22,10 +23,10 @@ from selftaught.views.whisper import WhisperLate
 BATCH, WINDOW = 8, 5
 
 
-def write_recording(path, seconds, first=0):
+def write_recording(path, seconds):
     """Clips of esc10 one after another, each at a gain of its own so that no two are copies. Gives their classes."""
     clips, classes, _ = read_data(folder() / "sounds/esc10.zip")
-    rng = np.random.default_rng(first)
+    rng = np.random.default_rng(0)
     order = np.resize(rng.permutation(len(clips)), seconds // WINDOW)
     with av.open(path, "w") as file:
         stream = file.add_stream("flac", RATE, layout="mono")
@@ -84,9 +85,10 @@ def beside_transformers():
 
 
 def long_recordings():
-    """`predict` takes the model that was fitted on the shortest."""
+    """`predict` takes the model of the shortest, without the features that its run keeps."""
     rows = []
     with tempfile.TemporaryDirectory() as temporary:
+        model = Path(temporary, "model.npz")
         for minutes in run.size([10, 60, 600], [2]):
             here = Path(temporary, str(minutes))
             here.mkdir()
@@ -105,8 +107,9 @@ def long_recordings():
                 "--download",
             )
             fit_peak = in_new_process(command, *fit)[1]
-            first_run = min(Path(temporary).glob("*/run"), key=lambda path: int(path.parent.name))
-            predict_peak = in_new_process(command, "predict", first_run, recording, "-o", here / "new.csv")[1]
+            if not model.exists():
+                shutil.copy(here / "run/model.npz", model)
+            predict_peak = in_new_process(command, "predict", model, recording, "-o", here / "new.csv")[1]
             rows.append([minutes, f"{len(ids):,}", f"{predict_peak:.2f}", f"{fit_peak:.2f}"])
             print(rows[-1], flush=True)
     run.table("recordings", ["Minutes", "Windows", "`predict`, GB", "`fit`, GB"], rows)

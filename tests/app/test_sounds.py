@@ -5,7 +5,7 @@ from pathlib import Path
 from playwright.sync_api import expect
 
 from benchmarks.user import User, serving
-from tests.app.test_browser import check_accessibility
+from tests.app.test_browser import CUT_OFF, check_accessibility
 from tests.made_up import labels_in
 from tests.made_up_sounds import NAMES, sound, write
 
@@ -29,6 +29,7 @@ def test_one_key_plays_the_sound_that_is_meant_and_neither_types_nor_saves(cli, 
     cli("fit", "pile", "--labels", "labels.csv", "--features", "mfcc")
     user = User(page, truth)
     page.add_init_script(LISTEN)
+    page.set_viewport_size({"width": 900, "height": 700})
 
     def hears(name, slack=0.01):
         assert abs(page.wait_for_function("() => heard.shift()").json_value()[1] - seconds[name]) < slack
@@ -43,6 +44,7 @@ def test_one_key_plays_the_sound_that_is_meant_and_neither_types_nor_saves(cli, 
         expect(page.locator("#typed")).to_have_value("hu")
         assert len(labels_in(Path("labels.csv"))) == 3
         check_accessibility(page)
+        assert not page.evaluate(CUT_OFF)
         user.press("Escape")
         user.answer()
         hears(user.shown())  # by itself
@@ -57,7 +59,7 @@ def test_one_key_plays_the_sound_that_is_meant_and_neither_types_nor_saves(cli, 
         user.press("ArrowRight")
         user.press("F8")
         hears(tiles[0].id)
-        assert len(labels_in(Path("labels.csv"))) == 4
+        assert len(labels_in(Path("labels.csv"))) == 4 and not page.evaluate(CUT_OFF)
 
     page.goto(Path("run/report.html").resolve().as_uri())
     page.hover("img[alt='01.wav'] >> nth=0")

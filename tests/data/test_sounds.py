@@ -219,7 +219,8 @@ def test_a_classifier_takes_paths_or_what_read_data_gives(digits):
     clips = read_data("pile").samples
     assert model.transduction_.tolist() == NAMES * 6 and model.predict(paths[18:]).tolist() == NAMES * 2
     np.testing.assert_array_equal(model.predict_proba(clips[18:]), model.predict_proba(paths[18:]))
-    assert FewLabelClassifier("mfcc").fit(clips, NAMES + [None] * 21).score(clips, NAMES * 8) == 1
+    twin = FewLabelClassifier(random_state=0).fit(clips[:18], NAMES * 2 + [None] * 12)
+    np.testing.assert_array_equal(twin.pool_details_.probabilities, model.pool_details_.probabilities)
     with pytest.raises(InputError, match="fitted on sounds"):
         model.predict(np.ones((3, 1)))
     with pytest.raises(InputError, match="another kind"):

@@ -15,6 +15,7 @@ OPTIONS = {"format_whitelist": "wav,w64,aiff,flac,ogg,mp3,aac,mov", "protocol_wh
 OPTIONS |= {"max_probe_packets": "1"}  # or it searches seconds of each WAV for another format in disguise
 UNINDEXED = ("mp3", "aac")  # in which a time is found only by reading all before it, but a byte's place at once
 LEAD_SECONDS, LEAD_BYTES = 0.5, 16_000  # a lossy decoder needs some packets to settle after a jump
+TYPES = {"u8": "u1", "s16": "i2", "s32": "i4", "s64": "i8", "flt": "f4", "dbl": "f8"}
 MIN_RATE = 100
 BATCH = 2**16  # samples that are converted at once
 
@@ -104,13 +105,13 @@ class _Nameless:
 
 
 def _values(frame: Any) -> Array:
-    """PyAV's own `to_ndarray` is slower."""
-    from av.audio.frame import format_dtypes
+    """Not by `to_ndarray` or `planes`, which in some releases of PyAV read past the last of eight planes, and crash."""
+    from av.audio.plane import AudioPlane
 
-    dtype, n_channels = format_dtypes[frame.format.name], frame.layout.nb_channels
-    if not frame.format.is_planar or n_channels == 1:
-        return np.frombuffer(frame.planes[0], dtype, frame.samples * n_channels).reshape(-1, n_channels)
-    return frame.to_ndarray().T
+    dtype, n_channels = TYPES[frame.format.name.removesuffix("p")], frame.layout.nb_channels
+    if frame.format.is_planar:
+        return np.array([np.frombuffer(AudioPlane(frame, one), dtype, frame.samples) for one in range(n_channels)]).T
+    return np.frombuffer(AudioPlane(frame, 0), dtype, frame.samples * n_channels).reshape(-1, n_channels)
 
 
 def as_floats(values: Array) -> Array:
