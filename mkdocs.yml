@@ -4,6 +4,7 @@ nav:
   - index.md
   - app.md
   - words.md
+  - sounds.md
   - finishing.md
   - labels.md
   - tutorial.md
@@ -24,6 +25,7 @@ nav:
       - results/audits.md
       - results/drift.md
       - results/languages.md
+      - results/sounds.md
       - results/app.md
       - results/faces.md
       - results/self-taught.md

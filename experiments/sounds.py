@@ -67,7 +67,7 @@ def fitted(name, view):
 def probe(task, view):
     """Logistic regression on the view's features, before any axes are learned."""
     samples, y = pile(task)
-    X = fitted(task, view).extraction().run(samples, None).reshape(len(y), -1)
+    X = fitted(task, view).extraction().run(samples, None).reshape(len(y), -1).astype(float)
     X, model = normalize(scale(X, with_std=view == "mfcc")), LogisticRegression(C=100, max_iter=1000)
     return scores(task, lambda labeled: model.fit(X[labeled], y[labeled]).predict(X))
 
