@@ -25,6 +25,10 @@ VIEWS = {
     "multilingual": "selftaught.views.multilingual:Multilingual",
     "minilm": "selftaught.views.minilm:MiniLM",
     "opening": "selftaught.views.opening:Opening",
+    "sound-patches": "selftaught.views.sound_patches:SoundPatches",
+    "mfcc": "selftaught.views.mfcc:Mfcc",
+    "whisper-early": "selftaught.views.whisper:WhisperEarly",
+    "whisper-late": "selftaught.views.whisper:WhisperLate",
 }
 
 
