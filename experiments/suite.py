@@ -25,6 +25,7 @@ from selftaught.data.samples import ArraySamples
 from selftaught.model import weighting
 from selftaught.model.base_learners import BASE_LEARNERS
 from selftaught.model.linear import quiet_sklearn
+from selftaught.views import view_type
 
 run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])
@@ -106,6 +107,7 @@ def measured(name, per_class, seed):
         "ours": accuracy,
         "balanced": balanced,
         "reserve": "siglip" in ours.pool_.choice.views,
+        "refined": any("dinov2" in one.features.split() for one in ours.pool_.choice.candidates),
         "overconfidence": np.delete(ours.pool_details_.confidence, labeled).mean() - accuracy,
         "learned": scores(y, labeled, learned.transduction_)[0],
         "probe": peer(LogisticRegression(C=100), probe, y, labeled)[0],
@@ -132,6 +134,24 @@ COLUMNS |= {"overconfidence": "Confidence less accuracy"}
 def images():
     if among(IMAGES):
         accuracy_table("images", among(IMAGES), COLUMNS | {"reserve": "Draws that use SigLIP"})
+
+
+@run.cell
+def in_full(name, per_class, seed):
+    samples, y = pile(name)
+    labeled = draw_labels(y, per_class, seed)
+    with leaving_out(name), patch.object(view_type("dinov2-140"), "suits", lambda _: False):
+        return scores(y, labeled, fit(samples, only(y, labeled), "auto", True).transduction_)[0]
+
+
+def resolution():
+    """What it costs that DINOv2 first looks at 140 pixels, and at 224 only on hard piles."""
+    if not (names := among(IMAGES)):
+        return
+    full = [[np.mean([in_full(name, n, seed) for seed in SEEDS]) for n in BUDGETS] for name in names]
+    figures = np.array([[means(name, "ours") - own, means(name, "refined")] for name, own in zip(names, full)])
+    rows = [[name, *map(percent, own)] for name, own in zip([*names, "**Mean**"], [*figures, figures.mean(axis=0)])]
+    run.table("resolution", ["Set", "Accuracy, less that at 224 pixels alone", "Draws that go on to 224"], rows)
 
 
 def texts():
@@ -277,4 +297,4 @@ def suggestions():
 
 
 if __name__ == "__main__":
-    run.do(constants, starts, images, texts, tables, idle, many, uneven, unknown, suggestions)
+    run.do(constants, starts, images, resolution, texts, tables, idle, many, uneven, unknown, suggestions)

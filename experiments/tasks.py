@@ -99,10 +99,10 @@ def samples_of(name):
 
 
 def embedded(name):
-    """A pool's points in each view, and its classes. Only the suite is seen through a network."""
+    """A pool's points in each view, and its classes. Only the suite is seen through a network, and DINOv2 in full."""
     samples, y = samples_of(name)
     kinds = [kind for kind in map(view_type, VIEWS) if kind.suits(samples)]
-    kinds = [kind for kind in kinds if name in WITH_SIGLIP or kind.name != "siglip"]
+    kinds = [kind for kind in kinds if kind.name not in ("dinov2-140", None if name in WITH_SIGLIP else "siglip")]
     kinds = [kind for kind in kinds if not (kind.network() and name in OTHERS)]
     for network in filter(None, (kind.network() for kind in kinds)):
         network.fetch(download=True)

@@ -31,6 +31,7 @@ from selftaught.views.view import View
 LEARNING_ROWS, RANKING_ROWS, SCREENING_ROWS = 4000, 2000, 300
 LARGE_POOL = 5000  # from here on, a view must earn its cost
 MIN_NETWORK_SHARE, MIN_RESERVE_SHARE = 0.1, 0.5  # of the best view's weight, at its screening
+FINE_ACCURACY = 0.95  # the usual goal; short of it, errors cost a person more than a finer view costs the machine
 MIN_TESTED = 10  # held-out labels, below which they say nothing of how hard a pile is
 MIN_SHARE, MAX_SPACES = 0.2, 3  # a space is dropped if it has less than this share of the best one's weight
 SETTLED_MODULARITY, SETTLED_AGREEMENT, SETTLED_SEEDED_MODULARITY = 0.95, 0.75, 0.92
@@ -133,10 +134,16 @@ def choose(samples: Samples, targets: Array, settings: SelectionSettings, rng: n
             return _decide(ranker, len(samples), _through_transformer(samples, sample, settings))
         learned, networks = _names(settings.features, sample)
         views = _fit_learned(learned, sample, settings)
+        at_hand = [name for name in networks if _is_at_hand(name, samples, ranker)]
         for name in networks:
-            if view_type(name).yields_to in views:
+            kind = view_type(name)
+            if kind.yields_to in views or any(view_type(one).refines == name for one in at_hand):
                 continue
-            if not views or _is_at_hand(name, samples, ranker) or _screen(name, views, ranker, len(samples), rng):
+            if kind.refines in networks and name not in at_hand:
+                if _is_worth_refining(kind.refines, views, ranker):
+                    del views[kind.refines]
+                    views[name] = _fit_network(name, ranker.samples, settings)
+            elif not views or name in at_hand or _screen(name, views, ranker, len(samples), rng):
                 views[name] = _fit_network(name, ranker.samples, settings)
         return _decide(ranker, len(samples), views)
 
@@ -186,9 +193,9 @@ def _through_transformer(samples: Samples, sample: Samples, settings: SelectionS
 
 
 def _is_at_hand(name: str, samples: Samples, ranker: Ranker) -> bool:
-    """Whether a reserve has seen all the samples for another purpose, so that it can compete for nothing."""
+    """Whether a network that must earn its cost has seen all the samples already, so that it competes for nothing."""
     kind: Any = view_type(name)
-    if not kind.is_reserve or not ranker.settings.consent.has(kind.network()):
+    if not (kind.is_reserve or kind.refines) or not ranker.settings.consent.has(kind.network()):
         return False
     return kind.unfitted(ranker.samples).extraction().is_stored(samples)
 
@@ -210,6 +217,15 @@ def _screen(name: str, others: dict[str, View], ranker: Ranker, n_samples: int, 
     views = others | {name: _fit_network(name, screening.samples, settings)}
     shares = screening.rank(views, [SpaceSpec((one,), settings.graph) for one in views]).shares
     return bool(shares[-1] >= (MIN_RESERVE_SHARE if kind.is_reserve else MIN_NETWORK_SHARE) * shares.max())
+
+
+def _is_worth_refining(name: str, views: dict[str, View], ranker: Ranker) -> bool:
+    """Whether the view counts in the model, and leaves errors that a finer one may mend."""
+    if name not in views:
+        return False
+    ranking = ranker.rank(views)
+    is_used = any(name in ranking.specs[number].views for number in ranking.best())
+    return is_used and not ranking.settled() and _hopeful_accuracy(ranking, ranker.targets) < FINE_ACCURACY
 
 
 def _hopeful_accuracy(ranking: Ranking, targets: Array) -> float:

@@ -13,6 +13,7 @@ VIEWS = {
     "pixels": "selftaught.views.pixels:Pixels",
     "texture": "selftaught.views.texture:Texture",
     "gradients": "selftaught.views.gradients:Gradients",
+    "dinov2-140": "selftaught.views.dinov2:SmallDinov2",
     "dinov2": "selftaught.views.dinov2:Dinov2",
     "siglip": "selftaught.views.siglip:Siglip",
     "standardized": "selftaught.views.vectors:Standardized",

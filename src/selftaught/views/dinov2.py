@@ -1,4 +1,4 @@
-"""The view of an image through the default pretrained network."""
+"""The views of an image through the default pretrained network."""
 
 from dataclasses import dataclass
 
@@ -9,14 +9,14 @@ from selftaught.views.networks import dinov2
 from selftaught.views.networks.hub import NetworkSpec
 
 
-@saved("Dinov2View")
+@saved("SmallDinov2View")
 @dataclass(eq=False)
-class Dinov2(ImageNetworkView):
-    """DINOv2's summary of the image, stretched to 224 pixels. It serves for photos of nearly anything."""
+class SmallDinov2(ImageNetworkView):
+    """DINOv2's summary of the image, stretched to 140 pixels. It serves for photos of nearly anything."""
 
-    name = "dinov2"
-    cost = 50.0
-    side = dinov2.IMAGE_SIDE
+    name = "dinov2-140"
+    cost = 20.0
+    side = dinov2.SMALL_SIDE
     usual_token_weights = (1.0, 0.6)  # of the class token, and of the mean patch token
 
     @classmethod
@@ -25,3 +25,13 @@ class Dinov2(ImageNetworkView):
 
     def summarise(self, image: Array) -> Array:
         return dinov2.summarise_image(image, self.download)
+
+
+@saved("Dinov2View")
+class Dinov2(SmallDinov2):
+    """The same at 224 pixels, which takes nearly three times as long, and tells hard classes apart better."""
+
+    name = "dinov2"
+    cost = 50.0
+    side = dinov2.IMAGE_SIDE
+    refines = SmallDinov2.name

@@ -1,6 +1,7 @@
 """DINOv2-small (Oquab et al. 2024), as an ONNX graph that is built from the official weights."""
 
 import math
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +10,7 @@ import numpy as np
 from selftaught.base.rows import Array
 from selftaught.views.networks.hub import NetworkSpec
 from selftaught.views.networks.runtime import Graph, load_once, open_session
-from selftaught.views.networks.transformer import Architecture, Block, Layer, unscaled_shares
+from selftaught.views.networks.transformer import Architecture, Block, Layer, mix_heads, unscaled_shares
 
 # Saved models hold features that this network gave, so nothing here may change them. Another network is another view.
 WEIGHTS = NetworkSpec(
@@ -18,9 +19,8 @@ WEIGHTS = NetworkSpec(
     (("model.safetensors", "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"),),
     megabytes=88,
 )
-IMAGE_SIDE, PATCH_SIDE, HEAD_WIDTH = 224, 14, 64
-GRID_SIDE = IMAGE_SIDE // PATCH_SIDE
-N_TOKENS = 1 + GRID_SIDE**2
+IMAGE_SIDE, SMALL_SIDE, PATCH_SIDE, HEAD_WIDTH = 224, 140, 14, 64
+N_TOKENS = 1 + (IMAGE_SIDE // PATCH_SIDE) ** 2
 N_LANES = 16  # the partial sums of a softmax, as many as AVX-512 keeps
 NORM_EPSILON = 1e-6
 PIXEL_MEAN = 255 * np.array([0.485, 0.456, 0.406])
@@ -30,20 +30,20 @@ Weights = dict[str, Array]
 
 
 def summarise_image(image: Array, download: bool) -> Array:
-    """The class token and the mean patch token, `(2, width)`, of one uint8 image `(224, 224, 3)`.
+    """The class token and the mean patch token, `(2, width)`, of one uint8 image of either side, in colour.
 
     Activations are rounded on a scale that is taken from the whole input, so a batch would tie its images together.
     """
-    (tokens,) = load_once(WEIGHTS, download, _open).run(None, {"image": np.ascontiguousarray(image)})
+    (tokens,) = load_once(WEIGHTS, download, _OPENERS[len(image)]).run(None, {"image": np.ascontiguousarray(image)})
     return tokens[0]
 
 
-def build_model(weights_file: Path, *, quantize: bool = True) -> bytes:
+def build_model(weights_file: Path, side: int, *, quantize: bool = True) -> bytes:
     from safetensors.numpy import load_file
 
-    weights, graph = load_file(weights_file), Graph()
-    architecture = Architecture(HEAD_WIDTH, NORM_EPSILON, mix=_mix_heads)
-    tokens = _embed_patches(graph, _under(weights, "embeddings."))
+    weights, graph, grid_side = load_file(weights_file), Graph(), side // PATCH_SIDE
+    architecture = Architecture(HEAD_WIDTH, NORM_EPSILON, mix=_mix_heads if side == IMAGE_SIDE else mix_heads)
+    tokens = _embed_patches(graph, _under(weights, "embeddings."), grid_side)
     n_layers = sum(name.endswith("norm1.weight") for name in weights)
     for layer in range(n_layers):
         # The first layer must tell faint patches apart, which 8 bits cannot in a line drawing.
@@ -51,27 +51,30 @@ def build_model(weights_file: Path, *, quantize: bool = True) -> bytes:
         tokens = architecture.add_block(graph, tokens, _block(_under(weights, f"encoder.layer.{layer}.")))
     tokens = architecture.normalize(graph, tokens, Layer.named(weights, "layernorm"))
 
-    pooling = np.zeros((2, N_TOKENS))
+    pooling = np.zeros((2, 1 + grid_side**2))
     pooling[0, 0] = 1
-    pooling[1, 1:] = 1 / GRID_SIDE**2
+    pooling[1, 1:] = 1 / grid_side**2
     return graph.serialize("image", np.uint8, graph.add("MatMul", pooling, tokens))
 
 
-def _open(weights_file: Path) -> Any:
-    return open_session(build_model(weights_file))
+def _open(weights_file: Path, side: int) -> Any:
+    return open_session(build_model(weights_file, side))
+
+
+_OPENERS = {side: partial(_open, side=side) for side in (IMAGE_SIDE, SMALL_SIDE)}
 
 
 def _under(weights: Weights, prefix: str) -> Weights:
     return {name.removeprefix(prefix): value for name, value in weights.items() if name.startswith(prefix)}
 
 
-def _embed_patches(graph: Graph, weights: Weights) -> str:
-    """The tokens, `(1, 257, width)`, that enter the first layer."""
+def _embed_patches(graph: Graph, weights: Weights, grid_side: int) -> str:
+    """The tokens, `(1, n_tokens, width)`, that enter the first layer."""
     from onnx import TensorProto
 
-    cells = graph.add("Reshape", "image", np.array([GRID_SIDE, PATCH_SIDE, GRID_SIDE, 3 * PATCH_SIDE], np.int64))
+    cells = graph.add("Reshape", "image", np.array([grid_side, PATCH_SIDE, grid_side, 3 * PATCH_SIDE], np.int64))
     cells = graph.add("Transpose", cells, perm=[0, 2, 1, 3])
-    patches = graph.add("Reshape", cells, np.array([1, GRID_SIDE**2, 3 * PATCH_SIDE**2], np.int64))
+    patches = graph.add("Reshape", cells, np.array([1, grid_side**2, 3 * PATCH_SIDE**2], np.int64))
     patches = graph.add("Cast", patches, to=TensorProto.FLOAT)
 
     # The pixels' standardisation is folded into the filters.
@@ -79,7 +82,7 @@ def _embed_patches(graph: Graph, weights: Weights) -> str:
     bias = weights["patch_embeddings.projection.bias"] - (filters * PIXEL_MEAN).sum(axis=(1, 2, 3))
     positions = weights["position_embeddings"][0]
     tokens = graph.add("MatMul", patches, filters.reshape(len(filters), -1).T)
-    tokens = graph.add("Add", tokens, _resize_positions(positions[1:]) + bias)
+    tokens = graph.add("Add", tokens, _resize_positions(positions[1:], grid_side) + bias)
     return graph.add("Concat", weights["cls_token"] + positions[0], tokens, axis=1)
 
 
@@ -124,13 +127,13 @@ def _sum_in_lanes(graph: Graph, shares: str) -> str:
     return shares
 
 
-def _resize_positions(positions: Array) -> Array:
+def _resize_positions(positions: Array, grid_side: int) -> Array:
     """The embeddings of the grid that the network was trained on, resampled to ours."""
     old_side = math.isqrt(len(positions))
-    resampling = _bicubic_matrix(old_side, GRID_SIDE)
+    resampling = _bicubic_matrix(old_side, grid_side)
     grid = positions.reshape(old_side, old_side, -1)
     resized = np.einsum("ai,bj,ijw->abw", resampling, resampling, grid, optimize=True)
-    return resized.reshape(GRID_SIDE**2, -1)
+    return resized.reshape(grid_side**2, -1)
 
 
 def _bicubic_matrix(old_side: int, new_side: int) -> Array:
