@@ -31,6 +31,7 @@ run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])
 POOLS = run.size(tasks.POOLS, ("sms", "questions", "penguins", "wine", "moons"))
 CLEAR_ACCURACY, MANY_LABELS = 0.85, 300
+WITHOUT_RESERVE = ("eurosat", "malaria", "kuzushiji")  # some draws would screen SigLIP, at five minutes a set
 MORE_TABLES = ("breast cancer", "breast cancer, idle columns", "rules", "speech, words", "speech, speakers")
 
 
@@ -101,7 +102,9 @@ def measured(name, per_class, seed):
     (samples, y), (probe, tf_idf) = pile(name), peers_features(name)
     labeled = draw_labels(y, per_class, seed)
     with leaving_out(name):
-        ours, learned = (fit(samples, only(y, labeled), features, True) for features in ("auto", "learned"))
+        ours, learned = (
+            fit(samples, only(y, labeled), features, name not in WITHOUT_RESERVE) for features in ("auto", "learned")
+        )
     accuracy, balanced = scores(y, labeled, ours.transduction_)
     return {
         "ours": accuracy,
@@ -141,7 +144,7 @@ def in_full(name, per_class, seed):
     samples, y = pile(name)
     labeled = draw_labels(y, per_class, seed)
     with leaving_out(name), patch.object(view_type("dinov2-140"), "suits", lambda _: False):
-        return scores(y, labeled, fit(samples, only(y, labeled), "auto", True).transduction_)[0]
+        return scores(y, labeled, fit(samples, only(y, labeled), "auto", name not in WITHOUT_RESERVE).transduction_)[0]
 
 
 def resolution():
@@ -211,7 +214,7 @@ def with_many(name, seed):
     labeled = many_rows(y, seed)
     with leaving_out(name):
         features = "auto" if name in (*IMAGES, *TEXTS) else "learned"
-        model = fit(samples, only(y, labeled), features, True)
+        model = fit(samples, only(y, labeled), features, name not in WITHOUT_RESERVE)
     accuracy = scores(y, labeled, model.transduction_)[0]
     return accuracy, np.delete(model.pool_details_.confidence, labeled).mean() - accuracy
 
