@@ -53,23 +53,16 @@ def beside_transformers():
     run.table("network", ["Threads", "Transformers", "selftaught", "Speed", "Cosine"], rows)
 
 
-def many_photos():
-    """Each photo is a random crop of one of Imagenette's. Only the memory is measured."""
-    rng, n_photos = np.random.default_rng(0), run.size(20_000, 60)
-    with tempfile.TemporaryDirectory() as temporary:
-        originals, pile, labels = (Path(temporary, name) for name in ("originals", "pile", "labels.csv"))
-        truth = unpacked("imagenette", originals)
-        pile.mkdir()
-        sources = rng.choice(list(truth), n_photos)
-        for number, source in enumerate(sources):
-            with Image.open(originals / source) as photo:
-                size, margins = np.array(photo.size), rng.uniform(0, 0.2, (2, 2))
-                photo.crop((*size * margins[0], *size * (1 - margins[1]))).save(pile / f"{number}.jpg")
-        labels.write_text("id,label\n" + "".join(f"{number}.jpg,{truth[sources[number]]}\n" for number in range(50)))
-        fit = "fit", pile, "--labels", labels, "-o", Path(temporary, "run"), "--download"
-        (_, printed), peak = in_new_process(command, *fit)
-    assert "'dinov2'" in printed.partition("Left out")[0]
-    run.table("photos", ["Photos", "Peak GB"], [[f"{n_photos:,}", f"{peak:.2f}"]])
+def write_crops(place, n_photos):
+    """Random crops of Imagenette's photos, in the folder `pile`. Gives each one's class."""
+    rng, classes, truth = np.random.default_rng(0), unpacked("imagenette", place / "originals"), {}
+    (place / "pile").mkdir()
+    for number, source in enumerate(rng.choice(list(classes), n_photos)):
+        with Image.open(place / "originals" / source) as photo:
+            size, margins = np.array(photo.size), rng.uniform(0, 0.2, (2, 2))
+            photo.crop((*size * margins[0], *size * (1 - margins[1]))).save(place / "pile" / f"{number}.jpg")
+        truth[f"{number}.jpg"] = classes[source]
+    return truth
 
 
 def many_texts():
@@ -90,4 +83,4 @@ def many_texts():
 
 if __name__ == "__main__":
     run = Run("benchmarks.md", __doc__)
-    run.do(beside_transformers, many_photos, many_texts)
+    run.do(beside_transformers, many_texts)

@@ -43,7 +43,7 @@ def test_held_out_scores_are_those_of_leaving_each_out(rng, n_rows):
     spread = Spread.of(points)
     standard = (points[:n_rows] - spread.mean) / np.sqrt(spread.variance)
     design, targets = np.column_stack([standard, np.full(n_rows, n_rows**-0.5)]), np.eye(3)[labels.classes] - 1 / 3
-    for row, scores in enumerate(held_out_scores(points, spread, labels)):
+    for row, scores in enumerate(held_out_scores(points[labels.nodes], spread, labels)):
         twin = Ridge(RIDGE, fit_intercept=False).fit(np.delete(design, row, 0), np.delete(targets, row, 0))
         np.testing.assert_allclose(scores, twin.predict(design[[row]])[0], atol=1e-9)
 

@@ -122,6 +122,7 @@ class Questions:
             judgements.audited,
             dict(judgements.answers),
             judgements.second_looks,
+            len(self.sorter.learner.snapshot.order),
         )
 
     def _set_usual_goal(self) -> None:

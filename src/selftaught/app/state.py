@@ -89,6 +89,7 @@ class AppState:
             "labels_version": judgements.ledger.last_step,
             "model_version": snapshot.number,
             "has_features": snapshot.index is not None,
+            "is_partial": self.learner.is_partial,
             "has_model": snapshot.predictions is not None,
             "is_behind": self.learner.is_behind,
             "is_choosing_questions": self.questions.is_behind,

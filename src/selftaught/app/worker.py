@@ -119,7 +119,7 @@ class Worker:
         moves = sorter.dataset.follow(app.sorter.dataset.pile).unchanged_rows
         with app.lock:
             self._use(sorter, app.handles.following(moves, len(sorter.dataset)))
-            app.judgements.ledger.close()
+            app.sorter._release()
         n_new, n_gone = len(sorter.dataset) - int((moves >= 0).sum()), int((moves < 0).sum())
         changes = [f"{n:,} {what}" for n, what in [(n_new, "new"), (n_gone, "gone or edited")] if n]
         self.data_news = None
@@ -197,6 +197,7 @@ class Worker:
 
     def _use(self, sorter: Sorter, handles: Handles) -> None:
         sorter.learner.chooses_aside, sorter.learner.trainer.is_patient = True, False
+        sorter.learner.starts_early = True
         self.consent.offer(sorter.learner.trainer.networks)
         self.app = AppState(sorter, handles, self.consent, is_first=self.app is None)
         self._n_openings, self.watcher.taken_in = self._n_openings + 1, self.watcher.tried

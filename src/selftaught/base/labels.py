@@ -60,6 +60,15 @@ def encode_labels(y: Any, marker: Any, n_rows: int) -> tuple[Array, Array]:
     return classes, targets
 
 
+def numbered(labels: Array) -> tuple[list[str], Array]:
+    """The distinct labels as sorted texts, and each one's place among those. Only a few of a long array are sorted."""
+    labels = labels.astype(str, copy=False)
+    names = np.unique(labels[:: 1 + len(labels) // 1000])
+    while (is_new := names[places := np.minimum(np.searchsorted(names, labels), len(names) - 1)] != labels).any():
+        names = np.union1d(names, labels[is_new])
+    return names.tolist(), places
+
+
 def _has_own_gaps(y: Any) -> bool:
     """Whether it is a column of one of pandas' own types, such as Int64 or category."""
     kinds = list(y.dtypes) if hasattr(y, "columns") else [getattr(y, "dtype", None)]

@@ -4,6 +4,7 @@ from collections import deque
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from threading import Event
 from typing import TypeVar
 
 from rich.console import Console
@@ -11,6 +12,16 @@ from rich.progress import Progress
 
 T = TypeVar("T")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
+_stop: ContextVar[Event | None] = ContextVar("stop", default=None)
+
+
+class Abandoned(Exception):
+    """No one wants this thread's result any more."""
+
+
+def abandon_at(stop: Event) -> None:
+    """Once it is set, this thread's next step of any tracked work raises `Abandoned`."""
+    _stop.set(stop)
 
 
 @contextmanager
@@ -64,6 +75,8 @@ def exhaust(steps: Iterable[object]) -> None:
 def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T]:
     """Yield the items under a bar. Off a terminal, such as in a log, print the description once."""
     display = _display.get()
+    if (stop := _stop.get()) is not None:
+        items = _until(stop, items)
     if display is None or description is None or total < 2:
         yield from items
     elif display.disable:
@@ -77,3 +90,10 @@ def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T
                 display.advance(task)
         finally:
             display.remove_task(task)
+
+
+def _until(stop: Event, items: Iterable[T]) -> Iterator[T]:
+    for item in items:
+        if stop.is_set():
+            raise Abandoned
+        yield item

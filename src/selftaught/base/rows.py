@@ -93,9 +93,28 @@ def find_rows(wanted: Array, known: Array) -> Array:
     """For each wanted number, its first place in `known`, or -1."""
     if not len(known):
         return np.full(len(wanted), -1)
-    order = np.argsort(known, kind="stable")
-    places = order[np.minimum(np.searchsorted(known[order], wanted), len(known) - 1)]
+    order, in_turn = stable_order(known), np.argsort(wanted)  # a search in order stays in the cache
+    places = np.empty(len(wanted), int)
+    places[in_turn] = order[np.minimum(np.searchsorted(known[order], wanted[in_turn]), len(known) - 1)]
     return np.where(known[places] == wanted, places, -1)
+
+
+def stable_order(values: Array) -> Array:
+    """A stable `argsort`, several times as fast on a long array: by the vectorised sort, and then ties by place."""
+    order = np.argsort(values)
+    ordered = values[order]
+    if not (is_step := ordered[1:] > ordered[:-1]).all():
+        is_step |= (ordered[1:] != ordered[1:]) & (ordered[:-1] == ordered[:-1])  # to the first NaN
+        ranks = np.concatenate([[0], is_step.cumsum()])
+        order = np.sort(ranks * len(order) + order) % len(order)
+    return order
+
+
+def other_rows(n_rows: int, rows: Any) -> Array:
+    """All but these, in rising order. A row of -1 is none."""
+    is_other = np.ones(n_rows + 1, bool)
+    is_other[rows] = False
+    return np.flatnonzero(is_other[:-1])
 
 
 def draw_rows(n_rows: int, at_most: int, rng: np.random.Generator) -> Array:

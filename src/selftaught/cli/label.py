@@ -15,6 +15,7 @@ from selftaught.cli.options import (
     Ids,
     IgnoreColumn,
     MaxSide,
+    Scheduler,
     Sheet,
     TextColumn,
     Window,
@@ -44,6 +45,7 @@ def command(
     sheet: Sheet = None,
     encoding: Encoding = None,
     window: Window = None,
+    scheduler: Scheduler = None,
 ) -> None:
     """Sort a pile in your browser, until the goal is proven: 0.95, unless you give another.
 
@@ -73,6 +75,7 @@ def command(
         classes=None if classes is None else read_classes(classes),
         goal=goal,
         find=find,
+        scheduler=scheduler,
     ).with_labels(labels or [])
     check_settings(settings)
     serve(settings, port, not no_browser, say_aside)

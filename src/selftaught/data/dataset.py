@@ -13,7 +13,7 @@ import numpy as np
 from xxhash import xxh3_128
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, find_rows, other_rows
 from selftaught.data.samples import Samples
 from selftaught.storage.safe_writes import hidden_by
 
@@ -120,8 +120,9 @@ class Dataset:
         `is_whole` says that `pile` is all that DATA held, in order, and not just some of it.
         """
         is_same_file = bool(pile.file_digest) and (pile.file_digest, len(pile.ids)) == (self.file_digest, len(self))
-        if is_same_file or pile.equals(self.pile):
-            return Followed(np.arange(len(self)), np.zeros(len(self), bool))
+        n_rows = len(pile.ids)
+        if is_same_file or pile.equals(Pile(self.ids[:n_rows], self.keys[:n_rows])):
+            return Followed(np.arange(n_rows), np.zeros(n_rows, bool))
         keys = self._keys_like(pile.keys)
         rows = self._by_content(pile, keys, is_whole)
         namesakes = self.namesakes(pile.ids)
@@ -138,7 +139,7 @@ class Dataset:
 
     def _keys_like(self, known: Array) -> Array:
         def n_found(keys: Array) -> int:
-            return int(np.isin(known, keys).sum())
+            return int((find_rows(known, keys) >= 0).sum())
 
         if 2 * n_found(self.keys) >= min(len(known), len(self)):
             return self.keys
@@ -146,20 +147,27 @@ class Dataset:
 
     def _by_content(self, pile: Pile, keys: Array, is_whole: bool) -> Array:
         """Copies are told apart by their ids or their files' names, or else by the samples beside them."""
-        sides = (pile.ids, pile.keys.tolist()), (self.ids, keys.tolist())
-        hints: list[Callable[[list[str], list[int]], Sequence[Hashable]]]
+        rows, places = find_rows(pile.keys, keys), find_rows(keys, pile.keys)
+        copied = [own[find_rows(own, own) != np.arange(len(own))] for own in (pile.keys, keys)]
+        wanted, offered = (
+            np.flatnonzero((found >= 0) & (find_rows(own, np.concatenate(copied)) >= 0))
+            for own, found in [(pile.keys, rows), (keys, places)]
+        )
+        hints: list[Callable[[list[str], Array, int], Hashable]]
         if self.ids_last or not is_whole:
-            hints = [lambda ids, _: ids, lambda ids, _: [name.rpartition("/")[2] for name in ids]]
+            hints = [lambda ids, _, row: ids[row], lambda ids, _, row: ids[row].rpartition("/")[2]]
         else:
             hints = [
-                lambda _, keys: list(zip([0, *keys], [*keys[1:], 0])),
-                lambda _, keys: [0, *keys],
-                lambda _, keys: [*keys[1:], 0],
+                lambda _, keys, row: (keys[row - 1], keys[row + 1]),
+                lambda _, keys, row: keys[row - 1],
+                lambda _, keys, row: keys[row + 1],
             ]
-        rows = np.full(len(pile.ids), -1)
-        for hint in (*hints, lambda _, keys: keys):
-            wanted, offered = (list(zip(keys, hint(ids, keys))) for ids, keys in sides)
-            pair_off(rows, wanted, offered, np.setdiff1d(np.arange(len(self)), rows).tolist())
+        sides = [(pile.ids, np.pad(pile.keys, (0, 1)), wanted), (self.ids, np.pad(keys, (0, 1)), offered)]
+        paired = np.full(len(wanted), -1)
+        for hint in (*hints, lambda *_: None):
+            signs = ([(own[row], hint(ids, own, row)) for row in some.tolist()] for ids, own, some in sides)
+            pair_off(paired, next(signs), next(signs), other_rows(len(offered), paired).tolist())
+        rows[wanted] = np.append(offered, -1)[paired]
         return rows
 
 

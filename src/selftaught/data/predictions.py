@@ -36,6 +36,14 @@ class Predictions(NamedTuple):
     novel: Array
     novelty: Array
 
+    @property
+    def shown_confidence(self) -> Array:
+        """To four places, exactly as Python's `round` gives them: NumPy's may differ next to a half."""
+        shares = self.confidence.astype(float)
+        shown, is_near_half = shares.round(4), np.abs(shares * 1e4 % 1 - 0.5) < 1e-6
+        shown[is_near_half] = [round(share, 4) for share in shares[is_near_half].tolist()]
+        return shown
+
     def with_labels(self, labels: Mapping[int, str]) -> "Predictions":
         """With a person's labels in place of any guesses, though the model has not learned from them."""
         rows = np.array([row for row, label in labels.items() if not self.labeled[row]], int)
@@ -72,7 +80,7 @@ def prediction_records(
     columns = (
         ids,
         predictions.label.astype(str).tolist(),
-        [round(share, 4) if share == share else None for share in predictions.confidence.tolist()],
+        [share if share == share else None for share in predictions.shown_confidence.tolist()],
         np.where(predictions.labeled, "labeled", "predicted").tolist(),
         *(flags.tolist() for flags in (predictions.unsure, predictions.outlier, predictions.suspect)),
         predictions.runner_up.astype(str).tolist(),
@@ -95,6 +103,8 @@ def write_predictions(
     """`beside` has more columns, each with its title."""
 
     def as_text(values: tuple[Any, ...]) -> list[str]:
+        if set(map(type, values)) == {str}:
+            return list(values)
         spelled = {value: _cell(value) for value in set(values)}
         return [spelled[value] for value in values]
 

@@ -12,6 +12,7 @@ import numpy as np
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, Rows, is_dask, join_rows, map_rows, row_digests, take_rows
 from selftaught.base.threads import blocks, thread_map
+from selftaught.data.cluster import Cluster
 from selftaught.data.kind import Kind, all_kinds
 from selftaught.data.stored import StoredRows
 from selftaught.data.tables.schema import Schema
@@ -42,7 +43,7 @@ class Samples(ABC):
         self.n_samples = n_samples
         self.shape = shape  # of one sample
         self.store = store or FeatureStore()
-        self.distribute: Callable[[Rows], Rows] | None = None  # hands values to a cluster
+        self.cluster: Cluster | None = None
 
     def __len__(self) -> int:
         return self.n_samples
@@ -62,14 +63,16 @@ class Samples(ABC):
 
     def values(self, size: Size | None = None) -> Rows:
         """What `read` gives, as a Dask array if there is a cluster to work on."""
-        return self.read(size) if self.distribute is None else self.distribute(self.read(size))
+        return self.read(size) if self.cluster is None else self.cluster.array(self.read(size))
 
     def map(
         self, function: BlockFunction, size: Size | None, n_jobs: int | None, block_rows: int, title: str | None
     ) -> Array:
-        """Apply a row-wise function to `values`, in blocks of at most `block_rows`."""
-        values = self.values(size)
+        """Apply a row-wise function to what `read` gives, in blocks of at most `block_rows`."""
+        values = self.read(size)
         block_rows = min(block_rows, math.ceil(MAX_BLOCK_VALUES / math.prod(values.shape[1:])))
+        if self.cluster is not None:
+            return np.concatenate(list(self.cluster.map_rows(function, values, block_rows)))
         return np.asarray(map_rows(function, values, n_jobs, block_rows=block_rows, description=title))
 
     def take(self, rows: Array) -> "Samples":
@@ -119,7 +122,7 @@ class ArraySamples(Samples):
 
 
 class HeldSamples(Samples):
-    """Rows in memory that are not plain arrays of numbers. They are worked on here, even if there is a cluster."""
+    """Rows in memory that are not plain arrays of numbers."""
 
     def __init__(self, rows: Any, shape: tuple[int, ...], store: FeatureStore | None, kind: Kind) -> None:
         super().__init__(rows.shape[0], shape, store, kind)
@@ -132,8 +135,15 @@ class HeldSamples(Samples):
         self, function: BlockFunction, size: Size | None, n_jobs: int | None, block_rows: int, title: str | None
     ) -> Array:
         parts = blocks(len(self), block_rows)
-        results = thread_map(lambda rows: function(self.rows[rows]), parts, n_jobs)
+        if self.cluster is None:
+            results = thread_map(lambda rows: function(self.rows[rows]), parts, n_jobs)
+        else:
+            results = self.cluster.map(function, (self.portable(self.rows[rows]) for rows in parts))
         return np.concatenate(list(track(results, title, len(parts))))
+
+    def portable(self, block: Any) -> Any:
+        """Some rows, as a worker on another machine can use them."""
+        return block
 
     def take(self, rows: Array) -> Samples:
         if len(rows) == len(self):
@@ -147,7 +157,7 @@ class SomeSamples(Samples):
     def __init__(self, whole: Samples, rows: Array) -> None:
         super().__init__(len(rows), whole.shape, whole.store, whole.kind)
         self.whole, self.rows = whole, rows
-        self.handy_size, self.distribute = whole.handy_size, whole.distribute
+        self.handy_size, self.cluster = whole.handy_size, whole.cluster
         self.offers_originals, self.scale = whole.offers_originals, whole.scale
 
     def read(self, size: Size | None = None) -> Rows:
@@ -163,7 +173,7 @@ class JoinedSamples(Samples):
     def __init__(self, first: Samples, second: Samples) -> None:
         super().__init__(len(first) + len(second), first.shape, first.store, first.kind)
         self.first, self.second = first, second
-        self.handy_size, self.distribute = first.handy_size, first.distribute
+        self.handy_size, self.cluster = first.handy_size, first.cluster
         self.offers_originals = first.offers_originals and second.offers_originals
         self.scale = second.scale or first.scale  # the second's is the first's, widened if need be
 

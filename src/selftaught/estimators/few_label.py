@@ -24,6 +24,7 @@ from selftaught.graphs.weights import NEIGHBORS
 from selftaught.model.ensemble import Assessment, Ensemble
 from selftaught.model.naming import Named, with_names
 from selftaught.model.pool import Pool
+from selftaught.model.revision import changed_classes, revise
 from selftaught.model.selection import SelectionSettings, index_pool
 from selftaught.model.training import Supervision, fit_ensemble
 from selftaught.views import feature_names
@@ -191,15 +192,25 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self.sample_shape_ = (*samples.handy_size, *samples.shape[2:])  # no view looks at more
             self.n_features_in_ = math.prod(self.sample_shape_)
         earlier: Ensemble | None = last and last.ensemble_
+        targets = supervision.targets if named is None else np.where(named.is_anchor, -1, supervision.targets)
+        if (
+            earlier
+            and self.method != "linear"
+            and (classes := changed_classes(earlier, supervision.targets)) is not None
+        ):
+            self.ensemble_, assessment = revise(
+                earlier, last.pool_details_, classes, pool, samples, supervision.targets, self.n_jobs
+            )
+            self._share_of_names = last._share_of_names
+            return self._conclude(targets, self._details(assessment))
         self.ensemble_ = fit_ensemble(pool, samples, supervision, self.n_jobs, earlier)
-        rows, targets = self.ensemble_.labeled_rows, supervision.targets
+        rows = self.ensemble_.labeled_rows
         if named is not None:
-            targets = np.where(named.is_anchor, -1, targets)
             ensemble, self._share_of_names = with_names(self.ensemble_, pool, named, targets)
             self.ensemble_ = replace(ensemble, suspect=ensemble.suspect & ~named.is_anchor[rows])
         if earlier is not None and len(earlier.labeled_rows) < len(rows) and np.isin(earlier.labeled_rows, rows).all():
             added = np.setdiff1d(rows, earlier.labeled_rows)
-            assessment = self.ensemble_.assess_pool(pool, samples, self.n_jobs, added)
+            assessment = self.ensemble_.assess_pool(pool, samples, self.n_jobs, added, last.pool_details_.probabilities)
             assessment = assessment.or_nearer(last.pool_details_.nearest_labeled, last.pool_details_.novelty)
         else:
             assessment = self.ensemble_.assess_pool(pool, samples, self.n_jobs)

@@ -31,8 +31,10 @@ class Diffusion:
         modes = vectors[:, values > 1e-9] / np.sqrt(volumes)[:, None]
         self.coarse_inverse = modes / values[values > 1e-9] @ modes.T
 
-    def poisson(self, nodes: Array, classes: Array, n_classes: int, start: Array | None = None) -> tuple[Array, Array]:
-        """Scores `(n_nodes, n_classes)` from labeled nodes, and which classes each component holds.
+    def poisson(
+        self, nodes: Array, classes: Array, n_classes: int, start: Array | None = None, wanted: Array | None = None
+    ) -> tuple[Array, Array]:
+        """Scores `(n_nodes, n_classes)`, or the `wanted` classes', from labeled nodes; and each component's classes.
 
         In a component with k classes, a node of class y, one of n_y there, is the source
         `(e_y - 1/k) / n_y`. The scores solve `L u = sources` with a degree-weighted mean of zero.
@@ -40,12 +42,14 @@ class Diffusion:
         """
         homes, counts = self.components[nodes], np.zeros((self.n_components, n_classes))
         np.add.at(counts, (homes, classes), 1)
-        present = counts > 0
-        charges = np.eye(n_classes)[classes] - present[homes] / present[homes].sum(axis=1, keepdims=True)
-        sources = np.zeros((len(self.degrees), n_classes), np.float32)
+        present, wanted = counts > 0, np.arange(n_classes) if wanted is None else wanted
+        charges = (classes[:, None] == wanted) - (present[:, wanted] / present.sum(axis=1, keepdims=True).clip(1))[
+            homes
+        ]
+        sources = np.zeros((len(self.degrees), len(wanted)), np.float32)
         np.add.at(sources, nodes, charges / counts[homes, classes, None])
-        starts = [None if start is None else start[:, lanes] for lanes in blocks(n_classes, 16)]
-        scores = [self._solve(sources[:, lanes], first) for lanes, first in zip(blocks(n_classes, 16), starts)]
+        starts = [None if start is None else start[:, lanes] for lanes in blocks(len(wanted), 16)]
+        scores = [self._solve(sources[:, lanes], first) for lanes, first in zip(blocks(len(wanted), 16), starts)]
         return np.concatenate(scores, axis=1), present
 
     def average(self, values: Array, n_steps: int) -> Array:

@@ -1,13 +1,15 @@
 """Randomised trees on a table's own columns. They are grown at every label, too often for scikit-learn's overhead."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
+from selftaught.graphs.weights import neighbor_matrix
 from selftaught.model.index import Placement
 from selftaught.model.linear import spread_sample
+from selftaught.model.scorer import with_level_tails
 from selftaught.sparse.kernels.jit import kernel
 
 N_TREES, MAX_DEPTH, MAX_ROWS = 40, 7, 3000
@@ -24,17 +26,23 @@ class Forest(NamedTuple):
     leaves: Array  # (n_trees, n_splits + 1, n_classes)
 
     def scores(self, placed: Placement) -> Array:
-        return self.by_tree(placed.points).mean(axis=0)
+        return self.weighted(placed.points, np.float32(1 / len(self.columns)))
 
-    def by_tree(self, points: Array) -> Array:
-        """`(n_trees, n_samples, n_classes)`."""
+    def weighted(self, points: Array, weights: Any) -> Array:
+        """The sum of the trees' scores, by weights that broadcast to `(n_samples, n_trees)`."""
         (n_trees, n_splits), values = self.columns.shape, _unlifted(points)
-        trees, row_starts = np.arange(n_trees)[:, None], values.shape[1] * np.arange(len(values))
-        nodes = np.zeros((n_trees, len(values)), np.intp)
+        trees, row_starts = np.arange(n_trees), values.shape[1] * np.arange(len(values))[:, None]
+        # Counted from 1, a node's children are `2i` and `2i + 1`.
+        columns, thresholds = (
+            np.pad(part, [(0, 0), (1, 0)]) for part in (self.columns.astype(np.intp), self.thresholds)
+        )
+        roots, nodes = (n_splits + 1) * trees, np.ones((len(values), n_trees), np.intp)
         for _ in range(n_splits.bit_length()):
-            places = n_splits * trees + nodes
-            nodes = 2 * nodes + 1 + (values.take(row_starts + self.columns.take(places)) > self.thresholds.take(places))
-        return self.leaves.reshape(-1, self.leaves.shape[2]).take((n_splits + 1) * trees + nodes - n_splits, axis=0)
+            places = roots + nodes
+            nodes += nodes + (values.take(row_starts + columns.take(places)) > thresholds.take(places))
+        leaves = self.leaves.reshape(-1, self.leaves.shape[2])
+        weights = np.broadcast_to(weights, nodes.shape)
+        return neighbor_matrix(weights, roots + nodes - n_splits - 1, len(leaves)) @ leaves
 
 
 def fit_forest(points: Array, classes: Array) -> tuple[Forest, Array]:
@@ -47,9 +55,9 @@ def fit_forest(points: Array, classes: Array) -> tuple[Forest, Array]:
     columns, thresholds = np.zeros((N_TREES, n_splits), np.int32), np.full((N_TREES, n_splits), np.inf, np.float32)
     shares = np.full((N_TREES, 2 * n_splits + 1, n_classes), 1 / n_classes, np.float32)
     _grow(np.ascontiguousarray(_unlifted(points).T), classes.astype(np.int64), is_seen, columns, thresholds, shares)
-    forest = Forest(columns, thresholds, shares[:, n_splits:] - np.float32(1 / n_classes))
-    held_out = np.einsum("tr,trc->rc", ~is_seen, forest.by_tree(points))
-    return forest, held_out / np.maximum((~is_seen).sum(axis=0), 1)[:, None]
+    leaves = with_level_tails(shares[:, n_splits:].reshape(-1, n_classes) - np.float32(1 / n_classes))
+    forest = Forest(columns, thresholds, leaves.reshape(N_TREES, -1, n_classes))
+    return forest, forest.weighted(points, (~is_seen / np.maximum((~is_seen).sum(axis=0), 1)).T)
 
 
 def _unlifted(points: Array) -> Array:

@@ -1,16 +1,17 @@
 """The pool index: all that is known of a set of points before any has a label."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
+from scipy import sparse
 from scipy.sparse.csgraph import reverse_cuthill_mckee
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved, saved_fields
 from selftaught.base.threads import blocks
-from selftaught.graphs.neighbors import Cells, NeighborSearch, find_cells
+from selftaught.graphs.neighbors import Cells, Neighbors, NeighborSearch, find_cells
 from selftaught.graphs.poisson import Diffusion
 from selftaught.graphs.weights import (
     FALLOFF,
@@ -22,7 +23,7 @@ from selftaught.graphs.weights import (
     symmetric_graph,
 )
 
-VOTERS = 6
+VOTERS, SPARSE_ALPHA = 6, 0.05
 PRECISION_RIDGE = 1.5
 
 
@@ -33,6 +34,15 @@ class Placement(NamedTuple):
     smoothed: Array  # each point's mean with its voters and theirs, which shrinks classes more than the gaps between
     votes: Any  # sparse `(n_samples, n_nodes)`; rows sum to 1
     isolation: Array  # mean distance to the nearest nodes
+
+
+class Attachment(NamedTuple):
+    """Samples that are no nodes, with the nodes that they are judged by."""
+
+    points: Array
+    voters: Array  # the nearest first
+    weights: Array
+    isolation: Array
 
 
 class Spread(NamedTuple):
@@ -87,9 +97,13 @@ class PoolIndex:
         votes.data /= np.repeat(np.maximum(votes.sum(axis=1), 1e-12), np.diff(votes.indptr))
         return votes
 
+    def onward(self) -> Array:
+        """What each node adds to the smoothed point of one that it votes for."""
+        return self.points + self.votes @ self.points
+
     @cached_property
     def smoothed(self) -> Array:
-        smoothed = self.votes @ (self.points + self.votes @ self.points)
+        smoothed = self.votes @ self.onward()
         smoothed += self.points
         smoothed /= 3
         return smoothed
@@ -113,18 +127,31 @@ class PoolIndex:
 
     def attach(self, points: Array, n_jobs: int | None) -> Placement:
         """New points, each judged by its nearest nodes."""
+        return self.placement(self.attachment(points, n_jobs))
+
+    def attachment(self, points: Array, n_jobs: int | None) -> Attachment:
         voters, squared = self.search.find(points, self.n_voters, n_jobs)
         weights = gaussian_weights(squared - squared[:, :1], self.falloff)
-        votes = neighbor_matrix(weights / weights.sum(axis=1, keepdims=True), voters, len(self.points))
-        smoothed = (points + (votes + votes @ self.votes) @ self.points) / 3
-        return Placement(points, smoothed, votes, np.sqrt(squared).mean(axis=1))
+        return Attachment(points, voters, weights / weights.sum(axis=1, keepdims=True), np.sqrt(squared).mean(axis=1))
+
+    def placement(self, attached: Attachment, onward: Array | None = None) -> Placement:
+        """For many samples, it is quicker with `onward` at hand."""
+        votes = neighbor_matrix(attached.weights, attached.voters, len(self.points))
+        around = (votes + votes @ self.votes) @ self.points if onward is None else votes @ onward
+        return Placement(attached.points, (attached.points + around) / 3, votes, attached.isolation)
 
     def __getstate__(self) -> dict[str, Any]:
         return saved_fields(self)  # Faiss's part does not pickle, and the rest need not travel
 
 
 def build_index(
-    points: Array, kind: str, *, n_neighbors: int | None = None, alpha: float = 0.05, seed: int, n_jobs: int | None
+    points: Array,
+    kind: str,
+    *,
+    n_neighbors: int | None = None,
+    alpha: float = SPARSE_ALPHA,
+    seed: int,
+    n_jobs: int | None,
 ) -> tuple[PoolIndex, Array]:
     """An index with that kind of graph, and each point's node in it."""
     points, places = _merge_copies(points)
@@ -140,21 +167,43 @@ def build_index(
     points, neighbors, squared = points[order], numbers[neighbors[order]], squared[order]
     isolation = np.sqrt(squared[:, :VOTERS]).mean(axis=1)
 
-    near = neighbors[:, :count]
-    if kind == "knn":
-        weights = gaussian_weights(squared[:, :count], FALLOFF)
-    else:
-        weights = sparse_weights(points, points, near, alpha, n_jobs)
-    graph = symmetric_graph(weights, near)
+    weights = _edge_weights(points, points, Neighbors(neighbors[:, :count], squared[:, :count]), kind, alpha, n_jobs)
+    graph = symmetric_graph(weights, neighbors[:, :count])
     return PoolIndex(points, cells, graph, find_groups(graph), isolation, VOTERS, FALLOFF), numbers[places]
+
+
+def extend_index(index: PoolIndex, points: Array, kind: str, n_jobs: int | None) -> tuple[PoolIndex, Array]:
+    """With more nodes after its own, each joined to its neighbours among old and new; and each point's node."""
+    n_old, count = len(index.points), NEIGHBORS[kind]
+    firsts, places = np.unique(_copy_keys(np.concatenate([index.points, points])), True, True)[1:]
+    nodes, added = firsts[places[n_old:]], np.sort(firsts[firsts >= n_old])
+    if not len(added):
+        return index, nodes
+    nodes[nodes >= n_old] = n_old + np.searchsorted(added, nodes[nodes >= n_old])
+    points = points[added - n_old]
+    joined = np.concatenate([index.points, points])
+    neighbors, squared = (part[:, 1:] for part in NeighborSearch(joined, index.cells).find(points, count + 1, n_jobs))
+    weights = _edge_weights(points, joined, Neighbors(neighbors, squared), kind, SPARSE_ALPHA, n_jobs)
+    graph = symmetric_graph(*(np.pad(part, [(n_old, 0), (0, 0)]) for part in (weights, neighbors)))
+    graph += sparse.block_diag([index.graph, sparse.csr_array((len(added),) * 2, dtype=graph.dtype)], "csr")
+    isolation = np.concatenate([index.isolation, np.sqrt(squared[:, :VOTERS]).mean(axis=1)])
+    return replace(index, points=joined, graph=graph, groups=find_groups(graph), isolation=isolation), nodes
+
+
+def _edge_weights(queries: Array, points: Array, near: Neighbors, kind: str, alpha: float, n_jobs: int | None) -> Array:
+    if kind == "knn":
+        return gaussian_weights(near.squared_distances, FALLOFF)
+    return sparse_weights(queries, points, near.rows, alpha, n_jobs)
+
+
+def _copy_keys(points: Array) -> Array:
+    probe = np.random.default_rng(0).standard_normal((points.shape[1], 4))
+    return np.rint(points @ probe.astype(points.dtype) * 5000).astype(np.int16).view(np.int64).ravel()
 
 
 def _merge_copies(points: Array) -> tuple[Array, Array]:
     """The distinct points, and each row's place among them. Copies would only be each other's neighbours."""
-    probe = np.random.default_rng(0).standard_normal((points.shape[1], 4))
-    rounded = np.rint(points @ probe.astype(points.dtype) * 5000).astype(np.int16)
-    keys = rounded.view(np.int64).ravel()
-    _, first, place = np.unique(keys, return_index=True, return_inverse=True)
+    _, first, place = np.unique(_copy_keys(points), return_index=True, return_inverse=True)
     order = np.argsort(first)
     distinct = points if len(first) == len(points) else points[first[order]]
     return distinct, np.argsort(order)[place]

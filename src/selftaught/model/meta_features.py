@@ -47,8 +47,8 @@ def measure_meta_features(propagation: Propagation, has_columns: bool) -> MetaFe
 
 
 def held_out_scores(points: Array, spread: Spread, labels: NodeLabels) -> Array:
-    """Each label's scores by ridge regression on all the others, in closed form."""
-    standard = (points[labels.nodes] - spread.mean) / np.sqrt(spread.variance)
+    """Each label's scores by ridge regression on all the others, in closed form. `points` are the labels'."""
+    standard = (points - spread.mean) / np.sqrt(spread.variance)
     design = np.column_stack([standard, np.full(len(standard), len(standard) ** -0.5)])
     # The hat matrix is `factor @ factor.T`, which is found from the smaller of the two Gram matrices.
     if len(design) < design.shape[1]:
@@ -73,7 +73,7 @@ def _held_out_figures(propagation: Propagation, has_columns: bool) -> Array:
     has_classmate = labels.counts[labels.classes] > 1
     if not has_classmate.any():
         return np.array([(0.0, np.nan)] * 2)
-    held_out = [held_out_scores(index.smoothed, index.smoothed_spread, labels), propagation.kernel[1]()]
+    held_out = [held_out_scores(propagation.labeled.smoothed, index.smoothed_spread, labels), propagation.kernel[1]()]
     if has_columns:
         held_out.append(propagation.forest[1])
     truth = _centred_truth(labels)[has_classmate]

@@ -178,7 +178,8 @@ def try_names(pool: Pool, by_labels: Array, by_names: Array, targets: Array) -> 
         guesses[nodes] = scores.argmax(axis=1)
         return stretch(normalized_modularity(index.graph, guesses))
 
-    held_out = held_out_scores(index.smoothed, index.smoothed_spread, NodeLabels(nodes[is_labeled], truth, n_classes))
+    labels = NodeLabels(nodes[is_labeled], truth, n_classes)
+    held_out = held_out_scores(index.smoothed[labels.nodes], index.smoothed_spread, labels)
     is_tested = np.bincount(truth)[truth] > 1
     terms = [
         1,

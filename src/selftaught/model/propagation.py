@@ -11,7 +11,7 @@ from selftaught.base.rows import Array
 from selftaught.base.threads import side_by_side
 from selftaught.graphs.weights import normalized_modularity
 from selftaught.model.forest import Forest, fit_forest
-from selftaught.model.index import PoolIndex
+from selftaught.model.index import Placement, PoolIndex
 from selftaught.model.kernel import KernelScorer, fit_kernel_ridge
 from selftaught.model.linear import fit_ridge
 from selftaught.model.scorer import LinearScorer, typical_length
@@ -35,10 +35,11 @@ class NodeLabels(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Propagation:
-    """Each array has one entry, or one row, for each node."""
+    """Each plain array has one entry, or one row, for each node."""
 
     index: PoolIndex
     labels: NodeLabels
+    labeled: Placement  # of each label's own sample, which may lie beside its node
     potentials: Array
     poisson_scores: Array  # the potentials, centred and at about unit length
     reached: Array  # whether a path leads to any label
@@ -51,25 +52,34 @@ class Propagation:
     @cached_property
     def kernel(self) -> tuple[KernelScorer, Callable[[], Array]]:
         """Kernel ridge regression on the labels' own points, and a function for their held-out scores."""
-        return fit_kernel_ridge(self.index.points[self.labels.nodes], self.labels.classes, self.index.spread.variance)
+        return fit_kernel_ridge(self.labeled.points, self.labels.classes, self.index.spread.variance)
 
     @cached_property
     def forest(self) -> tuple[Forest, Array]:
         """Trees on them, for a space that `has_columns`, and their held-out scores."""
-        return fit_forest(self.index.points[self.labels.nodes], self.labels.classes)
+        return fit_forest(self.labeled.points, self.labels.classes)
 
 
-def propagate(index: PoolIndex, labels: NodeLabels, start: Array | None = None, n_jobs: int | None = 1) -> Propagation:
+def propagate(
+    index: PoolIndex,
+    labels: NodeLabels,
+    start: Array | None = None,
+    n_jobs: int | None = 1,
+    labeled: Placement | None = None,
+) -> Propagation:
     """`start` may be the potentials of nearly the same labels."""
+    labeled = labeled or index.own(labels.nodes)
     (potentials, present), (ridge, ridge_scores) = side_by_side(
-        [partial(index.diffusion.poisson, *labels, start), partial(_fit_ridge, index, labels)], n_jobs
+        [partial(index.diffusion.poisson, *labels, start), partial(_fit_ridge, index, labeled, labels.classes)], n_jobs
     )
     poisson, reached = bound_potentials(potentials, present, index.diffusion.components, ridge_scores)
     poisson -= poisson.mean(axis=1, keepdims=True)
     guesses = index.diffusion.refine(labels.guess(poisson), labels.nodes, labels.n_classes)
     modularity = normalized_modularity(index.graph, guesses)
     contested = (present.sum(axis=1) > 1)[index.diffusion.components]
-    return Propagation(index, labels, potentials, poisson, reached, contested, guesses, modularity, ridge, ridge_scores)
+    return Propagation(
+        index, labels, labeled, potentials, poisson, reached, contested, guesses, modularity, ridge, ridge_scores
+    )
 
 
 def bound_potentials(potentials: Array, present: Array, components: Array, fallback: Array) -> tuple[Array, Array]:
@@ -90,8 +100,8 @@ def bound_potentials(potentials: Array, present: Array, components: Array, fallb
     return scores, ~unreached
 
 
-def _fit_ridge(index: PoolIndex, labels: NodeLabels) -> tuple[LinearScorer, Array]:
-    linear = fit_ridge(index.smoothed[labels.nodes], labels.classes)
+def _fit_ridge(index: PoolIndex, labeled: Placement, classes: Array) -> tuple[LinearScorer, Array]:
+    linear = fit_ridge(labeled.smoothed, classes)
     scores = linear.scores(index.smoothed)
     length = typical_length(scores)
     return LinearScorer(linear.offsets / length, smoothed=linear.weights / length), scores / length

@@ -10,6 +10,8 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.model.index import Placement
 
+MANY_CLASSES, N_LIKELIEST = 50, 16
+
 
 class Scorer(Protocol):
     """A fitted base learner. Model files hold it, so its type is `@saved`."""
@@ -55,8 +57,19 @@ def add_scorers(scorers: Sequence[Scorer], weights: Iterable[float]) -> Scorer:
         parts = [weight * part for weight, scorer in linear if (part := getattr(scorer, field)) is not None]
         return sum(parts[1:], parts[0]) if parts else None
 
-    merged = LinearScorer(total("offsets").astype(np.float64), total("table"), total("plain"), total("smoothed"))
+    table = None if (table := total("table")) is None else with_level_tails(table)
+    merged = LinearScorer(total("offsets").astype(np.float64), table, total("plain"), total("smoothed"))
     return ScorerSum(((1.0, merged), *others)) if others else merged
+
+
+def with_level_tails(values: Array) -> Array:
+    """With many classes, all of a row but its few largest become their mean, so that a model file packs small."""
+    n_rest = values.shape[1] - N_LIKELIEST
+    if values.shape[1] <= MANY_CLASSES:
+        return values
+    is_rest = values < np.partition(values, n_rest, axis=1)[:, n_rest, None]
+    means = np.einsum("ij,ij->i", values, is_rest) / np.maximum(is_rest.sum(axis=1), 1)
+    return np.where(is_rest, means[:, None].astype(values.dtype), values)
 
 
 def typical_length(scores: Array) -> float:

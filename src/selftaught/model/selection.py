@@ -1,6 +1,7 @@
 """Model selection: choosing views and spaces, on a sample of the pool and from the labels at hand."""
 
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
@@ -19,7 +20,7 @@ from selftaught.graphs.weights import normalized_modularity
 from selftaught.model.index import PoolIndex, build_index
 from selftaught.model.linear import spread_sample
 from selftaught.model.meta_features import MetaFeatures, measure_meta_features
-from selftaught.model.pool import Candidate, Choice, Pool, SpaceSpec, build_pool, draw_graph_rows
+from selftaught.model.pool import Candidate, Choice, Pool, SpaceSpec, build_pool, draw_graph_rows, grow_pool
 from selftaught.model.propagation import NodeLabels, propagate
 from selftaught.model.weighting import Terms, space_shares, space_terms, stretch
 from selftaught.views import VIEWS, view_type
@@ -37,6 +38,7 @@ MIN_SHARE, MAX_SPACES = 0.2, 3  # a space is dropped if it has less than this sh
 SETTLED_MODULARITY, SETTLED_AGREEMENT, SETTLED_SEEDED_MODULARITY = 0.95, 0.75, 0.92
 N_SEEDINGS, N_SEEDS = 4, 8  # with no labels, classes are grown from random nodes
 UNLABELED_BONUS, UNLABELED_INVERSE_TEMPERATURE = {"network": 0.45, "patches": 0.1}, 10.0
+N_FIRST, STAGES = 200, (1 / 16, 1 / 4)  # a slow pile is shown at so many rows, and then at these shares of it
 SHORT_TEXT = 40  # characters
 
 
@@ -120,8 +122,47 @@ def index_pool(
     rng = np.random.default_rng(settings.seed)
     rows = draw_graph_rows(targets, max_graph_size, rng)
     with serial_blas:
+        if earlier is not None and (grown := grow_pool(earlier, samples, rows, settings.n_jobs)) is not None:
+            return grown
         choice = choose(samples.take(rows), targets[rows], settings, rng) if earlier is None else earlier.choice
         return build_pool(samples, rows, choice, settings.seed, settings.n_jobs)
+
+
+def choose_again(
+    pool: Pool, samples: Samples, targets: Array, settings: SelectionSettings, max_graph_size: int
+) -> Pool:
+    """By more labels. A large pool stays as it is if the same spaces win."""
+    rng = np.random.default_rng(settings.seed)
+    rows = draw_graph_rows(targets, max_graph_size, rng)
+    with serial_blas:
+        choice = choose(samples.take(rows), targets[rows], settings, rng)
+        if len(samples) > LARGE_POOL and set(choice.specs) == set(pool.choice.specs):
+            return pool
+        return build_pool(samples, rows, choice, settings.seed, settings.n_jobs)
+
+
+def index_in_stages(
+    samples: Samples, targets: Array, settings: SelectionSettings, max_graph_size: int, first_view: str
+) -> Iterator[Pool]:
+    """Partial pools of more and more samples, the first in one view alone; and last what `index_pool` gives.
+
+    Each holds the labeled samples and those of the one before, whose features are in the store by then.
+    """
+    rng, seed, n_jobs = np.random.default_rng(settings.seed), settings.seed, settings.n_jobs
+    rows = draw_graph_rows(targets, max_graph_size, rng)
+    in_turn = rows[np.argsort(samples.digests[rows], kind="stable")]
+
+    def first(n_rows: float) -> Array:
+        return np.union1d(in_turn[: int(n_rows)], np.flatnonzero(targets >= 0))
+
+    with serial_blas:
+        some, alone = first(N_FIRST), settings._replace(features=first_view)
+        choice = choose(samples.take(some), targets[some], alone, np.random.default_rng(seed))
+        yield build_pool(samples, some, choice, seed, n_jobs, is_partial=True)
+        choice = choose(samples.take(rows), targets[rows], settings, rng)
+        for size in (share * len(rows) for share in STAGES if share * len(rows) > 2 * N_FIRST):
+            yield build_pool(samples, first(size), choice, seed, n_jobs, is_partial=True)
+        yield build_pool(samples, rows, choice, seed, n_jobs)
 
 
 def choose(samples: Samples, targets: Array, settings: SelectionSettings, rng: np.random.Generator) -> Choice:

@@ -17,7 +17,7 @@ FALSE_ALARM_RATE, MAX_LABELS_TRIED = 0.05, 1000
 
 
 class SimilarityIndex(NamedTuple):
-    """Rows are those of the samples. Only those in the pool's graphs are ever returned."""
+    """Rows are those of the samples. Only those that the pool has placed are ever returned."""
 
     pool: Pool
     samples: Samples
@@ -29,13 +29,17 @@ class SimilarityIndex(NamedTuple):
 
     def most_alike(self, row: int, n: int) -> Array:
         """The `n` other rows with the highest cosines to this one, best first."""
-        cosines = np.zeros(len(self.pool.rows))
-        for share, space, own in zip(self.shares, self.pool.spaces, self._points([row])):
+        rows, cosines, points = self.pool.placed_rows, np.zeros(len(self.pool.rows)), self._points([row])
+        for share, space, own in zip(self.shares, self.pool.spaces, points):
             cosines += share * (space.index.points @ own[0])[space.nodes]
-        others = np.flatnonzero(self.pool.rows != row)
+        if (outside := self.pool.outside) is not None:
+            cosines = np.append(
+                cosines, outside.linear([share * own.T for share, own in zip(self.shares, points)], None, None)
+            )
+        others = np.flatnonzero(rows != row)
         n = min(n, len(others))
         best = others[np.argpartition(-cosines[others], n - 1)[:n]]
-        return self.pool.rows[best[np.argsort(-cosines[best], kind="stable")]]
+        return rows[best[np.argsort(-cosines[best], kind="stable")]]
 
     def mix(self, row: int) -> tuple[Array, Array]:
         """The rows whose sparse, non-negative mix comes nearest to this one, and their shares of it, largest first."""
@@ -48,9 +52,7 @@ class SimilarityIndex(NamedTuple):
         return neighbors[used], code[used] / code.sum()
 
     def _points(self, rows: list[int]) -> list[Array]:
-        distinct, places = np.unique(rows, return_inverse=True)
-        nodes = self.pool.nodes_of(self.samples, distinct, n_jobs=1)
-        return [space.index.points[own[places]] for space, own in zip(self.pool.spaces, nodes)]
+        return [here.points for here in self.pool.locate(self.samples, np.array(rows), n_jobs=1)[0]]
 
 
 def join_spaces(points: Sequence[Array], shares: Array) -> Array:

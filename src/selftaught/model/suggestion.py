@@ -18,19 +18,21 @@ def embed_without_labels(samples: Samples, settings: SelectionSettings) -> Array
     """The samples in the spaces where they cluster best."""
     rows = np.arange(len(samples))
     choice = choose(samples, np.full(len(samples), -1), settings, np.random.default_rng(settings.seed))
-    return _embed_own(build_pool(samples, rows, choice, settings.seed, settings.n_jobs), rows, choice.shares)
+    pool = build_pool(samples, rows, choice, settings.seed, settings.n_jobs)
+    return _embed(pool, pool.own(rows), choice.shares)
 
 
 def worth_labelling(index: SimilarityIndex, needs: Array, is_labeled: Array, n: int, rng: np.random.Generator) -> Array:
     """Up to `n` of the index's rows that have no label. Both arrays have an entry for each sample."""
-    is_known = is_labeled[index.pool.rows]
+    pool, rows = index.pool, index.pool.placed_rows
+    is_known = is_labeled[rows]
     eligible = np.flatnonzero(~is_known), np.flatnonzero(is_known)
     open_places, known_places = (places[draw_rows(len(places), MAX_CANDIDATES, rng)] for places in eligible)
     if not len(open_places):
         return open_places
-    embeddings = _embed_own(index.pool, np.concatenate([open_places, known_places]), index.shares)
-    candidates, labels = np.split(embeddings, [len(open_places)])
-    rows = index.pool.rows[open_places]
+    placed = pool.locate(index.samples, rows[np.concatenate([open_places, known_places])], n_jobs=1)[0]
+    candidates, labels = np.split(_embed(pool, placed, index.shares), [len(open_places)])
+    rows = rows[open_places]
     return rows[most_covering(candidates, labels, needs[rows], min(n, len(rows)))]
 
 
@@ -65,7 +67,7 @@ def most_covering(embeddings: Array, labels: Array, needs: Array, n: int) -> Arr
     return np.array(chosen)
 
 
-def _embed_own(pool: Pool, places: Array, shares: Array) -> Array:
-    """Some of the pool's `rows`, given by their places there, drawn toward their neighbours."""
+def _embed(pool: Pool, placed: list[Placement], shares: Array) -> Array:
+    """Some of the pool's samples, drawn toward their neighbours."""
     is_large = len(pool.rows) >= MIN_TO_SMOOTH
-    return join_spaces([here.smoothed if is_large else here.points for here in pool.own(places)], shares)
+    return join_spaces([here.smoothed if is_large else here.points for here in placed], shares)

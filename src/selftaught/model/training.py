@@ -37,6 +37,7 @@ class Supervision(NamedTuple):
 class WarmStart(NamedTuple):
     weights: Weights
     potentials: list[Array]
+    targets: Array
 
 
 def fit_ensemble(
@@ -47,8 +48,8 @@ def fit_ensemble(
     rows, n_classes = np.flatnonzero(targets >= 0), int(targets.max()) + 1
     starts = [None] * len(pool.spaces) if earlier is None else earlier.warm_start.potentials
     propagations = [
-        propagate(space.index, NodeLabels(nodes, targets[rows], n_classes), start, n_jobs)
-        for space, nodes, start in zip(pool.spaces, pool.nodes_of(samples, rows, n_jobs), starts)
+        propagate(space.index, NodeLabels(nodes, targets[rows], n_classes), start, n_jobs, labeled)
+        for space, labeled, nodes, start in zip(pool.spaces, *pool.locate(samples, rows, n_jobs), starts)
     ]
     if earlier is None:
         weights, scorers = _weighed_scorers(pool, propagations, supervision, n_jobs)
@@ -68,7 +69,7 @@ def fit_ensemble(
         labeled_rows=rows,
         suspect=_contradicted(propagations, weights.spaces),
         novelty_threshold=np.inf,
-        warm_start=WarmStart(weights, [one.potentials for one in propagations]),
+        warm_start=WarmStart(weights, [one.potentials for one in propagations], targets),
     )
     if prior is not None:
         ensemble = with_prior(ensemble, pool, prior, propagations[0].modularity)
@@ -105,8 +106,8 @@ def _fit_scorers(
 
 
 def _fit_on_labels_alone(propagation: Propagation) -> Scorer:
-    points, labels = propagation.index.points, propagation.labels
-    linear = fit_logistic(points[labels.nodes], labels.classes, SHARP_C)
+    points = propagation.labeled.points
+    linear = fit_logistic(points, propagation.labels.classes, SHARP_C)
     return LinearScorer(linear.offsets, plain=linear.weights.astype(points.dtype))
 
 
@@ -115,8 +116,8 @@ def _contradicted(propagations: list[Propagation], shares: Array) -> Array:
     _, classes, n_classes = propagations[0].labels
     by_others, by_neighbors = np.zeros((2, len(classes), n_classes))
     for share, one in zip(shares, propagations):
-        by_others += share * held_out_scores(one.index.smoothed, one.index.smoothed_spread, one.labels)
-        by_neighbors += share * vote_shares(one.index.votes[one.labels.nodes], one.graph_guesses, n_classes)
+        by_others += share * held_out_scores(one.labeled.smoothed, one.index.smoothed_spread, one.labels)
+        by_neighbors += share * vote_shares(one.labeled.votes, one.graph_guesses, n_classes)
     rows, rival = np.arange(len(classes)), by_others.argmax(axis=1)
     has_classmate = np.bincount(classes)[classes] > 1
     is_clear = by_others[rows, rival] - by_others[rows, classes] > 0.5

@@ -47,9 +47,11 @@ def signs_of_error(doubts: Array, is_open: Array) -> Array:
     A model that is taught its hardest cases misjudges its level of doubt anew at every fit, but not the fall from it.
     """
     odds = logit(np.clip(doubts, MIN_DOUBT, 1 - MIN_DOUBT))
-    ranked = np.sort(odds[is_open])
+    order = np.argsort(odds)
+    ordered, n_above = odds[order], np.empty(len(odds))
+    ranked = ordered[is_open[order]]
     level = ranked[::-1][: max(10, round(TOP_SHARE * len(doubts)))].mean() if is_open.any() else 0
-    n_above = len(ranked) - (np.searchsorted(ranked, odds) + np.searchsorted(ranked, odds, "right")) / 2
+    n_above[order] = len(ranked) - (np.searchsorted(ranked, ordered) + np.searchsorted(ranked, ordered, "right")) / 2
     rank = -np.log1p(n_above / len(doubts) / (3 * TOP_SHARE))
     return np.stack([np.ones(len(doubts)), np.full(len(doubts), level), odds - level, rank], axis=1)
 

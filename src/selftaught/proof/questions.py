@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, stable_order
 from selftaught.proof.history import OUT, packed
 from selftaught.proof.planning import (
     AS_GIVEN,
@@ -16,7 +16,6 @@ from selftaught.proof.planning import (
     Plan,
     calibrated,
     cheapest_plan,
-    signs_of_error,
 )
 from selftaught.proof.standing import NONE, Opinion, Standing, risk_of
 
@@ -67,7 +66,7 @@ def chances_of_error(standing: Standing, opinion: Opinion, guesses: Array) -> Ar
     is_lesson = (answer != NONE) & np.array([bool(one.signs) for one in questions], bool)
     past = np.array([[1, *questions[number].signs] for number in np.flatnonzero(is_lesson)]).reshape(-1, len(USUAL))
     usual, share = (USUAL, STILL_WRONG) if standing.goal.find is None else (AS_GIVEN, 1)
-    doubts = share * calibrated(_signs(standing, opinion), past, (guess != answer)[is_lesson], usual)
+    doubts = share * calibrated(standing.signs_of_error(opinion), past, (guess != answer)[is_lesson], usual)
     return np.where(guesses == standing.guesses(opinion, 0), doubts, np.maximum(doubts, 1 - doubts))
 
 
@@ -100,7 +99,7 @@ def _course(
     n_skipped = int(is_candidate[asked.skipped].sum())
     is_candidate[asked.waiting + asked.skipped] = False
     candidates = np.flatnonzero(is_candidate)
-    candidates = candidates[np.argsort(-doubts[candidates], kind="stable")]
+    candidates = candidates[stable_order(-doubts[candidates])]
 
     evidence = standing.evidence(part, guesses)
     drawn = [history.questions[number].member for number in history.drawn_from(part)]
@@ -175,14 +174,10 @@ def _draw(
 
 
 def _add_round(standing: Standing, opinion: Opinion, members: list[int], codes: Array, **more: Any) -> None:
-    signs = _signs(standing, opinion)[members]
+    signs = standing.signs_of_error(opinion)[members]
     if members:
         asked = zip(members, codes[members].tolist(), signs[:, 1:].round(3).tolist())
         standing.history.add(asked=list(map(list, asked)), **more)
-
-
-def _signs(standing: Standing, opinion: Opinion) -> Array:
-    return signs_of_error(opinion.doubt[standing.rows], standing.is_open)
 
 
 def _codes(standing: Standing, guesses: Array, renews_anchors: bool) -> Array:
@@ -190,7 +185,7 @@ def _codes(standing: Standing, guesses: Array, renews_anchors: bool) -> Array:
     names, history = list(standing.names), standing.history
     places = {name: place for place, name in reversed(list(enumerate(standing.class_names)))}
     codes, news = np.full(len(names) + 1, OUT), list[list[Any]]()
-    for number in np.unique(guesses[guesses != NONE]).tolist():
+    for number in np.flatnonzero(np.bincount(guesses[guesses != NONE])).tolist():
         name, anchors = names[number], np.flatnonzero(standing.labels == number)[:N_ANCHORS].tolist()
         if name not in places:
             places[name] = len(history.classes) + sum(place >= len(history.classes) for place, *_ in news)

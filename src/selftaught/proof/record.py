@@ -24,8 +24,9 @@ class Outcome:
 
     @classmethod
     def of(cls, pile: Pile, predictions: Predictions) -> Self:
-        confidence = np.array([round(share, 4) for share in predictions.confidence.tolist()])
-        return cls(pile.ids, pile.keys, predictions.label.astype(str), confidence, predictions.labeled)
+        return cls(
+            pile.ids, pile.keys, predictions.label.astype(str), predictions.shown_confidence, predictions.labeled
+        )
 
     @cached_property
     def fingerprint(self) -> str:

@@ -10,6 +10,7 @@ from selftaught.base.rows import Array
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.proof.evidence import FIXED_STAKES, PRIOR, STAKE_SHARES, Evidence
 from selftaught.proof.history import History
+from selftaught.proof.planning import signs_of_error
 from selftaught.proof.sampling import RISK
 
 FIRST_SHARE = 0.9  # of the risk, for the first part; the rest is for all that DATA may gain later
@@ -54,6 +55,7 @@ class Standing:
         self.labels = by_row[rows]
         self.is_open = (rows >= 0) & (self.labels == NONE)
         self.in_use = {*self.names, *declared, OTHER} - {JUNK}
+        self._signs: tuple[Opinion, Array] | None = None
         self.read_classes()
 
     def number(self, name: str) -> int:
@@ -91,6 +93,11 @@ class Standing:
         is_held = is_live[self.history.guesses] & (self.history.part_of < n_parts_held)
         own = NONE if opinion is None else np.array([*map(self.number, opinion.classes)])[opinion.guess[self.rows]]
         return np.where(is_held, self.meanings[self.history.guesses], own)
+
+    def signs_of_error(self, opinion: Opinion) -> Array:
+        if self._signs is None or self._signs[0] is not opinion:
+            self._signs = opinion, signs_of_error(opinion.doubt[self.rows], self.is_open)
+        return self._signs[1]
 
     def most_errors(self, guesses: Array) -> list[int]:
         """In each part. All these limits hold at once, and for good, with a chance of at least `1 - RISK`."""

@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import numpy as np
 from scipy.special import softmax
 
+from selftaught.base.labels import numbered
 from selftaught.base.rows import Array
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.data.predictions import Predictions
@@ -20,6 +22,7 @@ from selftaught.sorter.words import has_meaning
 
 MIN_TO_EXPLORE = 20  # labels, before the model's doubts are trusted
 QUIET_CLASSES, QUIET_FINDS = 10, 30  # labels in a row with no new class, or no find, that end the first stage
+CLOSE_CALL = 0.3  # of doubt
 MIN_ROUND, MAX_GROWTH = 20, 0.5  # a round adds at most this share to the labels, so that the model learns in time
 
 
@@ -28,6 +31,7 @@ class Finisher:
 
     def __init__(self, learner: Learner) -> None:
         self.learner, self.judgements, self.record = learner, learner.judgements, learner.goal_record
+        self._last_opinion: Opinion | None = None
 
     def ask(
         self, n: int, *, insist: bool = False, may_end_audit: bool = True, unseen: int | None = None
@@ -51,7 +55,8 @@ class Finisher:
         """With a model that has learned from every label. An audit ends only if it is no help to the goal."""
         judgements = self.judgements
         while True:
-            opinion = self._opinion()
+            self._last_opinion = self._opinion()
+            opinion = None if self.learner.is_partial else self._last_opinion
             with self.record.standing(unseen=unseen) as standing:
                 predictions = self.learner.snapshot.predictions
                 certified = certified_by_audit(judgements, predictions) if self.learner.is_held else None
@@ -70,6 +75,8 @@ class Finisher:
             predictions = learner.snapshot.predictions
             return predictions and opinion_of(learner.model, predictions)
         learner.start()
+        if learner.is_partial:
+            learner.update()
         with self.judgements.lock:
             said = self.judgements.said
         found, index = self._found(said, goal.find), learner.snapshot.index
@@ -87,25 +94,31 @@ class Finisher:
         return softmax(2 * cosines / (cosines.std() + 1e-12))
 
     def _explorer(self, prover: Prover) -> Callable[[int, set[int]], Sequence[int]] | None:
-        """The first stage: covering the pile until no new class turns up, or the likeliest until finds dry up."""
-        said, find, opinion = self.judgements.said, prover.standing.goal.find, prover.opinion
+        """The first stage: covering the pile until no new class turns up, or the likeliest until finds dry up.
+
+        After that, and until the whole pile has been looked at, only close calls are worth a person's time.
+        """
+        said, find, opinion = self.judgements.said, prover.standing.goal.find, self._last_opinion
         rows, labels = list(said), list(said.values())
 
         def covering(n: int, taken: set[int]) -> list[int]:
             return self.learner.snapshot.worth_asking(n, {*said, *taken})
 
-        def likeliest(n: int, taken: set[int]) -> list[int]:
+        def likeliest(n: int, taken: set[int], least: float = -1) -> list[int]:
             assert opinion is not None
-            order: Array = np.argsort(-opinion.doubt, kind="stable")
-            return order[~np.isin(order, [*said, *taken])][:n].tolist()
+            index = self.learner.snapshot.index
+            some = index.pool.rows if index and self.learner.is_partial else np.arange(len(opinion.doubt))
+            some = some[(opinion.doubt[some] > least) & ~np.isin(some, [*said, *taken])]
+            return some[np.argsort(-opinion.doubt[some], kind="stable")[:n]].tolist()
 
+        later = partial(likeliest, least=CLOSE_CALL) if self.learner.is_partial else None
         if opinion is None:
             return covering
         if find is not None:
             found = set(self._found(said, find))
-            return likeliest if not found or found.intersection(rows[-QUIET_FINDS:]) else None
+            return likeliest if not found or found.intersection(rows[-QUIET_FINDS:]) else later
         has_new_class = set(labels[-QUIET_CLASSES:]) - {JUNK, *labels[:-QUIET_CLASSES], *self.judgements.declared}
-        return covering if not prover.history.draws and (len(labels) < MIN_TO_EXPLORE or has_new_class) else None
+        return covering if not prover.history.draws and (len(labels) < MIN_TO_EXPLORE or has_new_class) else later
 
     def _found(self, said: dict[int, str], find: str) -> list[int]:
         names = {name for name in set(said.values()) if plain_form(name) == plain_form(find)}
@@ -114,7 +127,7 @@ class Finisher:
 
 def opinion_of(model: Any, predictions: Predictions) -> Opinion:
     """Doubt is the runner-up's share of the two likeliest classes, without the smoothing, which would hide it."""
-    classes, guess = np.unique(predictions.label.astype(str), return_inverse=True)
+    classes, guess = numbered(predictions.label)
     probabilities = model.pool_details_.probabilities[: len(guess)].astype(float)
     rows, best = np.arange(len(guess)), probabilities.argmax(axis=1)
     if hasattr(model, "ensemble_"):
@@ -122,7 +135,7 @@ def opinion_of(model: Any, predictions: Predictions) -> Opinion:
     probabilities = np.maximum(probabilities, 1e-9)
     own, probabilities[rows, best] = probabilities[rows, best], 0
     rival = probabilities.max(axis=1)
-    return Opinion(classes.tolist(), guess, rival / (own + rival))
+    return Opinion(classes, guess, rival / (own + rival))
 
 
 def certified_by_audit(judgements: Judgements, predictions: Predictions | None) -> Certified | None:
@@ -130,5 +143,5 @@ def certified_by_audit(judgements: Judgements, predictions: Predictions | None) 
     certified = judgements.result and judgements.result.certified
     if not certified or predictions is None:
         return None
-    shown = np.array([round(share, 4) for share in predictions.confidence.tolist()])
+    shown = predictions.shown_confidence
     return Certified(~predictions.labeled & (shown >= certified["min_confidence"]), certified["precision"])

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from selftaught.base.errors import InputError, first_few
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, other_rows
 from selftaught.base.validation import check_number
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.data.predictions import Predictions
@@ -86,7 +86,7 @@ class GoalRecord:
                     raise InputError(str(self.judgements.files.trouble))
                 goal = self.goal or Goal(USUAL_SHARE)
                 history, rows = self._history(goal)
-                if len(new := np.setdiff1d(np.arange(len(self.dataset)), rows)):
+                if len(new := other_rows(len(self.dataset), rows)):
                     history.add_members([self.dataset.ids[row] for row in new.tolist()], self.dataset.keys[new])
                     self._histories[self._subject(goal)] = history, (rows := np.append(rows, new))
                 rows = rows if among is None else np.where(np.isin(rows, among), rows, -1)

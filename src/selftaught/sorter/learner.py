@@ -30,6 +30,7 @@ from selftaught.proof.record import Outcome
 from selftaught.report.result import Standing
 from selftaught.report.summary import write_report
 from selftaught.sorter.goal_record import GoalRecord, with_held
+from selftaught.sorter.growth import Growth
 from selftaught.sorter.labels.judgements import Judgements, read_record
 from selftaught.sorter.run import PREDICTIONS, REPORT, Run, RunMetadata, pixel_digests
 from selftaught.sorter.settings import Settings
@@ -61,6 +62,8 @@ class Learner:
         self.run = last_run  # the one on disk, as far as is known
         self.fingerprint: str | None = None  # of the snapshot's predictions, once they are a run's
         self.chooses_aside = False  # whether other features are tried in a thread of their own
+        self.starts_early = False  # whether a slow pile is shown in stages
+        self._growth: Growth | None = None
         self._is_written, self._is_full_fit, self._n_at_full_fit = False, False, 0
         self._last_seen = last_run.stamp[1] if last_run and last_run.stamp else file_state(self.folder / IN_RUN)
         self._n_at_choice, self._choosing, self._version = 0, Lock(), -1
@@ -80,11 +83,16 @@ class Learner:
 
     @property
     def has_unwritten(self) -> bool:
-        return self.labels is not None and not self._is_written
+        return self.labels is not None and not self._is_written and not self.is_partial
+
+    @property
+    def is_partial(self) -> bool:
+        """Whether some samples have yet to be looked at. Until they are, nothing is proven or written."""
+        return self.snapshot.index is not None and self.snapshot.index.pool.is_partial
 
     @property
     def is_choosing(self) -> bool:
-        return self._choosing.locked()
+        return self._choosing.locked() or (self._growth is not None and self._growth.is_running)
 
     @property
     def is_run_current(self) -> bool:
@@ -101,9 +109,16 @@ class Learner:
         if self.snapshot.index is not None:
             return
         labels = self._labels_now()
+        is_as_left = self._is_of_these_samples(self.run) and self.trainer.keeps_features
+        may_be_partial = (
+            self.starts_early and self.judgements.audited is None and (self.settings.fresh or not is_as_left)
+        )
+        if may_be_partial and (pools := self.trainer.stages(labels)) is not None:
+            self.trainer.pool, is_as_left = next(pools), False
+            self._growth = Growth(pools)
         self.trainer.index(labels)
         self._n_at_choice = len(labels)
-        if self.run is not None and self._is_of_these_samples(self.run) and self.trainer.keeps_features:
+        if self.run is not None and is_as_left:
             self._show(self.run)
             self._is_written = True
         else:
@@ -111,9 +126,23 @@ class Learner:
             if self.judgements.audited is not None and not self.trainer.keeps_features:
                 self.end_audit()
 
+    def see_more(self, *, to_the_end: bool = False) -> None:
+        """Wait for the next stage of a pile that is shown in part."""
+        while self.is_partial and self._growth is not None:
+            self._better_pool = self._better_pool or self._growth.take(wait=True)
+            self.update()
+            if not to_the_end:
+                return
+
+    def abandon(self) -> None:
+        if self._growth is not None:
+            self._growth.abandon()
+
     def update(self) -> bool:
         """Learn from every change so far, and say whether there was any."""
         self.start()
+        if self.is_partial and self._growth is not None:
+            self._better_pool = self._growth.take() or self._better_pool
         self.judgements.catch_up()
         self._hold_if_audited()
         if not self.is_behind:
@@ -136,6 +165,11 @@ class Learner:
         With `only_news`, a run that another command has written meanwhile stays, unless there is something new here.
         """
         self.update()
+        if self.is_partial and only_news and (self.chooses_aside or (self.model is None and self.run is None)):
+            return
+        if self.is_partial and self.chooses_aside:
+            raise InputError("The features are not ready yet.")
+        self.see_more(to_the_end=True)
         is_replaced = file_state(self.folder / IN_RUN) != self._last_seen
         if (
             self.labels is None
@@ -236,9 +270,12 @@ class Learner:
     def _learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
         self._declared = self.trainer.declared
         if not self.trainer.can_fit(labels):
+            if self.is_partial and self._better_pool is not None:
+                self.trainer.pool = self._better_pool
             self._better_pool = None
             return self._show_no_model(labels)
-        self._consider_other_features(labels)
+        if not self.is_partial:
+            self._consider_other_features(labels)
         if (pool := self._better_pool) is not None:
             self.trainer.pool, self._better_pool, in_full = pool, None, True
         is_near_last = self._n_at_full_fit / MAX_GROWTH <= len(labels) <= self._n_at_full_fit * MAX_GROWTH
@@ -250,7 +287,7 @@ class Learner:
         self._is_full_fit, self._n_at_full_fit = not is_quick, self._n_at_full_fit if is_quick else len(labels)
         self._publish(self.trainer.similarity(model), predictions, model)
         self.model, self.labels, self.fingerprint, self._is_written = model, labels, None, False
-        if self.trainer.namer.wants_more and not self.is_choosing:
+        if self.trainer.namer.wants_more and not (self._choosing.locked() or self.is_partial):
             Thread(target=self._read_more, args=[labels], name="reader", daemon=True).start()
 
     def _read_more(self, labels: dict[int, str]) -> None:

@@ -34,6 +34,7 @@ class Settings:
     fresh: bool = False
     classes: dict[str, str] | None = None  # by name, their descriptions; None keeps the run's
     more_labels: Sequence[Path] = ()  # beside `labels`; all are then merged into a file of the run's own
+    scheduler: str | None = None
     # For a person at work, as in the app. What is not given is then taken from the run.
     usual_labels: Path | None = None  # the labels file, if neither they nor the run name one
     features: str | None = None

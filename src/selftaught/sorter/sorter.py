@@ -3,6 +3,7 @@
 import os
 import warnings
 from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
@@ -11,6 +12,7 @@ from typing import Any, Self
 
 from selftaught.base.errors import InputError, first_few
 from selftaught.base.validation import check_count, check_number
+from selftaught.data.cluster import on_cluster
 from selftaught.data.files.sheet import cell_text
 from selftaught.data.labels.names import check_classes
 from selftaught.data.predictions import COLUMNS
@@ -59,6 +61,7 @@ class Sorter:
         encoding: That of text files, such as "cp1251"; by default it is detected.
         ids: "now", "before" or "same": the answer, if opening is refused because ids are in doubt.
         window: Cut recordings into samples of this many seconds; by default as the run does.
+        scheduler: The address of a Dask scheduler, whose workers then compute features and place samples.
 
     Examples:
         >>> import tempfile
@@ -93,6 +96,7 @@ class Sorter:
         encoding: str | None = None,
         ids: str | None = None,
         window: float | None = None,
+        scheduler: str | None = None,
     ) -> None:
         if random_state is not None:
             check_count("random_state", random_state, 0)
@@ -110,7 +114,8 @@ class Sorter:
         given: dict[str, Any] = {"usual_labels": folder / "labels.csv", "features": features, "seed": seed}
         given["classes"] = None if classes is None else check_classes(classes)
         settings = Settings(source, folder, None, ids, PythonConsent(download), goal=goal, find=find, **given)
-        self._open(settings.with_labels([Path(file).absolute() for file in files]))
+        self._open(replace(settings.with_labels([Path(file).absolute() for file in files]), scheduler=scheduler))
+        self._starts_early = True
 
     @classmethod
     def from_settings(cls, settings: Settings) -> Self:
@@ -121,12 +126,16 @@ class Sorter:
 
     def _open(self, settings: Settings) -> None:
         self.settings, self.dataset, self._features, self.judgements, self.last_run = open_run(settings)
-        self.is_closed, self._asked = False, list[int]()
+        self.is_closed, self._asked, self._starts_early, self._held = False, list[int](), False, ExitStack()
 
     @cached_property
     def learner(self) -> Learner:
         trainer = Trainer(self.dataset, self.settings, self._features, self.last_run)
-        return Learner(self.dataset, self.judgements, trainer, self.last_run)
+        self._held.enter_context(on_cluster(self.settings.scheduler, *trainer.all_samples, is_default=False))
+        learner = Learner(self.dataset, self.judgements, trainer, self.last_run)
+        learner.starts_early = self._starts_early
+        self._held.callback(learner.abandon)
+        return learner
 
     def ask(self, n: int = 10) -> list[str]:
         """The ids of at most `n` samples that a person should judge next; none once the goal is proven.
@@ -134,9 +143,20 @@ class Sorter:
         First come labeled samples that were edited since, and questions that still await an answer. With a goal, the
         others teach, review or are drawn at random, whichever brings the proof soonest. With none, they are the rest
         of any audit, and then as `suggest` chooses them, until every sample has a label.
+
+        A pile that a network needs over half a minute to read is asked about as it is read. Those first questions
+        then depend on the timing, and not on `random_state` alone.
         """
         check_count("n", n)
         self.judgements.catch_up(at_once=True)
+        rows = self._choose_questions(n)
+        while not rows and self.learner.is_partial:
+            self.learner.see_more()
+            rows = self._choose_questions(n)
+        self._asked = rows
+        return [self.dataset.ids[row] for row in rows]
+
+    def _choose_questions(self, n: int) -> list[int]:
         if self.learner.goal_record.goal is not None:
             doubted = self.judgements.second_looks[: (n + 1) // 2]
             rows, progress = Finisher(self.learner).ask(n - len(doubted), insist=True)
@@ -146,14 +166,14 @@ class Sorter:
             said = self.judgements.said
             rows = [*self.judgements.second_looks, *(row for row in self.judgements.awaited if row not in said)][:n]
             rows += self.learner.snapshot.worth_asking(n - len(rows), {*said, *rows})
-        self._asked = rows
-        return [self.dataset.ids[row] for row in rows]
+        return rows
 
     def progress(self) -> Progress:
         """What is proven so far, and about how many more labels the goal needs. Print it for the same in words.
 
         Its fields are `is_proven`, `goal`, `find`, the share `proven`, `max_errors`, `n_samples`, `n_labeled`,
-        `n_found`, `n_skipped` and `n_remaining`, which is None until there is a model. It may be called at any time.
+        `n_found`, `n_skipped` and `n_remaining`, which is None until a model has seen the whole pile.
+        It may be called at any time.
         """
         return Finisher(self.learner).progress()
 
@@ -205,6 +225,7 @@ class Sorter:
         check_count("n", n)
         (row,) = self._rows([id])
         self.learner.update()
+        self.learner.see_more(to_the_end=True)
         index = self.learner.snapshot.index
         assert index is not None
         return [self.dataset.ids[other] for other in index.most_alike(row, n).tolist()]
@@ -280,6 +301,7 @@ class Sorter:
 
     def _release(self) -> None:
         self.is_closed = True
+        self._held.close()
         self.judgements.ledger.close()
 
     def _is_run_behind(self) -> bool:

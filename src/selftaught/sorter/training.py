@@ -1,6 +1,6 @@
 """Fitting a model on a dataset, with what can be kept of the last run's features and graph."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -9,6 +9,7 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
+from selftaught.base.threads import serial_blas
 from selftaught.base.validation import draw_seed
 from selftaught.data.dataset import Dataset
 from selftaught.data.labels.reading import JUNK, has_label
@@ -18,8 +19,15 @@ from selftaught.data.source import DEFAULT_SIDE, open_dataset
 from selftaught.estimators.few_label import MAX_GRAPH_SIZE
 from selftaught.estimators.inputs import note_scale
 from selftaught.model.naming import Named, anchor_targets
-from selftaught.model.pool import Pool, Space
-from selftaught.model.selection import SelectionSettings, index_pool, is_outgrown
+from selftaught.model.pool import Pool
+from selftaught.model.selection import (
+    N_FIRST,
+    SelectionSettings,
+    choose_again,
+    index_in_stages,
+    index_pool,
+    is_outgrown,
+)
 from selftaught.model.similarity import SimilarityIndex
 from selftaught.sorter.namer import Namer
 from selftaught.sorter.reading import open_like
@@ -28,6 +36,8 @@ from selftaught.sorter.settings import Settings
 from selftaught.sorter.words import Words
 from selftaught.views import network_views, view_type
 from selftaught.views.networks.hub import NetworkSpec
+
+SLOW_MILLISECONDS = 30_000  # of a network's work, beyond which a person is shown the pile in stages
 
 
 class Trainer:
@@ -48,6 +58,7 @@ class Trainer:
         self._has_network = any(map(settings.consent.has, self._defaults))
         self._lacked: list[str] = []  # by the run whose features are kept
         self._earlier: Pool | None = None
+        self._is_graph_kept = False
         if (run := self.last_run) is not None and self._can_reuse(run) and self._is_like(run):
             self._read(dataset.samples.reshaped(run.model.sample_shape_))  # new files may change the usual size
             if not is_outgrown(run.model.pool_.choice, len(self._joined)):
@@ -98,22 +109,31 @@ class Trainer:
     def index(self, labels: Mapping[int, str]) -> Pool:
         """Features and graph, for which no label is needed."""
         if self.pool is None:
-            self.pool = self.new_pool(labels, self._earlier)
+            targets = self._targets(labels, with_hints=self._earlier is None)
+            pool = index_pool(self._joined, targets, self._selection, MAX_GRAPH_SIZE, self._earlier)
+            self._is_graph_kept, self.pool = pool is self._earlier, self._placed(pool)
         return self.pool
 
-    def new_pool(self, labels: Mapping[int, str], earlier: Pool | None = None) -> Pool:
-        if earlier is None and (missing := self.declared.keys() - labels.values()) and self._uses_names(labels):
-            hints = self.namer.hints(self._classes(labels))
-            labels = {row: name for row, name in hints.items() if name in missing} | dict(labels)
-        given = self._taught(labels)
-        classes, numbers = np.unique(given[has_label(given)].astype(str), return_inverse=True)
-        targets = np.full(len(given), -1)
-        if len(classes) >= 2:
-            targets[has_label(given)] = numbers
-        features = self.features if self.model_settings.is_few_label and self.features is not None else "auto"
-        graph, seed = self.model_settings.graph or "auto", draw_seed(self.model_settings.seed)
-        selection = SelectionSettings(features, graph, self.settings.consent, seed, n_jobs=None)
-        return index_pool(self._joined, targets, selection, MAX_GRAPH_SIZE, earlier)
+    def stages(self, labels: Mapping[int, str]) -> Iterator[Pool] | None:
+        """Pools of more and more of the pile, if a network would be slow to read it all."""
+        names = [name for name in self._networks if self.model_settings.features in ("auto", "pretrained", name)]
+        names = [name for name in names if not view_type(name).is_reserve or name == self.model_settings.features]
+        if self._earlier is not None or not (names and self.model_settings.is_few_label):
+            return None
+        kind: Any = view_type(names[0])
+        consent, samples = self.settings.consent, self._joined
+        if len(samples) * kind.cost <= SLOW_MILLISECONDS or N_FIRST + len(labels) > len(samples) / 4:
+            return None
+        if not (consent.has if self.is_patient else consent.grants)(kind.network()):
+            return None
+        if kind.unfitted(samples).extraction().is_stored(samples):
+            return None
+        targets = self._targets(labels, with_hints=True)
+        return map(self._placed, index_in_stages(samples, targets, self._selection, MAX_GRAPH_SIZE, kind.name))
+
+    def new_pool(self, labels: Mapping[int, str]) -> Pool:
+        pool, targets = self.index(labels), self._targets(labels, with_hints=True)
+        return self._placed(choose_again(pool, self._joined, targets, self._selection, MAX_GRAPH_SIZE))
 
     def fit(
         self, labels: Mapping[int, str], prior: dict[str, float] | None = None, last: Any = None
@@ -123,7 +143,7 @@ class Trainer:
         named = None
         if self.model_settings.is_few_label and self._uses_names(labels, pool := self.index(labels)):
             self.namer.naming(self._classes(labels), pool)
-            if self.namer.wants_more and self.is_patient:
+            if self.namer.wants_more and self.is_patient and not pool.is_partial:
                 self.pool = pool = self.read_more(labels)
             y, named = self._with_anchors(taught, self._classes(labels), pool)
         prior = self.model_settings.class_prior if prior is None else prior
@@ -151,9 +171,7 @@ class Trainer:
         """Among DATA's own samples, with the spaces weighed as the model weighs them, if it does."""
         pool = self.index({})
         if len(self._joined) > len(self.samples):
-            is_own = pool.rows < len(self.samples)
-            spaces = tuple(Space(space.index, space.nodes[is_own]) for space in pool.spaces)
-            pool = pool._replace(rows=pool.rows[is_own], spaces=spaces)
+            pool = pool.before(len(self.samples))
         index = SimilarityIndex.without_labels(pool, self.samples)
         return index._replace(shares=model.ensemble_.shares) if hasattr(model, "ensemble_") else index
 
@@ -163,6 +181,28 @@ class Trainer:
 
     def prune(self) -> None:
         self.samples.store.prune(self._joined.digests)
+
+    @property
+    def _selection(self) -> SelectionSettings:
+        features = self.features if self.model_settings.is_few_label and self.features is not None else "auto"
+        graph, seed = self.model_settings.graph or "auto", draw_seed(self.model_settings.seed)
+        return SelectionSettings(features, graph, self.settings.consent, seed, n_jobs=None)
+
+    def _placed(self, pool: Pool) -> Pool:
+        with serial_blas:
+            return pool.with_outside(self._joined, n_jobs=None)
+
+    def _targets(self, labels: Mapping[int, str], *, with_hints: bool) -> Array:
+        """The class numbers by which features are chosen. Hints stand in for the labels of classes that have none."""
+        if with_hints and (missing := self.declared.keys() - labels.values()) and self._uses_names(labels):
+            hints = self.namer.hints(self._classes(labels))
+            labels = {row: name for row, name in hints.items() if name in missing} | dict(labels)
+        labels = {row: name for row, name in labels.items() if name != JUNK}
+        classes, numbers = np.unique(list(labels.values()), return_inverse=True)
+        targets = np.full(len(self._joined), -1)
+        if len(classes) >= 2:
+            targets[list(labels)] = numbers
+        return targets
 
     def _classes(self, labels: Mapping[int, str]) -> dict[str, str]:
         return {name: self.declared.get(name, "") for name in sorted({*self.declared, *labels.values()} - {JUNK})}
@@ -229,11 +269,11 @@ class Trainer:
 
     def _reuse(self) -> str:
         run = self.last_run
-        if self._earlier is not None and self.pool is self._earlier:
+        if self._is_graph_kept:
             return "Kept the last fit's features and graph (--fresh chooses again). That fit:"
         if self._earlier is not None:
             kept = "Kept the last fit's features (--fresh chooses again)"
-            return f"{kept}; the data has changed, so its graph is new. That fit:"
+            return f"{kept}; the data has changed, and its graph with it. That fit:"
         if run is None or not self.model_settings.is_few_label:
             return ""
         if self._can_reuse(run) and self.settings.source.max_side == run.metadata.max_side:

@@ -1,7 +1,8 @@
-"""`.npz` files, read with no trust in what their headers promise."""
+"""`.npz` files, which are read with no trust in what their headers promise."""
 
 import math
 import zipfile
+import zlib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -9,9 +10,10 @@ from pathlib import Path
 import numpy as np
 
 from selftaught.base.errors import InputError
-from selftaught.base.limits import MAX_ARRAY_BYTES, MAX_DEFLATION, check_size
+from selftaught.base.limits import MAX_ARRAY_BYTES, MAX_DEFLATION, MIB, check_size
 from selftaught.base.rows import Array
 
+N_TRIED, MIN_DEFLATION = 2**14, 2.5
 TOO_LARGE = "Save it as .npy, which is read in chunks."
 
 
@@ -37,6 +39,18 @@ def read_archive(path: Path, wanted: Container[str] | None = None) -> dict[str, 
                 if file.read(1):  # only at a member's end is its checksum tested
                     raise ValueError("a header promises less data than the file holds")
         return arrays
+
+
+def write_archive(path: Path, arrays: dict[str, Array]) -> None:
+    """Nothing is pickled. A large table of floats is deflated if its first rows show that to be well worth the time."""
+    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
+        for name, array in arrays.items():
+            is_table = array.dtype.kind == "f" and array.ndim == 2 and array.nbytes > MIB
+            start = array.flat[:N_TRIED].tobytes() if is_table else b""
+            is_worth_it = MIN_DEFLATION * len(zlib.compress(start, 1)) < len(start)
+            archive.compression = zipfile.ZIP_DEFLATED if is_worth_it else zipfile.ZIP_STORED
+            with archive.open(f"{name}.npy", "w", force_zip64=True) as file:
+                np.lib.format.write_array(file, array, allow_pickle=False)
 
 
 @contextmanager

@@ -62,15 +62,16 @@ class FeatureStore:
     def find(self, cache_key: CacheKey, digests: Array) -> Iterator[tuple[Array, Array]]:
         """Chunk by chunk, the places in `digests` that are known, and their vectors."""
         self.in_use.add(cache_key)
-        is_missing = np.ones(len(digests), bool)
+        is_missing, order = np.ones(len(digests), bool), np.argsort(digests)
+        ordered = digests[order]
         for known, read, is_own in self._chunks(cache_key):
-            places = find_rows(digests, known)
-            rows = np.flatnonzero(is_missing & (places >= 0))
+            rows = np.unique(order[_places_among(ordered, known)])
+            rows = rows[is_missing[rows]]
             if len(rows) and (vectors := read()) is not None:
-                is_missing[rows] = False
+                is_missing[rows], vectors = False, vectors[find_rows(digests[rows], known)]
                 if not is_own and self.cache is not None:
-                    _write(self.cache, cache_key.prefix, digests[rows], vectors[places[rows]])
-                yield rows, vectors[places[rows]]
+                    _write(self.cache, cache_key.prefix, digests[rows], vectors)
+                yield rows, vectors
 
     def holds(self, cache_key: CacheKey, digests: Array) -> bool:
         """Whether all of these are known. No vector is read."""
@@ -91,10 +92,11 @@ class FeatureStore:
         current = tuple(cache_key.prefix for cache_key in self.in_use)
         for view in {cache_key.name for cache_key in self.in_use}:
             self.cache.remove([name for name in self.cache.names(f"features-{view}-*") if not name.startswith(current)])
+        ordered = np.sort(digests)
         for name in self.cache.names("features-*"):
             if (known := self.cache.read(name, "digests")) is None:
                 known = digests[:0]
-            is_alive = np.isin(known, digests)
+            is_alive = np.searchsorted(ordered, known, "right") > np.searchsorted(ordered, known)
             if is_alive.sum() > MIN_ALIVE * len(known):
                 continue
             if is_alive.any() and (vectors := self.cache.read(name, "vectors")) is not None:
@@ -110,6 +112,13 @@ class FeatureStore:
             for name in cache.names(f"{cache_key.prefix}*"):
                 if (known := cache.read(name, "digests")) is not None:
                     yield known, partial(cache.read, name, "vectors"), cache is self.cache
+
+
+def _places_among(ordered: Array, wanted: Array) -> Array:
+    """All at which rising numbers hold one of the wanted, in time that goes by those."""
+    starts, stops = np.searchsorted(ordered, wanted), np.searchsorted(ordered, wanted, "right")
+    counts = stops - starts
+    return np.arange(counts.sum()) + np.repeat(stops - counts.cumsum(), counts)
 
 
 def _write(cache: Cache, prefix: str, digests: Array, vectors: Array) -> None:

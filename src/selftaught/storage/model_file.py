@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted
 
 from selftaught import __version__
 from selftaught.base.errors import InputError, MissingFile
-from selftaught.storage.archive import read_archive
+from selftaught.storage.archive import read_archive, write_archive
 from selftaught.storage.entries import Packer, build, map_entries, unpack
 from selftaught.storage.migrations import format_1, format_2
 from selftaught.storage.safe_writes import replacing
@@ -52,8 +52,7 @@ def write_model(model: Any, metadata: dict[str, Any], path: Path) -> None:
     packer = Packer()
     header = {"format": FORMAT, "version": VERSION, "written_by": __version__}
     text = json.dumps(header | {"model": packer.pack(model), "notes": packer.pack(metadata)}, allow_nan=False)
-    with path.open("wb") as file:  # the packer leaves no object array, so nothing is pickled
-        np.savez(file, header=np.frombuffer(text.encode(), np.uint8), allow_pickle=False, **packer.arrays)
+    write_archive(path, {"header": np.frombuffer(text.encode(), np.uint8)} | packer.arrays)
 
 
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:

@@ -21,7 +21,7 @@ class DistanceView(View):
     """Keeps Euclidean distances along some axes."""
 
     takes = "vector"
-    cost = 0.01
+    cost, is_kept = 0.01, False
     standardizes = False
 
     axes: Axes
@@ -67,7 +67,7 @@ class Whitened(View):
 
     name = "whitened"
     takes = "vector"
-    cost = 0.01
+    cost, is_kept = 0.01, False
 
     axes: Axes
 

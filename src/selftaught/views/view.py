@@ -28,10 +28,11 @@ class Extraction(NamedTuple):
     function: Callable[[Array], Array]
     size: Size | None
     cost: float
+    is_kept: bool = True
 
     def run(self, samples: Samples, n_jobs: int | None, finish: Callable[[Array], Array] = np.asarray) -> Array:
         """The function's result for each sample. `finish` is applied a chunk at a time, after the store."""
-        if samples.store.is_idle:
+        if samples.store.is_idle or not self.is_kept:
             return self._compute(lambda block: finish(self.function(block)), samples, n_jobs, self._description)
         result = None
         for rows, extracted in self._chunks(samples, n_jobs):
@@ -62,7 +63,8 @@ class Extraction(NamedTuple):
             is_missing[rows] = False
             yield rows, vectors
         missing = np.flatnonzero(is_missing)
-        parts = blocks(len(missing), int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MAX_CHUNK_ROWS)))
+        n_shares = samples.cluster.n_workers if samples.cluster and len(missing) else 1
+        parts = blocks(len(missing), n_shares * int(np.clip(CHUNK_MILLISECONDS / self.cost, 1, MAX_CHUNK_ROWS)))
         for part in track(parts, self._description, len(parts)):
             chunk = samples.take(missing[part])
             vectors = self._compute(self.function, chunk, n_jobs, self._description if len(parts) == 1 else None)
@@ -82,6 +84,7 @@ class View:
     name: ClassVar[str]
     takes: ClassVar[str]  # as kinds list them in their `views`, such as "image", "vector" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
+    is_kept: ClassVar[bool] = True  # or else its features are as quick to compute as to read from the store
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`
     is_essential: ClassVar[bool] = False  # once it takes part, no space goes without it
@@ -138,7 +141,7 @@ class View:
         return None
 
     def extraction(self) -> Extraction:
-        return Extraction(self.name, self.fingerprint, self.extract, self.image_size(), self.cost)
+        return Extraction(self.name, self.fingerprint, self.extract, self.image_size(), self.cost, self.is_kept)
 
     def embed(self, samples: Samples, n_jobs: int | None) -> Array:
         """Unit vectors, `(n_samples, n_dimensions)`. Only what the samples' store lacks is extracted."""

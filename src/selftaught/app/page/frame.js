@@ -18,6 +18,7 @@ export async function undo(redo) {
 function activity(server) {
   if (store.isGone) return "Not saving";
   if (store.nUnsaved) return store.route.screen === "export" ? "Working…" : "Saving…";
+  if (server.is_partial) return "Reading on…";
   return server.has_features && server.is_behind ? "Learning…" : "All saved";
 }
 

@@ -43,7 +43,7 @@ export async function requestPatiently(action, details, isWanted) {
 }
 
 function isBusy({server, isGone}) {
-  const isWorking = !server?.has_features || server.is_behind || server.is_choosing_questions;
+  const isWorking = !server?.has_features || server.is_behind || server.is_choosing_questions || server.is_partial;
   return !isGone && (isWorking || server.progress.length > 0);
 }
 

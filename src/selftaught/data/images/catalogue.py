@@ -3,6 +3,7 @@
 import json
 import math
 from collections import Counter
+from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -13,13 +14,14 @@ from selftaught.base.progress import exhaust, track
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
 from selftaught.data.files.folders import Files, Unreadable, ending_of
-from selftaught.data.images.decoding import RAW_ENDINGS, decode, lenient_decoders
+from selftaught.data.images.decoding import JPEG_ENDINGS, RAW_ENDINGS, decode, lenient_decoders, size_of_whole_jpeg
 from selftaught.data.images.levels import WHITE, Span
 from selftaught.data.images.stack import DecodedStack
 from selftaught.storage.cache import Cache
 
 IN_CACHE, LISTING = "catalogue.npz", "facts"
 N_PREVIEWS, PREVIEW_SHAPE = 100, (16, 16, 3)
+MAX_DECODED_AT_ONCE = 1500
 MIN_COLOUR = 4 / 255  # JPEG leaves less than this in a grey picture
 
 
@@ -58,12 +60,17 @@ class Catalogue:
         return (*size, 3) if any(facts.has_colour for facts in previews) else size
 
     def complete(self, stack: DecodedStack) -> None:
-        """Examine every file that is not yet known. Its pixels go into `stack`, so that it is decoded only once."""
+        """Examine every file that is not yet known. Its pixels go into `stack`, so that it is decoded only once.
+
+        Among very many, a JPEG that is whole by its header and its end is decoded only when it is needed.
+        """
         ids = self.folder.ids
         unseen = [row for row, name in enumerate(ids) if name not in self.facts]
 
         def examine(part: slice) -> None:
             for row in unseen[part]:
+                if len(unseen) > MAX_DECODED_AT_ONCE and self._skim(ids[row]):
+                    continue
                 pixels = self._examine(ids[row], stack.shape[1:])
                 if pixels is not None and self.facts[ids[row]].span is None:  # or it awaits the folder's scale
                     stack.keep(row, pixels)
@@ -124,6 +131,14 @@ class Catalogue:
             white = pixels.max() if self.facts[name].n_planes else WHITE  # a deep file may use only its low bits
             has_colour = bool(np.ptp(pixels, axis=2).max() > round(MIN_COLOUR * white))
         self.facts[name] = self.facts[name]._replace(has_colour=has_colour)
+
+    def _skim(self, name: str) -> bool:
+        """Whether its facts could be had without decoding it."""
+        with suppress(Unreadable):
+            content = b"" if ending_of(name) not in JPEG_ENDINGS else self.folder.read(name)
+            if (size := size_of_whole_jpeg(content)) is not None:
+                self.facts[name], self.has_news = Facts(self.folder.digest(name, content), *size), True
+        return name in self.facts
 
     def _examine(self, name: str, shape: tuple[int, ...]) -> Array | None:
         try:

@@ -1,8 +1,9 @@
 """One image file, decoded to what a viewer shows."""
 
+import io
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 import numpy as np
@@ -15,11 +16,13 @@ from selftaught.base.rows import Array
 from selftaught.base.threads import Shared
 from selftaught.data.files.folders import RAW_ENDINGS, Unreadable
 from selftaught.data.images.levels import WHITE, Span, find_missing, scale_for, span_of
-from selftaught.data.images.photos import read_photo
+from selftaught.data.images.photos import orientation_of, read_photo
 from selftaught.data.images.raster import Planes, Raster, deep_to_srgb, plain_mode, transform_to_srgb
 
-IMAGE_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif", ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
+JPEG_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif"}
+IMAGE_ENDINGS = {*JPEG_ENDINGS, ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".btf", ".webp", ".jp2", ".heic", ".heif", ".hif", ".avif", ".jxl", *RAW_ENDINGS}
+JPEG_END = b"\xff\xd9"
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 TURNS = {  # by EXIF's orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -69,6 +72,14 @@ def decode(content: bytes, shape: tuple[int, ...], scale: Span | None = None, *,
         raise Unreadable("it is too large for this computer's memory") from None
     except Exception as error:  # decoders raise errors of any type at bytes that they did not expect
         raise Unreadable(f"it is damaged ({' '.join(str(error).split()) or type(error).__name__})") from None
+
+
+def size_of_whole_jpeg(content: bytes) -> tuple[int, int] | None:
+    """Its height and width, upright. None for any file that only decoding can vouch for."""
+    if content.endswith(JPEG_END):
+        with suppress(Exception), Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
+            return image.size if orientation_of(image) in SIDEWAYS else image.size[::-1]
+    return None
 
 
 def _read(content: bytes, least_side: int) -> Raster:

@@ -29,7 +29,7 @@ def read_photo(content: bytes, least_side: int) -> Raster:
     if pixels is None:
         image.draft(None, (least_side, least_side))
         image.load()
-    return Raster(image if pixels is None else pixels, size, _orientation(image), image.info.get("icc_profile"))
+    return Raster(image if pixels is None else pixels, size, orientation_of(image), image.info.get("icc_profile"))
 
 
 def _open(content: bytes) -> ImageFile.ImageFile:
@@ -61,7 +61,7 @@ def _read_heif(content: bytes, least_side: int) -> Raster:
     return Raster(image, (height, width), profile=image.info.get("icc_profile"))
 
 
-def _orientation(image: Image.Image) -> int:
+def orientation_of(image: Image.Image) -> int:
     with suppress(Exception):  # a viewer shows a photo whatever its EXIF holds
         return image.getexif().get(ExifTags.Base.Orientation, 1)
     return 1

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain, dropwhile
+from typing import NamedTuple
 
 import numpy as np
 
@@ -73,6 +74,16 @@ def _cut(chunks: Iterable[Chunk], start: int, length: int) -> Iterator[Array]:
             return
 
 
+class DecodedClip(NamedTuple):
+    """Stands in for a clip where its file cannot be read."""
+
+    span: Span
+    values: Array
+
+    def wave(self) -> Array:
+        return self.values
+
+
 class SoundSamples(HeldSamples):
     def __init__(
         self, clips: Sequence[Clip] | Array, store: FeatureStore | None = None, window: float | None = None
@@ -82,6 +93,9 @@ class SoundSamples(HeldSamples):
 
     def joined(self, other: Samples) -> "SoundSamples":
         return SoundSamples([*self.rows, *other.read()], self.store, self.window)
+
+    def portable(self, block: Array) -> list[DecodedClip]:
+        return [DecodedClip(clip.span, clip.wave()) for clip in block]
 
     def _find_digests(self) -> Array:
         return np.array([clip.span.key for clip in self.rows], np.uint64)

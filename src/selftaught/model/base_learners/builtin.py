@@ -43,10 +43,10 @@ def fit_discriminant(propagation: Propagation) -> LinearScorer:
 
     The first guesses keep a third of the say, so that a class cannot wander off from its labels.
     """
-    index, (nodes, classes, n_classes) = propagation.index, propagation.labels
+    index, (_, classes, n_classes) = propagation.index, propagation.labels
     some, mean = slice(None, None, 1 + len(index.points) // MAX_SELF_TRAINED), index.spread.mean
     centred, poisson = index.points[some] - mean, propagation.poisson_scores[some]
-    of_labels = LABEL_WEIGHT * (index.points[nodes] - mean).T @ np.eye(n_classes, dtype=centred.dtype)[classes]
+    of_labels = LABEL_WEIGHT * (propagation.labeled.points - mean).T @ np.eye(n_classes, dtype=centred.dtype)[classes]
     first = POISSON_WEIGHT / typical_length(poisson) * poisson + propagation.ridge_scores[some]
     first = scores = (first / typical_length(first)).astype(centred.dtype)
     for _ in range(N_ROUNDS):

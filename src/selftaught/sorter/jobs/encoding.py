@@ -14,11 +14,11 @@ from selftaught.base.errors import InputError
 from selftaught.base.progress import track
 from selftaught.base.rows import Array, is_dask, read_rows
 from selftaught.base.threads import blocks
+from selftaught.data.cluster import on_cluster
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.arrays import read_array
 from selftaught.data.samples import Samples
 from selftaught.data.source import Source
-from selftaught.sorter.jobs.cluster import on_cluster
 from selftaught.sorter.jobs.learning import check_output
 from selftaught.sorter.reading import open_for_encoder
 from selftaught.sorter.run import Run

@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from selftaught.data.cluster import on_cluster
 from selftaught.data.predictions import Predictions
-from selftaught.sorter.jobs.cluster import on_cluster
 from selftaught.sorter.labels.judgements import read_record
 from selftaught.sorter.model_settings import ModelSettings
 from selftaught.sorter.settings import Settings

@@ -13,12 +13,12 @@ from sklearn.decomposition import PCA
 from selftaught import plot
 from selftaught.base.errors import InputError
 from selftaught.base.fingerprint import fingerprint
+from selftaught.data.cluster import on_cluster
 from selftaught.data.source import Source
 from selftaught.estimators.inputs import note_scale
 from selftaught.papers.rbm import RBM
 from selftaught.papers.sesm import SESM
 from selftaught.papers.stack import Stack
-from selftaught.sorter.jobs.cluster import on_cluster
 from selftaught.sorter.model_settings import read_encoder
 from selftaught.sorter.reading import open_numbers, sample_rows
 from selftaught.sparse.dictionary import DictionaryLearner

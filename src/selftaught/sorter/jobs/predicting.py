@@ -11,6 +11,7 @@ import numpy as np
 from selftaught.base.progress import hiding_progress, track
 from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas
+from selftaught.data.cluster import on_cluster
 from selftaught.data.dataset import Dataset
 from selftaught.data.export.tables import check_format, own_texts
 from selftaught.data.files.sheet import plain_name
@@ -27,7 +28,6 @@ from selftaught.data.samples import Samples
 from selftaught.data.source import Source
 from selftaught.model.drift import MAX_BATCH, Drift, Embedded, detect_drift, embed_pool
 from selftaught.model.similarity import join_spaces
-from selftaught.sorter.jobs.cluster import on_cluster
 from selftaught.sorter.jobs.table_files import (
     Labelled,
     check_table_output,

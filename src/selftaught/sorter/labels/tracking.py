@@ -6,6 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from selftaught.base.errors import first_few
+from selftaught.base.rows import other_rows
 from selftaught.data.dataset import Dataset, Followed, Pile, pair_off
 from selftaught.storage.ledger import ANSWER, LABEL, SAMPLE, SECOND_LOOK, SETTING, Ledger
 
@@ -42,7 +43,8 @@ class Tracker:
         n_expected = min(len(before.ids), len(dataset)) if place == settings.get("data") else len(before.ids)
         self.is_other_pile = n_alike < MIN_OVERLAP * n_expected
 
-        places = {pair: place for place, pair in enumerate(zip(before.ids, before.keys.tolist()))} if known else {}
+        some = np.flatnonzero(np.isin(before.keys, np.array([key for _, key, _ in known.values()], np.uint64))).tolist()
+        places = {(before.ids[place], int(before.keys[place])): place for place in some}
         rows, edited, strays = followed.rows.tolist(), [], []
         for sample, (name, key, is_gone) in known.items():
             if is_gone or (name, key) not in places:
@@ -50,7 +52,7 @@ class Tracker:
             elif (row := rows[places[name, key]]) >= 0 and row not in self.sample_at:
                 self._bind(sample, row)
                 edited += [sample] if followed.is_edited[places[name, key]] else []
-        self._find(strays, np.setdiff1d(np.arange(len(dataset)), followed.unchanged_rows).tolist())
+        self._find(strays, other_rows(len(dataset), followed.unchanged_rows).tolist())
         self._record(edited)
         if not before.equals(dataset.pile) or before.file_digest != dataset.file_digest:
             self.pile = self.ledger.add_pile(*dataset.pile)
