@@ -8,7 +8,6 @@ from scipy.sparse.csgraph import connected_components
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
-from selftaught.sparse.coding.launch import code_over_own_atoms
 from selftaught.sparse.coding.objective import Objective
 
 NEIGHBORS = {"knn": 10, "sparse": 31}
@@ -23,6 +22,8 @@ def gaussian_weights(squared_distances: Array, falloff: float) -> Array:
 
 def sparse_weights(queries: Array, points: Array, neighbors: Array, alpha: float, n_jobs: int | None) -> Array:
     """Squared non-negative codes of each query over its neighbours."""
+    from selftaught.sparse.coding.launch import code_over_own_atoms  # a saved model predicts without Numba
+
     objective = Objective(alpha, l2=0.01, positive=True)  # the L2 term shares weight among near copies
 
     def code(rows: slice) -> Array:

@@ -10,11 +10,9 @@ from selftaught.graphs.weights import neighbor_matrix
 from selftaught.model.index import Placement
 from selftaught.model.linear import spread_sample
 from selftaught.model.scorer import with_level_tails
-from selftaught.sparse.kernels.jit import kernel
 
 N_TREES, MAX_DEPTH, MAX_ROWS = 40, 7, 3000
 IN_BAG = 0.7  # the chance that a tree sees a row
-SHRINKAGE = 1.0  # a node's shares of the classes are drawn toward its parent's, as if by this many rows
 
 
 @saved("Forest")
@@ -47,6 +45,8 @@ class Forest(NamedTuple):
 
 def fit_forest(points: Array, classes: Array) -> tuple[Forest, Array]:
     """A forest that gives centred shares of the classes, and each row's scores by the trees that did not see it."""
+    from selftaught.model.tree_growth import grow_trees
+
     rng, n_classes = np.random.default_rng(0), int(classes.max()) + 1
     is_seen = np.zeros((N_TREES, len(classes)), bool)
     some = spread_sample(classes, MAX_ROWS, rng)
@@ -54,7 +54,9 @@ def fit_forest(points: Array, classes: Array) -> tuple[Forest, Array]:
     n_splits = 2 ** min(MAX_DEPTH, len(classes).bit_length()) - 1
     columns, thresholds = np.zeros((N_TREES, n_splits), np.int32), np.full((N_TREES, n_splits), np.inf, np.float32)
     shares = np.full((N_TREES, 2 * n_splits + 1, n_classes), 1 / n_classes, np.float32)
-    _grow(np.ascontiguousarray(_unlifted(points).T), classes.astype(np.int64), is_seen, columns, thresholds, shares)
+    grow_trees(
+        np.ascontiguousarray(_unlifted(points).T), classes.astype(np.int64), is_seen, columns, thresholds, shares
+    )
     leaves = with_level_tails(shares[:, n_splits:].reshape(-1, n_classes) - np.float32(1 / n_classes))
     forest = Forest(columns, thresholds, leaves.reshape(N_TREES, -1, n_classes))
     return forest, forest.weighted(points, (~is_seen / np.maximum((~is_seen).sum(axis=0), 1)).T)
@@ -63,56 +65,3 @@ def fit_forest(points: Array, classes: Array) -> tuple[Forest, Array]:
 def _unlifted(points: Array) -> Array:
     """The columns, as they were before `lift`."""
     return np.ascontiguousarray(points[:, :-1] / points[:, -1:], np.float32)
-
-
-@kernel
-def _grow(values: Array, classes: Array, is_seen: Array, columns: Array, thresholds: Array, shares: Array) -> None:
-    """Each split is the best by Gini's impurity of some drawn at random, each midway between two rows."""
-    np.random.seed(0)  # noqa: NPY002 - Numba's own generator, which belongs to this thread
-    n_columns, n_splits, n_classes = len(values), columns.shape[1], shares.shape[2]
-    counts, above = np.zeros(n_classes), np.zeros(n_classes)
-    starts, stops = np.zeros(2 * n_splits + 1, np.int64), np.zeros(2 * n_splits + 1, np.int64)
-    for tree in range(len(columns)):
-        rows = np.nonzero(is_seen[tree])[0]
-        stops[0] = len(rows)
-        for node in range(2 * n_splits + 1):
-            start, stop = starts[node], stops[node]
-            size, largest = stop - start, 0.0
-            counts[:] = 0
-            for place in range(start, stop):
-                counts[classes[rows[place]]] += 1
-            for number in range(n_classes):
-                inherited = SHRINKAGE * shares[tree, max(node - 1, 0) // 2, number]
-                shares[tree, node, number] = (counts[number] + inherited) / (size + SHRINKAGE)
-                largest = max(largest, counts[number])
-            if node >= n_splits:
-                continue
-
-            best = 0.0
-            for _ in range(max(n_columns, 8) if largest < size else 0):
-                column = int(np.random.random() * n_columns)  # noqa: NPY002
-                threshold = np.float32(0)
-                for _ in range(2):
-                    threshold += values[column, rows[start + int(np.random.random() * size)]] / 2  # noqa: NPY002
-                threshold += np.float32(1e-4)  # so that rounding does not part equal values
-                above[:], n_above = 0, 0
-                for place in range(start, stop):
-                    is_above = values[column, rows[place]] > threshold
-                    above[classes[rows[place]]] += is_above
-                    n_above += is_above
-                if 0 < n_above < size:
-                    purity = 0.0
-                    for number in range(n_classes):
-                        purity += above[number] ** 2 / n_above + (counts[number] - above[number]) ** 2 / (
-                            size - n_above
-                        )
-                    if purity > best + 1e-9:
-                        best, columns[tree, node], thresholds[tree, node] = purity, column, threshold
-
-            middle = start
-            for place in range(start, stop):
-                if values[columns[tree, node], rows[place]] <= thresholds[tree, node]:
-                    rows[place], rows[middle] = rows[middle], rows[place]
-                    middle += 1
-            starts[2 * node + 1], stops[2 * node + 1] = start, middle
-            starts[2 * node + 2], stops[2 * node + 2] = middle, stop

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
@@ -12,7 +12,6 @@ from selftaught.base.rows import Array
 from selftaught.base.saving import saved, saved_fields
 from selftaught.base.threads import blocks
 from selftaught.graphs.neighbors import Cells, Neighbors, NeighborSearch, find_cells
-from selftaught.graphs.poisson import Diffusion
 from selftaught.graphs.weights import (
     FALLOFF,
     NEIGHBORS,
@@ -22,6 +21,9 @@ from selftaught.graphs.weights import (
     sparse_weights,
     symmetric_graph,
 )
+
+if TYPE_CHECKING:
+    from selftaught.graphs.poisson import Diffusion
 
 VOTERS, SPARSE_ALPHA = 6, 0.05
 PRECISION_RIDGE = 1.5
@@ -87,7 +89,9 @@ class PoolIndex:
         return NeighborSearch(self.points, self.cells)
 
     @cached_property
-    def diffusion(self) -> Diffusion:
+    def diffusion(self) -> "Diffusion":
+        from selftaught.graphs.poisson import Diffusion  # a saved model predicts without Numba
+
         return Diffusion(self.graph, self.groups)
 
     @cached_property

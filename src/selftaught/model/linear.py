@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 import numpy as np
-from sklearn.linear_model import LogisticRegression
 
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
@@ -44,6 +43,8 @@ def from_coefficients(coef: Array, intercept: Array) -> Linear:
 
 def fit_logistic(X: Array, classes: Array, C: float) -> Linear:
     """Logistic regression with every class weighted alike. `C` is for features of unit total variance."""
+    from sklearn.linear_model import LogisticRegression
+
     mean = X.mean(axis=0, dtype=np.float64)
     spread = np.sqrt(X.var(axis=0, dtype=np.float64).sum()) or 1.0
     counts = np.bincount(classes)  # C goes into the rows' weights, since scikit-learn's versions name it differently

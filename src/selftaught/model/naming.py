@@ -6,7 +6,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.special import expit, logit, logsumexp, softmax
-from sklearn.mixture import GaussianMixture
 
 from selftaught.base.rows import Array, unit_rows
 from selftaught.graphs.weights import normalized_modularity
@@ -204,6 +203,8 @@ def vote_factors(by_labels: Array, by_names: Array, share: float) -> Array:
 
 def _odds_of_rest(cosines: Array, nearby: Callable[[Array], Array]) -> Array:
     """The log odds of "none of these", from each sample's best cosine: the lower of two humps, or else a lone stray."""
+    from sklearn.mixture import GaussianMixture
+
     best, is_read = cosines.max(axis=1), ~np.isnan(cosines[:, 0])
     sums = np.column_stack([np.nan_to_num(best), is_read])
     for _ in range(2 if is_read.all() else 6):

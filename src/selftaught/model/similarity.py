@@ -10,7 +10,6 @@ from selftaught.base.rows import Array, unit_rows
 from selftaught.base.threads import blocks
 from selftaught.data.samples import Samples
 from selftaught.model.pool import Pool
-from selftaught.sparse.coding.encode import sparse_encode
 
 MIX_NEIGHBORS, MIX_PENALTY, MIX_L2 = 30, 0.05, 0.01  # the L2 term shares weight among near copies
 FALSE_ALARM_RATE, MAX_LABELS_TRIED = 0.05, 1000
@@ -43,6 +42,8 @@ class SimilarityIndex(NamedTuple):
 
     def mix(self, row: int) -> tuple[Array, Array]:
         """The rows whose sparse, non-negative mix comes nearest to this one, and their shares of it, largest first."""
+        from selftaught.sparse.coding.encode import sparse_encode
+
         neighbors = self.most_alike(row, MIX_NEIGHBORS)
         if not len(neighbors):
             return neighbors, np.empty(0)

@@ -122,7 +122,7 @@ def map_entries(function: Callable[[Entry], Any], value: Any) -> Any:
 
 def build(entry: Entry) -> Any:
     """The object, from an entry of the current format whose parts are already built."""
-    saved = BY_KEY[entry.key] if entry.key in BY_KEY else all_saved_types()[entry.key]
+    saved = _saved_type(entry.key)
     if unknown := set(entry.state) - set(saved.fields):
         raise ValueError(f"{entry.key} has no fields {sorted(unknown)}")
     if not issubclass(saved.type, BaseEstimator):
@@ -130,6 +130,16 @@ def build(entry: Entry) -> Any:
     estimator = saved.type(**entry.settings)
     vars(estimator).update(entry.state)
     return estimator
+
+
+def _saved_type(key: str) -> SavedType:
+    """The usual model's modules, and the views that need no Numba, come first: to import all takes half a second more."""
+    if key not in BY_KEY:
+        import_module("selftaught.estimators.few_label")
+    for name in sorted(VIEWS, key=lambda name: name.endswith(("patches", "texture"))):
+        if key not in BY_KEY:
+            view_type(name)
+    return BY_KEY[key] if key in BY_KEY else all_saved_types()[key]
 
 
 def all_saved_types() -> dict[str, SavedType]:
