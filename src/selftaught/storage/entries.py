@@ -133,7 +133,7 @@ def build(entry: Entry) -> Any:
 
 
 def _saved_type(key: str) -> SavedType:
-    """The usual model's modules, and the views that need no Numba, come first: to import all takes half a second more."""
+    """The usual model's modules, and the views that need no Numba, come first: it is slow to import all."""
     if key not in BY_KEY:
         import_module("selftaught.estimators.few_label")
     for name in sorted(VIEWS, key=lambda name: name.endswith(("patches", "texture"))):

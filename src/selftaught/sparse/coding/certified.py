@@ -2,6 +2,7 @@
 
 import math
 from abc import abstractmethod
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -76,13 +77,16 @@ class CertifiedCoder(Coder):
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:
         """By how much each atom breaks the optimality conditions of each unit problem."""
 
+    def _working_type(self, block: Signals) -> Any:
+        return np.float64
+
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
         """Codes, with each one's violation and shortfall, however small."""
         return self._certify(signals, self._search(signals, start))
 
     def _pose(self, block: Signals) -> UnitSignals:
         is_bounded = self.objective.epsilon is not None
-        values, scales, lengths = with_unit_scales(block.values.astype(np.float64, copy=False))
+        values, scales, lengths = with_unit_scales(block.values.astype(self._working_type(block), copy=False))
         alpha, epsilon = self.objective.levels(block.levels)
         divisors = np.where(lengths > 0, lengths, 1)
         with np.errstate(over="ignore", under="ignore"):
@@ -124,3 +128,13 @@ class CertifiedCoder(Coder):
             if signals.bounds is None:
                 return violation, np.zeros(len(violation))
             return violation, np.sqrt(dots(residuals, residuals)) - signals.bounds
+
+
+def mended(solution: Solution, rows: Array, again: Solution) -> Solution:
+    """With each of these rows as it was solved `again`, if that is the better."""
+    codes, violation, shortfall, _ = solution
+    better = np.flatnonzero((again.violation < violation[rows]) | np.isinf(violation[rows]))
+    violation[rows[better]], shortfall[rows[better]] = again.violation[better], again.shortfall[better]
+    sources = np.arange(len(violation))
+    sources[rows[better]] = len(violation) + better
+    return Solution(sparse.vstack([codes, again.codes], format="csr")[sources], violation, shortfall)

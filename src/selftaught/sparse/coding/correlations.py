@@ -11,7 +11,7 @@ from scipy import sparse
 from selftaught.base.rows import Array
 from selftaught.sparse.coding.units import PANEL, UnitAtoms, UnitSignals
 from selftaught.sparse.kernels.jit import step
-from selftaught.sparse.kernels.lanes import WIDE, aligned_empty, load_wide, padded, splat_wide, store
+from selftaught.sparse.kernels.lanes import aligned_empty, load_tile, n_lanes, padded, splat_like, store
 from selftaught.sparse.kernels.pointers import Pointer, prefetch, shifted
 
 ROWS_AHEAD = 32
@@ -46,15 +46,14 @@ def correlate(signals: UnitSignals, atoms: UnitAtoms) -> Correlations:
         return given_correlations(values @ atoms.columns * scales[:, None])
     rows = np.arange(len(values)) if signals.bounds is None else np.flatnonzero(signals.bounds < 1)
     queue = rows.take(np.arange(padded(len(rows), 4)), mode="clip")
-    room = aligned_empty((ROWS_AHEAD, atoms.width), np.float64)
+    room = aligned_empty((ROWS_AHEAD, atoms.width), values.dtype)
     values = np.require(values, requirements=["C", "W"])  # a read-only array would compile the kernel anew
     n_features = values.shape[1]
     features = np.empty((ROWS_AHEAD // 4, n_features + 1), np.intp)
     features[:, 0], features[:, 1:] = n_features, np.arange(n_features)
     skips_zeros = bool(np.count_nonzero(values[:16]) < values[:16].size / 2)  # it changes the time, and no digit
-    return Correlations(
-        room, values, scales, queue, atoms.panels, features, skips_zeros, len(queue), n_features, atoms.width
-    )
+    panels = atoms.panels if values.dtype == np.float64 else atoms.panels32
+    return Correlations(room, values, scales, queue, panels, features, skips_zeros, len(queue), n_features, atoms.width)
 
 
 @step
@@ -72,27 +71,28 @@ def _list_features(source: Correlations, rows: Pointer, listed: Pointer) -> None
 
 @step
 def _work_ahead(source: Correlations, first_turn: int) -> None:
-    """Four signals by one wide vector of atoms at a time, which keeps all the sums in registers."""
+    """Four signals by one tile of atoms at a time, which keeps all the sums in registers."""
     depth, width = source.n_features, source.width
-    for atom in range(0, width, WIDE):
+    zero = splat_like(load_tile(source.panels, 0), 0.0)
+    for atom in range(0, width, n_lanes(zero)):
         panel = shifted(source.panels, (atom & -PANEL) * depth + (atom & (PANEL - 1)))
         for turn in range(first_turn, min(first_turn + ROWS_AHEAD, source.queue_length), 4):
             rows, listed = shifted(source.queue, turn), shifted(source.features, (turn - first_turn) // 4 * (depth + 1))
             if atom == 0 and source.skips_zeros:
                 _list_features(source, rows, listed)
-            a = b = c = d = splat_wide(0.0)
+            a = b = c = d = zero
             for place in range(listed[0]):
                 feature = listed[place + 1]
-                entries, column = load_wide(panel, feature * PANEL), shifted(source.signals, feature)
-                a = a + splat_wide(column[rows[0] * depth]) * entries
-                b = b + splat_wide(column[rows[1] * depth]) * entries
-                c = c + splat_wide(column[rows[2] * depth]) * entries
-                d = d + splat_wide(column[rows[3] * depth]) * entries
+                entries, column = load_tile(panel, feature * PANEL), shifted(source.signals, feature)
+                a = a + splat_like(zero, column[rows[0] * depth]) * entries
+                b = b + splat_like(zero, column[rows[1] * depth]) * entries
+                c = c + splat_like(zero, column[rows[2] * depth]) * entries
+                d = d + splat_like(zero, column[rows[3] * depth]) * entries
             products = shifted(source.products, (turn - first_turn) * width + atom)
-            store(products, 0, a * splat_wide(source.scales[rows[0]]))
-            store(products, width, b * splat_wide(source.scales[rows[1]]))
-            store(products, 2 * width, c * splat_wide(source.scales[rows[2]]))
-            store(products, 3 * width, d * splat_wide(source.scales[rows[3]]))
+            store(products, 0, a * splat_like(zero, source.scales[rows[0]]))
+            store(products, width, b * splat_like(zero, source.scales[rows[1]]))
+            store(products, 2 * width, c * splat_like(zero, source.scales[rows[2]]))
+            store(products, 3 * width, d * splat_like(zero, source.scales[rows[3]]))
 
 
 @step

@@ -5,7 +5,7 @@ from scipy import sparse
 
 from selftaught.base.rows import Array
 from selftaught.sparse.coding import certified
-from selftaught.sparse.coding.certified import CertifiedCoder
+from selftaught.sparse.coding.certified import CertifiedCoder, mended
 from selftaught.sparse.coding.coder import Solution
 from selftaught.sparse.coding.correlations import correlate
 from selftaught.sparse.coding.launch import Tables, gram_products
@@ -47,20 +47,13 @@ class Lasso(CertifiedCoder):
         return self._rows_within(work // (self.n_atoms * self.rank))
 
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
-        codes, violation, shortfall, _ = super()._solve_posed(signals, start)
-        failed = np.flatnonzero(violation > TOLERANCE[signals.dtype])
-        if len(failed):  # all but dependent atoms: a little damping holds the factor together
-            again = signals.take(failed)
-            result = self._search(again, None, RETRY_DAMPING)
-            result.violations[:] = np.inf  # the kernel vouches only for the damped problem
-            retried = self._certify(again, result)
-            better = np.flatnonzero(retried.violation < violation[failed])
-            violation[failed[better]] = retried.violation[better]
-            shortfall[failed[better]] = retried.shortfall[better]
-            sources = np.arange(len(violation))
-            sources[failed[better]] = len(violation) + better
-            codes = sparse.vstack([codes, retried.codes], format="csr")[sources]
-        return Solution(codes, violation, shortfall)
+        solution = super()._solve_posed(signals, start)
+        if not len(failed := np.flatnonzero(solution.violation > TOLERANCE[signals.dtype])):
+            return solution
+        again = signals.take(failed)  # all but dependent atoms: a little damping holds the factor together
+        result = self._search(again, None, RETRY_DAMPING)
+        result.violations[:] = np.inf  # the kernel vouches only for the damped problem
+        return mended(solution, failed, self._certify(again, result))
 
     def _search(self, signals: UnitSignals, start: PackedCodes | None, damping: float = 0.0) -> SearchResult:
         """`damping` is an L2 term on the unit problem."""

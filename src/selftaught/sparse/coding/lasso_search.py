@@ -15,13 +15,13 @@ from selftaught.sparse.coding.active_set import ActiveSet, advance, append, dot,
 from selftaught.sparse.coding.products import GramProducts, MaskedProducts
 from selftaught.sparse.kernels.jit import stage, step
 from selftaught.sparse.kernels.lanes import (
-    WIDE,
+    WIDEST_FLOATS,
     first_greater,
     load,
-    load_wide,
+    load_widest,
     magnitude,
     splat,
-    splat_wide,
+    splat_like,
     store,
     where_greater,
 )
@@ -51,13 +51,13 @@ class Problem(NamedTuple):
 def _screen(problem: Problem, active: ActiveSet, size: int, alpha: float) -> int:
     """Fill in `excess32`. Returns the number of terms in each of its sums."""
     table, rows, weights, n_terms = problem.products.explained(active, size)
-    excess, penalty = problem.excess32, splat_wide(np.float32(alpha))
-    for at in range(0, problem.width, 2 * WIDE):  # what runs past the width is never looked at
-        gradient = load_wide(problem.correlations32, at)
+    excess = problem.excess32
+    for at in range(0, problem.width, WIDEST_FLOATS):  # what runs past the width is never looked at
+        gradient = load_widest(problem.correlations32, at)
         for i in range(n_terms):
-            gradient = gradient - splat_wide(np.float32(weights[i])) * load_wide(table, rows[i] * problem.width + at)
+            gradient = gradient - splat_like(gradient, weights[i]) * load_widest(table, rows[i] * problem.width + at)
         pull = gradient if problem.positive else magnitude(gradient)
-        store(excess, at, pull - penalty * load_wide(problem.weights32, at))
+        store(excess, at, pull - splat_like(pull, alpha) * load_widest(problem.weights32, at))
     for i in range(size):
         excess[active.atoms[i]] = -np.inf
     return n_terms

@@ -13,16 +13,16 @@ from scipy import sparse
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array, dots
 from selftaught.base.threads import blocks, thread_map
-from selftaught.sparse.kernels.lanes import aligned_empty, padded, padded_copy
+from selftaught.sparse.kernels.lanes import MAX_STRIP, aligned_copy, aligned_empty, padded, padded_copy
 
 SAFE_LENGTHS = 1e-15, 1e15  # between these, even float32 can sum a row's squares
 HEAVIEST = 1e300  # a weight that stays finite, as an infinite one marks an atom that is not there
 GRAM_TILE = 256
-PANEL = 32  # atoms that lie side by side in memory; a whole number of wide vectors
+PANEL = MAX_STRIP  # atoms that lie side by side in memory
 
 
 class UnitSignals(NamedTuple):
-    values: Any  # float64, dense or sparse
+    values: Any  # in the type that the search works in, dense or sparse
     scales: Array  # which bring them to unit length; kernels apply these, to save a copy
     lengths: Array  # of the signals as they came
     mask: Array | None
@@ -68,6 +68,10 @@ class UnitAtoms:
         panels = aligned_empty((self.width // PANEL, self.rows.shape[1], PANEL), np.float64)
         panels[:] = self.rows.reshape(len(panels), PANEL, -1).transpose(0, 2, 1)
         return panels
+
+    @cached_property
+    def panels32(self) -> Array:
+        return aligned_copy(self.panels, np.float32)
 
     def gram(self, n_jobs: int | None) -> Array:
         """All products of atoms, with the L2 term. The tiles do not depend on the threads, so nor does rounding."""

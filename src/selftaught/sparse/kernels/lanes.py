@@ -20,9 +20,9 @@ from numba.extending import intrinsic, lower_builtin, models, register_model, ty
 from selftaught.base.rows import Array
 from selftaught.sparse.kernels.pointers import emit_pointers
 
-# The doubles in a wide vector: as many as leave the registers room for six such vectors.
-WIDE = 32 if "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES) else 8
-WIDEST_FLOATS = 64
+HAS_AVX512 = "+avx512f" in (get_host_cpu_features() if config.CPU_FEATURES is None else config.CPU_FEATURES)
+REGISTER_BITS = 512 if HAS_AVX512 else 256
+MAX_STRIP, WIDEST_FLOATS = 32, 64  # lanes
 
 
 def padded(length: int, multiple: int = 16) -> int:
@@ -38,6 +38,12 @@ def aligned_empty(shape: tuple[int, ...], dtype: Any) -> Array:
 def aligned_zeros(shape: tuple[int, ...], dtype: Any) -> Array:
     array = aligned_empty(shape, dtype)
     array.fill(0)
+    return array
+
+
+def aligned_copy(values: Array, dtype: Any) -> Array:
+    array = aligned_empty(values.shape, dtype)
+    array[:] = values
     return array
 
 
@@ -57,8 +63,8 @@ def padded_copy(rows: Array, width: int) -> Array:
 
 
 class Lanes(types.Type):
-    def __init__(self, dtype: Any, n_doubles: int = 8) -> None:
-        self.dtype, self.count = dtype, n_doubles * 64 // dtype.bitwidth
+    def __init__(self, dtype: Any, count: int | None = None) -> None:
+        self.dtype, self.count = dtype, count or 512 // dtype.bitwidth
         self.llvm = ir.VectorType(ir.DoubleType() if dtype.bitwidth == 64 else ir.FloatType(), self.count)
         super().__init__(f"Lanes({dtype}, {self.count})")
 
@@ -94,8 +100,8 @@ def _loading(lanes: Lanes, array: Any) -> Any:
     return lanes(array, types.intp), emit
 
 
-def _splatting(lanes: Lanes) -> Any:
-    return lanes(lanes.dtype), lambda _, builder, __, args: emit_splat(builder, lanes.llvm, args[0])
+def _in_registers(dtype: Any, n_registers: int) -> Lanes:
+    return Lanes(dtype, min(n_registers * REGISTER_BITS // dtype.bitwidth, MAX_STRIP))
 
 
 def emit_splat(builder: Any, vector_type: Any, number: Any) -> Any:
@@ -130,8 +136,25 @@ def load(_: Any, array: Any, offset: Any) -> Any:
 
 
 @intrinsic
-def load_wide(_: Any, array: Any, offset: Any) -> Any:
-    return _loading(Lanes(array.dtype, WIDE), array)
+def load_tile(_: Any, array: Any, offset: Any) -> Any:
+    """A vector of which the registers hold at least six."""
+    return _loading(_in_registers(array.dtype, 4 if HAS_AVX512 else 2), array)
+
+
+@intrinsic
+def load_strip(_: Any, array: Any, offset: Any) -> Any:
+    """A vector that is long enough for one running sum to keep the processor busy."""
+    return _loading(_in_registers(array.dtype, 4), array)
+
+
+@intrinsic
+def load_widest(_: Any, array: Any, offset: Any) -> Any:
+    return _loading(Lanes(array.dtype, WIDEST_FLOATS), array)
+
+
+@intrinsic
+def n_lanes(_: Any, vector: Any) -> Any:
+    return types.intp(vector), lambda context, *_: context.get_constant(types.intp, vector.count)
 
 
 @intrinsic
@@ -170,12 +193,13 @@ def keep_loops_plain(_: Any) -> Any:
 @intrinsic
 def splat(_: Any, number: Any) -> Any:
     """One number in every lane."""
-    return _splatting(Lanes(number))
+    lanes = Lanes(number)
+    return lanes(number), lambda _, builder, __, args: emit_splat(builder, lanes.llvm, args[0])
 
 
 @intrinsic
-def splat_wide(_: Any, number: Any) -> Any:
-    return _splatting(Lanes(number, WIDE))
+def splat_like(_: Any, like: Any, number: Any) -> Any:
+    return like(like, like.dtype), lambda _, builder, __, args: emit_splat(builder, like.llvm, args[1])
 
 
 @intrinsic
@@ -197,7 +221,7 @@ def magnitude(_: Any, vector: Any) -> Any:
 @intrinsic
 def narrowed(_: Any, vector: Any) -> Any:
     """Doubles as floats, in half the bytes."""
-    floats = Lanes(types.float32, vector.count // 2)
+    floats = Lanes(types.float32, vector.count)
     return floats(vector), lambda _, builder, __, args: builder.fptrunc(args[0], floats.llvm)
 
 
