@@ -19,7 +19,7 @@ ACCURACY_TERMS = ("one", "classes", "chance", "cohesion", "consensus", "close_ca
 ACCURACY_TERMS += ("held_out_fit", "held_out_accuracy")
 SPACE_PENALTY, LEARNER_PENALTY, ACCURACY_PENALTY = 1e-3, 3e-4, 1e-4
 PREFERENCE = 6.0  # a space's ideal share is this power of its odds of being right
-N_ROUNDS, SCALES, SCALE_COST = 4, (0.3, 20.0), 1e-3
+N_ROUNDS, SCALES, SCALE_COST = 6, (0.3, 20.0), 1e-3
 TOLERANCE = 3e-6  # of the loss. Scores are in float32, which allows little less
 ABSENT = -1e3  # the level of a space or a base learner that a draw does not have
 

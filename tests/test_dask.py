@@ -13,8 +13,12 @@ from sklearn.base import clone
 from sklearn.preprocessing import normalize
 
 import selftaught as st
-from selftaught.sorter.jobs import cluster as handing_over
+from selftaught.data import cluster as handing_over
+from selftaught.sorter import training
 from selftaught.views.networks import dinov2
+from tests.model.planted import blobs
+from tests.sorter.table import TEXTS, TOPICS
+from tests.storage.models import LABELS, SOUNDS
 
 pytestmark = pytest.mark.release
 dask, da, distributed = map(pytest.importorskip, ["dask", "dask.array", "distributed"])
@@ -126,7 +130,7 @@ def test_the_default_network_runs_on_workers(hub, cli, folder, monkeypatch):
     )
     with LocalCluster(processes=False, n_workers=1, dashboard_address=None) as cluster:
         remote = "--scheduler", cluster.scheduler_address, "--download"
-        cli("fit", "pile", "--labels", "labels.csv", "--features", "pretrained", *remote)
+        cli("fit", "pile", "--labels", "labels.csv", "--features", "dinov2-140", *remote)
     assert (
         sum("Dask" in name for name in threads) == 150
         and len(Path("run/predictions.csv").read_text().splitlines()) == 151
@@ -146,6 +150,34 @@ def test_a_worker_that_dies_midway_changes_nothing(client, digits, tmp_path):
     survived = learner.fit(deadly).components_
     assert (tmp_path / "died").exists()
     np.testing.assert_array_equal(survived, learner.fit(X).components_)
+
+
+def sorted_with(scheduler, data, labels, folder):
+    with st.Sorter(data, folder, scheduler=scheduler) as sorter:
+        sorter.label(dict(zip(sorter.dataset.ids, labels)))
+        return sorter.predictions()
+
+
+@pytest.mark.parametrize("kind", ["texts", "sounds", "vectors"])
+def test_a_sorter_has_workers_compute_features_and_place_samples(client, tmp_path, monkeypatch, kind):
+    X, y = blobs((300, 300, 300), 0.3)
+    piles = {"texts": (list(TEXTS), TOPICS[:6]), "sounds": (SOUNDS, LABELS[:9]), "vectors": (X, map(str, y[:12]))}
+    data, labels = piles[kind][0], list(piles[kind][1])
+    monkeypatch.setattr(training, "MAX_GRAPH_SIZE", 200 if kind == "vectors" else 15)
+    with distributed.get_task_stream(client) as tasks:
+        remote = sorted_with(client.scheduler.address, data, labels, tmp_path / "there")
+    assert remote == sorted_with(None, data, labels, tmp_path / "here") and len(tasks.data) > 4
+
+
+def test_streamed_work_outlives_a_worker(client, tmp_path):
+    def square(marker, number):
+        if number == 9 and not marker.exists():
+            marker.touch()
+            os._exit(1)
+        return number**2
+
+    results = handing_over.Cluster(client, "").map(partial(square, tmp_path / "died"), range(20))
+    assert list(results) == [number**2 for number in range(20)] and (tmp_path / "died").exists()
 
 
 def test_without_the_extra_the_option_says_what_to_install(cli, folder, monkeypatch):
@@ -175,16 +207,16 @@ def test_a_lazy_result_does_not_follow_a_later_fit(digits, model, method):
 
 @pytest.mark.parametrize(("part", "message"), [("workers", "has had no workers"), ("scheduler", "is lost")])
 def test_a_lost_cluster_gets_one_line(cli, digits, monkeypatch, part, message):
-    def lose(values):
+    def lose(own, values):
         if part == "workers":
             cluster.sync(cluster.workers[0].close)
         else:
             cluster.close()
-        return as_dask(values)
+        return as_dask(own, values)
 
     np.save("X.npy", digits.X)
-    as_dask = handing_over._as_dask
-    monkeypatch.setattr(handing_over, "_as_dask", lose)
+    as_dask = handing_over.Cluster.array
+    monkeypatch.setattr(handing_over.Cluster, "array", lose)
     monkeypatch.setattr(handing_over, "SECONDS_TO_CONNECT", 1)
     with (
         LocalCluster(processes=False, protocol="tcp", host="127.0.0.1", n_workers=1, dashboard_address=None) as cluster,

@@ -8,7 +8,9 @@ from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
 from experiments import fitting, tasks
-from selftaught.base.rows import unit_rows
+from selftaught.base.labels import numbered
+from selftaught.base.rows import stable_order, unit_rows
+from selftaught.data.predictions import Predictions
 from selftaught.model import kernel
 from selftaught.model.base_learners import BASE_LEARNERS, fit_base_learners
 from selftaught.model.fitted import FITTED
@@ -142,3 +144,29 @@ def test_the_constants_do_not_depend_on_the_start_and_are_all_that_is_shipped(dr
     assert {level: set(own) for level, own in neutral.items()} == {level: set(own) for level, own in FITTED.items()}
     for level, factors in neutral.items():
         assert other[level] == pytest.approx(factors, abs=0.1)
+
+
+@pytest.mark.parametrize("dtype", [float, np.uint64])
+def test_the_quick_stable_order_is_numpys(rng, dtype):
+    values = rng.integers(40, size=500).astype(dtype)
+    for some in (
+        values,
+        values[:1],
+        values[:0],
+        np.where(values == 3, np.nan, values),
+        rng.permutation(99).astype(dtype),
+    ):
+        np.testing.assert_array_equal(stable_order(some), np.argsort(some, kind="stable"))
+
+
+def test_labels_are_numbered_as_by_a_sort_though_one_is_rare(rng):
+    labels = rng.choice(["b", "d", "c"], 5000).astype(object)
+    labels[[1, 4003]] = "a", "longer"
+    names, numbers = numbered(labels)
+    assert names == ["a", "b", "c", "d", "longer"] and np.array_equal(np.array(names)[numbers], labels)
+
+
+def test_confidence_is_shown_as_python_rounds_it(rng):
+    shares = np.concatenate([(np.arange(10_000) + 0.5) / 10_000, rng.random(1000)])
+    predictions = Predictions._make([shares] * len(Predictions._fields))
+    assert predictions.shown_confidence.tolist() == [round(share, 4) for share in shares.tolist()]

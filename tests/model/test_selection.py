@@ -19,7 +19,7 @@ COLUMNS = {"clean": slice(0, 8), "blurred": slice(8, 16), "noise": slice(16, 24)
 
 @pytest.fixture
 def select(monkeypatch):
-    """Chooses among views, each given as its columns and its cost. "network" and "reserve" need consent."""
+    """Chooses among views, each given as its columns and its cost. "network", "fine" and "reserve" need consent."""
     monkeypatch.setattr(selection, "SCREENING_ROWS", 100)
     clean, y = blobs((200, 200, 200))
     rng = np.random.default_rng(0)
@@ -32,8 +32,9 @@ def select(monkeypatch):
             @dataclass(frozen=True)
             class Planted(View):
                 name, takes, cost = view_name, "vector", views[view_name][1]
-                network = classmethod(lambda _: "weights" if view_name in ("network", "reserve") else None)
+                network = classmethod(lambda _: "weights" if view_name in ("network", "fine", "reserve") else None)
                 is_reserve = view_name == "reserve"
+                refines = "network" if view_name == "fine" else None
                 fit = unfitted = classmethod(lambda cls, *_: cls())
 
                 def fingerprint(self):
@@ -51,7 +52,7 @@ def select(monkeypatch):
         samples = ArraySamples(X)
         if stored:
             with samples.store.remembering():
-                view_type("reserve")().embed(samples.take(np.arange(stored)), 1)
+                view_type(list(views)[-1])().embed(samples.take(np.arange(stored)), 1)
         choice = choose(samples, first_of_each(y, n_labels), settings, np.random.default_rng(0))
         return SimpleNamespace(choice=choice, views=list(choice.views), n_seen=n_seen)
 
@@ -101,6 +102,26 @@ def test_a_network_never_runs_without_consent_or_on_a_large_pool_that_is_settled
 def test_a_reserve_is_tried_only_where_labels_show_the_rest_to_do_poorly(select, n_labels, columns, is_tried):
     result = select(n_labels, learned=(columns, 1), reserve=("clean", 150))
     assert result.n_seen["reserve"] == 600 * is_tried and ("reserve" in result.views) == is_tried
+
+
+@pytest.mark.parametrize(
+    ("n_labels", "learned", "network", "is_refined"),
+    [
+        (10, "noise", "blurred", True),
+        (10, "noise", "clean", False),
+        (0, "noise", "blurred", False),
+        (10, "clean", "noise", False),
+    ],
+)
+def test_a_finer_network_replaces_one_that_counts_and_errs(select, n_labels, learned, network, is_refined):
+    result = select(n_labels, learned=(learned, 1), network=(network, 20), fine=("clean", 50))
+    assert result.n_seen["fine"] == 600 * is_refined and ("fine" in result.views) == is_refined
+    assert not (is_refined and "network" in result.views)
+
+
+def test_a_finer_network_that_has_seen_the_pile_leaves_no_need_for_the_other(select):
+    result = select(0, stored=600, network=("clean", 20), fine=("clean", 50))
+    assert result.views == ["fine"] and result.n_seen == {"network": 0, "fine": 600}
 
 
 def test_a_reserve_waits_for_the_default_network_and_for_consent(select):

@@ -43,6 +43,19 @@ def test_recovers_a_planted_code_and_then_stops(rng, stop, dtype):
     np.testing.assert_allclose(Z, planted, atol=1e-5)
 
 
+@pytest.mark.parametrize("stop", [{"n_nonzero_coefs": 12}, {"epsilon": 0.3}, {"epsilon": np.geomspace(1e-3, 9, 300)}])
+@pytest.mark.parametrize("likeness", [0, 30])
+def test_float32_keeps_its_guarantee_and_loses_nothing_beside_float64(rng, stop, likeness):
+    """Atoms that are much alike, and small bounds, are beyond float32, and must be done again."""
+    X = normalize(rng.standard_normal((300, 200))).astype(np.float32)
+    D = normalize(rng.standard_normal((300, 200)) + likeness * X[0] * np.sqrt(200)).astype(np.float32)
+    Z, exact = omp(X, D, **stop), omp(X.astype(float), D, **stop)
+    residuals, lengths = X - Z @ D.astype(float), np.linalg.norm(X - exact @ D, axis=1)
+    assert Z.dtype == np.float32 and np.abs(residuals @ D.T)[Z != 0].max() <= 1e-4
+    assert (np.linalg.norm(residuals, axis=1) <= stop.get("epsilon", 1.01 * lengths) + 1e-4).all()
+    assert np.count_nonzero(Z) <= 1.002 * np.count_nonzero(exact)
+
+
 def test_leaves_less_than_taking_the_most_correlated_atom(rng):
     X, D = rng.standard_normal((200, 20)), normalize(rng.standard_normal((60, 20)))
     theirs = orthogonal_mp(D.T, X.T, n_nonzero_coefs=8).T

@@ -88,7 +88,7 @@ MODELS = {
     "bootstrap": st.BootstrappedSRC("downsample", n_components=36),
 }
 ON_NETWORKS = {
-    "few-label-dinov2": st.FewLabelClassifier("pretrained", pretrained=True),
+    **{f"few-label-{name}": st.FewLabelClassifier(name, pretrained=True) for name in ("dinov2", "dinov2-140")},
     "few-label-minilm": st.FewLabelClassifier("pretrained", pretrained=True),
     "few-label-opening": st.FewLabelClassifier("opening", pretrained=True),
     **{f"few-label-{name}": st.FewLabelClassifier(name, pretrained=True) for name in ("whisper-early", "whisper-late")},

@@ -24,7 +24,7 @@ from selftaught.graphs.weights import NEIGHBORS
 from selftaught.model.ensemble import Assessment, Ensemble
 from selftaught.model.naming import Named, with_names
 from selftaught.model.pool import Pool
-from selftaught.model.revision import changed_classes, revise
+from selftaught.model.revision import revise
 from selftaught.model.selection import SelectionSettings, index_pool
 from selftaught.model.training import Supervision, fit_ensemble
 from selftaught.views import feature_names
@@ -193,14 +193,11 @@ class FewLabelClassifier(SemiSupervisedClassifier):
             self.n_features_in_ = math.prod(self.sample_shape_)
         earlier: Ensemble | None = last and last.ensemble_
         targets = supervision.targets if named is None else np.where(named.is_anchor, -1, supervision.targets)
-        if (
-            earlier
-            and self.method != "linear"
-            and (classes := changed_classes(earlier, supervision.targets)) is not None
+        may_revise = earlier is not None and self.method != "linear"
+        if may_revise and (
+            revised := revise(last.ensemble_, last.pool_details_, pool, samples, supervision.targets, self.n_jobs)
         ):
-            self.ensemble_, assessment = revise(
-                earlier, last.pool_details_, classes, pool, samples, supervision.targets, self.n_jobs
-            )
+            self.ensemble_, assessment = revised
             self._share_of_names = last._share_of_names
             return self._conclude(targets, self._details(assessment))
         self.ensemble_ = fit_ensemble(pool, samples, supervision, self.n_jobs, earlier)

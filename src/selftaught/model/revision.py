@@ -17,26 +17,31 @@ from selftaught.model.similarity import nearest_labels
 
 MAX_SHARE = 0.25  # of all classes, beyond which it is as quick to fit them all
 MIN_CHANGE = 0.1  # of a class's log odds, for a sample to be worth renewing
-DAMPING = 0.5  # since the learners that use the whole pool move less for one label than these two do
+DAMPING = 0.75  # since the learners that use the whole pool move less for one label than these two do
 N_MEASURED = 500  # nodes, for the scores' usual length
 
 
-def changed_classes(earlier: Ensemble, targets: Array) -> Array | None:
-    """None unless they are few of many."""
-    before, n_classes = earlier.warm_start.targets, len(earlier.offsets)
-    classes = np.setdiff1d(np.stack([before, targets])[:, targets != before], [-1])
-    return classes if n_classes > MANY_CLASSES and 0 < len(classes) <= MAX_SHARE * n_classes else None
-
-
 def revise(
-    earlier: Ensemble, last: Any, classes: Array, pool: Pool, samples: Samples, targets: Array, n_jobs: int | None
-) -> tuple[Ensemble, Assessment]:
-    """The `last` details of the pool, moved as Poisson learning and ridge regression move with these classes.
+    earlier: Ensemble, last: Any, pool: Pool, samples: Samples, targets: Array, n_jobs: int | None
+) -> tuple[Ensemble, Assessment] | None:
+    """The `last` details of the pool, moved as Poisson learning and ridge regression move with the changed classes.
 
     The two stand for all base learners of their sorts. The ensemble's scorers stay, so it serves for no new sample.
+    None unless those classes are few of many, and each part of each graph holds the classes that it held.
     """
-    start, labeled = earlier.warm_start, np.flatnonzero(targets >= 0)
-    (placed, nodes), n_classes = pool.locate(samples, labeled, n_jobs), len(earlier.offsets)
+    start, labeled, n_classes = earlier.warm_start, np.flatnonzero(targets >= 0), len(earlier.offsets)
+    if n_classes <= MANY_CLASSES:
+        return None
+    classes = np.setdiff1d(np.stack([start.targets, targets])[:, targets != start.targets], [-1])
+    placed, nodes = pool.locate(samples, labeled, n_jobs)
+    for space, model, own in zip(pool.spaces, earlier.models, nodes):
+        homes = n_classes * space.index.diffusion.components
+        if len(
+            np.setxor1d(homes[model.labeled_nodes] + start.targets[earlier.labeled_rows], homes[own] + targets[labeled])
+        ):
+            return None
+    if not 0 < len(classes) <= MAX_SHARE * n_classes:
+        return None
     placed_before = pool.locate(samples, earlier.labeled_rows, n_jobs)[0]
     is_graph_based = np.array([learner.is_graph_based for learner in BASE_LEARNERS.values()])
     rows, changes, potentials = pool.placed_rows, [], []

@@ -92,7 +92,10 @@ class Trainer:
 
     @property
     def has_options(self) -> bool:
-        return self.model_settings.is_few_label and self.pool is not None and len(self.pool.choice.candidates) > 1
+        if not self.model_settings.is_few_label or self.pool is None:
+            return False
+        may_refine = any(view_type(name).refines in self.pool.choice.views for name in self._networks)
+        return len(self.pool.choice.candidates) > 1 or (may_refine and self.model_settings.features == "pretrained")
 
     @property
     def all_samples(self) -> tuple[Samples, ...]:

@@ -23,10 +23,13 @@ def slow_twin(weights, image):
         return standard * weights[f"{name}.weight"] + weights[f"{name}.bias"]
 
     planes = ((image / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]).transpose(2, 0, 1)
-    corners = [(top, left) for top in range(0, 224, 14) for left in range(0, 224, 14)]
+    corners = [(top, left) for top in range(0, len(image), 14) for left in range(0, len(image), 14)]
     patches = np.array([planes[:, top : top + 14, left : left + 14].ravel() for top, left in corners])
     x = np.concatenate([weights["embeddings.cls_token"][0], linear("embeddings.patch_embeddings.projection", patches)])
-    x += weights["embeddings.position_embeddings"][0]
+    positions = weights["embeddings.position_embeddings"][0]
+    if len(image) < 224:  # the resizing is tested against Transformers
+        positions = np.concatenate([positions[:1], dinov2._resize_positions(positions[1:], len(image) // 14)])
+    x += positions
     for block in (f"encoder.layer.{number}" for number in range(tiny.N_LAYERS)):
         normal = normalize(f"{block}.norm1", x)
         query, key, value = (
@@ -41,10 +44,11 @@ def slow_twin(weights, image):
     return np.stack([x[0], x[1:].mean(axis=0)])
 
 
-def test_the_graph_matches_its_slow_twin(hub, rng):
-    image = rng.integers(256, size=(224, 224, 3), dtype=np.uint8)
+@pytest.mark.parametrize("side", [140, 224])
+def test_the_graph_matches_its_slow_twin(hub, rng, side):
+    image = rng.integers(256, size=(side, side, 3), dtype=np.uint8)
     expected = slow_twin(tiny.random_weights(), image)
-    exact = open_session(dinov2.build_model(hub.weights, quantize=False))
+    exact = open_session(dinov2.build_model(hub.weights, side, quantize=False))
     np.testing.assert_allclose(exact.run(None, {"image": image})[0][0], expected, atol=1e-4)
     np.testing.assert_allclose(dinov2.summarise_image(image, download=True), expected, atol=0.1)
 
@@ -67,11 +71,12 @@ def test_no_pair_of_products_can_overflow_16_bits():
 
 
 @pytest.mark.release
-def test_the_real_network_agrees_with_transformers(real_networks, real_data):
+@pytest.mark.parametrize("side", [140, 224])
+def test_the_real_network_agrees_with_transformers(real_networks, real_data, side):
     torch, transformers = pytest.importorskip("torch"), pytest.importorskip("transformers")
     with zipfile.ZipFile(real_data / "suite/imagenette.zip") as archive:
         files = [archive.read(name) for name in archive.namelist() if name[-1] != "/"][::200]
-    photos = np.array([Image.open(io.BytesIO(file)).convert("RGB").resize((224, 224)) for file in files])
+    photos = np.array([Image.open(io.BytesIO(file)).convert("RGB").resize((side, side)) for file in files])
     ours = np.array([dinov2.summarise_image(photo, download=True) for photo in photos])
     network = transformers.AutoModel.from_pretrained(dinov2.WEIGHTS.repository, revision=dinov2.WEIGHTS.commit)
     pixels = np.float32((photos - dinov2.PIXEL_MEAN) / dinov2.PIXEL_DEVIATION).transpose(0, 3, 1, 2)
