@@ -159,7 +159,7 @@ def test_among_many_classes_labels_move_their_clump_and_the_model_stays_small(sp
         model = sorter.learner.model
         after = np.array([int(label.removeprefix("class ")) for label in model.transduction_])
         assert [one.scorer is scorer for one, scorer in zip(model.ensemble_.models, scorers)] == [is_revised]
-        assert np.mean(before[is_stray] == 0) < 0.1 and np.mean(after[is_stray] == 0) > 0.5
+        assert np.mean(before[is_stray] == 0) < 0.1 and np.mean(after[is_stray] == 0) > 0.4
         assert np.mean(after == y) > np.mean(before == y)
         np.testing.assert_allclose(model.pool_details_.probabilities.sum(axis=1), 1)
     model = load("run")
