@@ -27,6 +27,7 @@ nav:
       - results/languages.md
       - results/sounds.md
       - results/app.md
+      - results/waiting.md
       - results/faces.md
       - results/self-taught.md
       - results/sesm.md

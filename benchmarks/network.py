@@ -2,6 +2,7 @@
 
 import tempfile
 import zipfile
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,7 @@ from experiments.datasets import folder, unpacked
 from experiments.harness import Run
 from selftaught.base.rows import dots, unit_rows
 from selftaught.data.source import Source, open_dataset
-from selftaught.views.dinov2 import Dinov2
+from selftaught.views.dinov2 import Dinov2, SmallDinov2
 from selftaught.views.networks.dinov2 import IMAGE_SIDE, WEIGHTS
 
 BATCH = 8
@@ -39,18 +40,24 @@ def beside_transformers():
                 outputs = [network(**processor(batch, return_tensors="pt")).pooler_output for batch in batches]
             return torch.cat(outputs).numpy()
 
-        def ours(n_threads):
+        def ours(view, n_threads):
             samples = open_dataset(Source(Path(temporary), shape=(64, 64, 3))).samples
-            return Dinov2.unfitted(samples).extraction().run(samples, n_threads)[:, 0]
+            return view.unfitted(samples).extraction().run(samples, n_threads)[:, 0]
 
         rows = []
         for n_threads in 1, 2:
-            found = race({side: lambda side=side, n=n_threads: side(n) for side in (theirs, ours)}, run.size(3, 1))
-            (their_seconds, their_features), (seconds, features) = found.values()
-            times = [f"{1000 * taken / len(files):.0f} ms" for taken in (their_seconds, seconds)]
-            cosine = dots(unit_rows(features), unit_rows(their_features)).mean()
-            rows.append([n_threads, *times, f"{their_seconds / seconds:.1f}x", f"{cosine:.3f}"])
-    run.table("network", ["Threads", "Transformers", "selftaught", "Speed", "Cosine"], rows)
+            sides = [theirs, partial(ours, SmallDinov2), partial(ours, Dinov2)]
+            found = race({side: partial(side, n_threads) for side in sides}, run.size(3, 1))
+            (their_seconds, their_features), *others = found.values()
+            for view, (seconds, features) in zip((SmallDinov2, Dinov2), others):
+                times = [f"{1000 * taken / len(files):.0f} ms" for taken in (their_seconds, seconds)]
+                cosine = dots(unit_rows(features), unit_rows(their_features)).mean()
+                rows.append([f"`{view.name}`", n_threads, *times, f"{their_seconds / seconds:.1f}x", f"{cosine:.3f}"])
+    run.table(
+        "network",
+        ["View", "Threads", "Transformers", "selftaught", "Speed", "Cosine"],
+        sorted(rows, key=lambda row: -len(row[0])),
+    )
 
 
 def write_crops(place, n_photos):
@@ -65,14 +72,19 @@ def write_crops(place, n_photos):
     return truth
 
 
-def many_texts():
-    """Each text is the start of one headline's story and the end of another's of the same topic."""
-    news, rng, rows = pd.read_csv(folder() / "suite/news.csv"), np.random.default_rng(0), []
+def made_up_texts(n_texts, rng):
+    """Each is the start of one headline's story and the end of another's of the same topic. Gives the topics too."""
+    news = pd.read_csv(folder() / "suite/news.csv")
     words = {topic: [text.split() for text in group.text] for topic, group in news.groupby("label")}
+    topics = rng.choice(list(words), n_texts)
+    pairs = ((words[topic][pick % len(words[topic])] for pick in rng.integers(10**6, size=2)) for topic in topics)
+    return [" ".join(first[:8] + second[-6:]) for first, second in pairs], topics
+
+
+def many_texts():
+    rng, rows = np.random.default_rng(0), []
     for n_texts in run.size([10_000, 100_000], [300]):
-        topics = rng.choice(list(words), n_texts)
-        pairs = ((words[topic][pick % len(words[topic])] for pick in rng.integers(10**6, size=2)) for topic in topics)
-        texts = [" ".join(first[:8] + second[-6:]) for first, second in pairs]
+        texts, topics = made_up_texts(n_texts, rng)
         with tempfile.TemporaryDirectory() as temporary:
             table = Path(temporary, "texts.csv")
             pd.DataFrame({"text": texts, "label": np.where(np.arange(n_texts) < 30, topics, "")}).to_csv(table)

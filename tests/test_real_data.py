@@ -177,3 +177,10 @@ def test_a_quick_run_on_sounds(real_data, real_networks, tmp_path):
 def test_the_benchmark_of_sounds_runs(real_data, real_networks, tmp_path):
     pytest.importorskip("transformers")
     assert set(quick_tables("benchmarks.sounds", tmp_path)) == {"whisper", "recordings"}
+
+
+@pytest.mark.release
+def test_the_benchmark_of_waiting_runs(real_data, real_networks, tmp_path):
+    pytest.importorskip("distributed")
+    pytest.importorskip("bs4")
+    assert set(quick_tables("benchmarks.waiting", tmp_path)) == {"photos", "million", "classes", "loading", "cluster"}
