@@ -165,10 +165,13 @@ def cluster():
     texts, topics = made_up_texts(run.size(10_000, 300), np.random.default_rng(0))
 
     def sort(scheduler=None):
-        with tempfile.TemporaryDirectory() as folder, patch.object(training, "MAX_GRAPH_SIZE", len(texts) // 5):
-            with Sorter(texts, folder, features="minilm", download=True, scheduler=scheduler) as sorter:
-                sorter.label({str(row): f"{topics[row]}" for row in range(30)})
-                return sorter.predictions()
+        with (
+            tempfile.TemporaryDirectory() as folder,
+            patch.object(training, "MAX_GRAPH_SIZE", len(texts) // 5),
+            Sorter(texts, folder, features="minilm", download=True, scheduler=scheduler) as sorter,
+        ):
+            sorter.label({str(row): f"{topics[row]}" for row in range(30)})
+            return sorter.predictions()
 
     def kill_one_midway():
         os.kill(workers.workers[0].pid, signal.SIGKILL)

@@ -29,7 +29,7 @@ def test_beats_the_labels_alone_and_says_what_it_chose(fitted, digits):
     alone = LogisticRegression().fit(digits.X[:30] / 16, digits.y[:30]).score(digits.X[500:] / 16, digits.y[500:])
     assert fitted.score(digits.images[500:], digits.y[500:]) > max(0.93, alone + 0.08)
     candidates = fitted.pool_.choice.candidates
-    assert len(candidates) == 5 and f"'{fitted.pool_.choice.specs[0].views[0]}'" in fitted.choice_
+    assert len(candidates) == 9 and f"'{fitted.pool_.choice.specs[0].views[0]}'" in fitted.choice_
 
 
 def test_neither_pixel_range_nor_threads_matter(fitted, digits):

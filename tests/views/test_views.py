@@ -19,7 +19,7 @@ from selftaught.base.rows import flat, unit_rows
 from selftaught.data.samples import ArraySamples
 from selftaught.estimators.inputs import as_samples
 from selftaught.views import VIEWS, view_type
-from selftaught.views.gradients import N_DIRECTIONS, oriented_edges
+from selftaught.views.gradients import GradientHistograms
 from selftaught.views.view import View
 from tests.made_up import orders, sentences
 from tests.made_up_sounds import write_clips
@@ -68,10 +68,11 @@ def test_texture_tells_colours_apart_where_shapes_are_alike(rng):
 
 @pytest.mark.parametrize("direction", range(N_DIRECTIONS))
 def test_a_slope_is_spread_over_the_directions_by_a_power_of_the_cosine(direction):
-    angles = np.pi * np.arange(N_DIRECTIONS) / N_DIRECTIONS
+    angles = np.pi * np.arange(12) / 12
     down, across = np.indices((9, 9))
     slope = np.cos(angles[direction]) * across + np.sin(angles[direction]) * down
-    edges = oriented_edges(np.stack([slope, -3 * slope], axis=2)[None])[0, 4, 4]  # channels must not cancel
+    image = np.stack([slope, -3 * slope], axis=2)  # channels must not cancel
+    edges = GradientHistograms().oriented_edges(image[None])[0, 4, 4]
     np.testing.assert_allclose(edges / edges[direction], np.cos(angles - angles[direction]) ** 16, atol=1e-9)
 
 

@@ -64,7 +64,7 @@ def most_covering(embeddings: Array, labels: Array, needs: Array, n: int) -> Arr
         if best == gains.argmax():
             chosen.append(best)
             gaps, gains[best] = narrowed, -np.inf
-    return np.array(chosen)
+    return np.array(chosen, int)
 
 
 def _embed(pool: Pool, placed: list[Placement], shares: Array) -> Array:

@@ -45,7 +45,7 @@ def write_archive(path: Path, arrays: dict[str, Array]) -> None:
     """Nothing is pickled. A large table of floats is deflated if its first rows show that to be well worth the time."""
     with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
         for name, array in arrays.items():
-            is_table = array.dtype.kind == "f" and array.ndim == 2 and array.nbytes > MIB
+            is_table = array.dtype.kind == "f" and array.ndim > 1 and array.nbytes > MIB
             start = array.flat[:N_TRIED].tobytes() if is_table else b""
             is_worth_it = MIN_DEFLATION * len(zlib.compress(start, 1)) < len(start)
             archive.compression = zipfile.ZIP_DEFLATED if is_worth_it else zipfile.ZIP_STORED

@@ -32,7 +32,7 @@ class Extraction(NamedTuple):
 
     def run(self, samples: Samples, n_jobs: int | None, finish: Callable[[Array], Array] = np.asarray) -> Array:
         """The function's result for each sample. `finish` is applied a chunk at a time, after the store."""
-        if samples.store.is_idle or not self.is_kept:
+        if samples.store.is_idle or not (self.is_kept or samples.store.is_remembering):
             return self._compute(lambda block: finish(self.function(block)), samples, n_jobs, self._description)
         result = None
         for rows, extracted in self._chunks(samples, n_jobs):
@@ -84,7 +84,7 @@ class View:
     name: ClassVar[str]
     takes: ClassVar[str]  # as kinds list them in their `views`, such as "image", "vector" or "text"
     cost: ClassVar[float]  # roughly, the milliseconds that `extract` takes for one sample
-    is_kept: ClassVar[bool] = True  # or else its features are as quick to compute as to read from the store
+    is_kept: ClassVar[bool] = True  # or else its features are as quick to compute as to read from disk
     role: ClassVar[str | None] = None  # views with one are also tried in pairs, and the weighting may favour a role
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`
     is_essential: ClassVar[bool] = False  # once it takes part, no space goes without it

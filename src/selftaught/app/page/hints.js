@@ -16,7 +16,8 @@ export function hint(server) {
   if (server.networks.some(one => ["asked", "failed"].includes(one.stage))) {
     return {text: "The model waits for your answer about the download, above."};
   }
-  if (step && step.total && !(server.is_partial && screen === "answer" && store.sample)) return {text: progressText(step)};
+  const isAsking = server.is_partial && screen === "answer" && store.sample;
+  if (step && step.total && !isAsking) return {text: progressText(step)};
   if (!server.has_features) return {text: "The model starts once the features are ready."};
   if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};
   if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);

@@ -45,7 +45,7 @@ function ending({goal, has_features: hasFeatures, has_model: hasModel, is_behind
     const next = goal.stage === "asking" ? {title: "Go on to the questions", screen: "answer"} : onward;
     return {text: hasModel ? "No label looks wrong now." : "It takes two classes to check labels.", next};
   }
-  if (isPartial) return {text: "No question is worth your time until more of the pile is read. They come by themselves."};
+  if (isPartial) return {text: "More questions come by themselves, as more of the pile is read."};
   if (goal.stage === "proven") return {text: `Done. ${goal.text}`, next: onward};
   if (goal.stage === "audited") return {text: "The audit is complete.", next: {...onward, title: "See its result"}};
   return {text: goal.stage === "auditing" ? "Working out the result…" : "Choosing the next question…"};

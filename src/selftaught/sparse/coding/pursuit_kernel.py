@@ -181,6 +181,8 @@ def pursue_signals(
             squared_residual -= basis.values[size] * basis.values[size]
             size += 1
         _solve_for_code(basis, size)
+        for i in range(size):  # it may be a zero that rounding has moved
+            is_beyond |= 10 * abs(basis.values[i]) < least
         dust = write_code(result, row, basis.atoms, basis.values, size, noise)
         reach = 1 + result.norms[row]
         result.violations[row] = np.inf if is_beyond else (noise + rounding * size) * reach + dust
