@@ -22,10 +22,9 @@ from experiments.harness import ROOT, Run
 from experiments.piles import IDLE, IMAGES, TABLES, TEXTS, draw_labels, fit, path_of, pile, probe_features, suggested
 from selftaught.base.threads import serial_blas
 from selftaught.data.samples import ArraySamples
-from selftaught.model import weighting
+from selftaught.model import selection, weighting
 from selftaught.model.base_learners import BASE_LEARNERS
 from selftaught.model.linear import quiet_sklearn
-from selftaught.views import view_type
 
 run = Run("results/suite.md", __doc__)
 SEEDS, BUDGETS = range(run.size(10, 1)), run.size([1, 3, 10], [3])
@@ -110,7 +109,6 @@ def measured(name, per_class, seed):
         "ours": accuracy,
         "balanced": balanced,
         "reserve": "siglip" in ours.pool_.choice.views,
-        "refined": any("dinov2" in one.features.split() for one in ours.pool_.choice.candidates),
         "overconfidence": np.delete(ours.pool_details_.confidence, labeled).mean() - accuracy,
         "learned": scores(y, labeled, learned.transduction_)[0],
         "probe": peer(LogisticRegression(C=100), probe, y, labeled)[0],
@@ -140,21 +138,24 @@ def images():
 
 
 @run.cell
-def in_full(name, per_class, seed):
+def as_if_large(name, per_class, seed):
+    """The accuracy, and whether DINOv2 went on to 224 pixels."""
     samples, y = pile(name)
     labeled = draw_labels(y, per_class, seed)
-    with leaving_out(name), patch.object(view_type("dinov2-140"), "suits", lambda _: False):
-        return scores(y, labeled, fit(samples, only(y, labeled), "auto", name not in WITHOUT_RESERVE).transduction_)[0]
+    with leaving_out(name), patch.object(selection, "SMALL_POOL", 0):
+        model = fit(samples, only(y, labeled), "auto", name not in WITHOUT_RESERVE)
+    is_refined = any("dinov2" in one.features.split() for one in model.pool_.choice.candidates)
+    return scores(y, labeled, model.transduction_)[0], is_refined
 
 
 def resolution():
-    """What it costs that DINOv2 first looks at 140 pixels, and at 224 only on hard piles."""
+    """What it costs a large pile that DINOv2 first looks at 140 pixels, and at 224 only if the pile is hard."""
     if not (names := among(IMAGES)):
         return
-    full = [[np.mean([in_full(name, n, seed) for seed in SEEDS]) for n in BUDGETS] for name in names]
-    figures = np.array([[means(name, "ours") - own, means(name, "refined")] for name, own in zip(names, full)])
+    found = [np.mean([[as_if_large(name, n, seed) for n in BUDGETS] for seed in SEEDS], axis=0).T for name in names]
+    figures = np.array([[own - means(name, "ours"), refined] for name, (own, refined) in zip(names, found)])
     rows = [[name, *map(percent, own)] for name, own in zip([*names, "**Mean**"], [*figures, figures.mean(axis=0)])]
-    run.table("resolution", ["Set", "Accuracy, less that at 224 pixels alone", "Draws that go on to 224"], rows)
+    run.table("resolution", ["Set", "Change in accuracy", "Draws that go on to 224 pixels"], rows)
 
 
 def texts():

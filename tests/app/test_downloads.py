@@ -39,10 +39,10 @@ def test_nothing_is_downloaded_until_the_page_agrees_which_it_may_do_later(noise
         client.state()
         for handle in range(4):
             client.label(handle, "ab"[handle % 2])
-        assert client.state()["has_model"] and not hub.requests and "dinov2-140" not in features(client)
+        assert client.state()["has_model"] and not hub.requests and "dinov2" not in features(client)
         client("consent", network=at_stage(client, "offered")["name"], granted=True)
         state = client.wait_for(lambda state: state["pile"] == 2 and state["has_model"] and not state["is_behind"])
-        assert "dinov2-140" in features(client) and name not in [one["name"] for one in state["networks"]]
+        assert "dinov2" in features(client) and name not in [one["name"] for one in state["networks"]]
         assert client.worker.app.learner.model.pool_ is client.worker.app.learner.trainer.pool
 
 
@@ -58,7 +58,7 @@ def test_a_failed_download_can_be_tried_again(noise, hub, monkeypatch):
     assert failed["error"].endswith("The network is down")
     client("consent", network=failed["name"], granted=True)
     client.wait_for(lambda state: state["has_features"])
-    assert "dinov2-140" in features(client)
+    assert "dinov2" in features(client)
     client.__exit__()
 
 
@@ -74,7 +74,7 @@ def test_a_stalled_download_shows_how_far_it_came_and_can_be_left(noise, hub, hu
     with Client(noise, consent=PageConsent(download=True)) as client:
         client.wait_for(lambda _: at_stage(client, "fetching")["fetched"] == 0.3)
         client("consent", network=dinov2.WEIGHTS.repository, granted=False)
-        assert client.state()["has_features"] and "dinov2-140" not in features(client)
+        assert client.state()["has_features"] and "dinov2" not in features(client)
         assert at_stage(client, "unawaited")["fetched"] == 0.3
         is_over.set()
         at_stage(client, "offered")

@@ -21,6 +21,7 @@ COLUMNS = {"clean": slice(0, 8), "blurred": slice(8, 16), "noise": slice(16, 24)
 def select(monkeypatch):
     """Chooses among views, each given as its columns and its cost. "network", "fine" and "reserve" need consent."""
     monkeypatch.setattr(selection, "SCREENING_ROWS", 100)
+    monkeypatch.setattr(selection, "SMALL_POOL", 599)
     clean, y = blobs((200, 200, 200))
     rng = np.random.default_rng(0)
     X = np.column_stack([clean, clean + rng.normal(0, 0.4, clean.shape), rng.standard_normal(clean.shape)])
@@ -119,8 +120,10 @@ def test_a_finer_network_replaces_one_that_counts_and_errs(select, n_labels, lea
     assert not (is_refined and "network" in result.views)
 
 
-def test_a_finer_network_that_has_seen_the_pile_leaves_no_need_for_the_other(select):
-    result = select(0, stored=600, network=("clean", 20), fine=("clean", 50))
+@pytest.mark.parametrize(("stored", "small"), [(600, 599), (0, 600)])
+def test_a_finer_network_that_costs_little_leaves_no_need_for_the_other(select, monkeypatch, stored, small):
+    monkeypatch.setattr(selection, "SMALL_POOL", small)
+    result = select(0, stored=stored, network=("clean", 20), fine=("clean", 50))
     assert result.views == ["fine"] and result.n_seen == {"network": 0, "fine": 600}
 
 

@@ -66,7 +66,7 @@ def test_texture_tells_colours_apart_where_shapes_are_alike(rng):
     assert model.transduction_.tolist() == [0, 1] * 40
 
 
-@pytest.mark.parametrize("direction", range(N_DIRECTIONS))
+@pytest.mark.parametrize("direction", range(12))
 def test_a_slope_is_spread_over_the_directions_by_a_power_of_the_cosine(direction):
     angles = np.pi * np.arange(12) / 12
     down, across = np.indices((9, 9))

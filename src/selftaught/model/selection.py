@@ -1,7 +1,7 @@
 """Model selection: choosing views and spaces, on a sample of the pool and from the labels at hand."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from dataclasses import dataclass, field
 from functools import partial
 from itertools import combinations
@@ -30,6 +30,7 @@ from selftaught.views.view import View
 
 # Views learn from one sample and are ranked on a smaller one. A network is first screened on a smaller still.
 LEARNING_ROWS, RANKING_ROWS, SCREENING_ROWS = 4000, 2000, 300
+SMALL_POOL = 1500  # up to here, a coarse view saves a person less time than its errors cost them
 LARGE_POOL = 5000  # from here on, a view must earn its cost
 MIN_NETWORK_SHARE, MIN_RESERVE_SHARE = 0.1, 0.5  # of the best view's weight, at its screening
 FINE_ACCURACY = 0.95  # the usual goal; short of it, errors cost a person more than a finer view costs the machine
@@ -176,17 +177,24 @@ def choose(samples: Samples, targets: Array, settings: SelectionSettings, rng: n
         learned, networks = _names(settings.features, sample)
         views = _fit_learned(learned, sample, settings)
         at_hand = [name for name in networks if _is_at_hand(name, samples, ranker)]
+        networks = without_coarse(networks, len(samples), at_hand)
         for name in networks:
             kind = view_type(name)
-            if kind.yields_to in views or any(view_type(one).refines == name for one in at_hand):
+            if kind.yields_to in views:
                 continue
-            if kind.refines in networks and name not in at_hand:
+            if kind.refines in networks:
                 if _is_worth_refining(kind.refines, views, ranker):
                     del views[kind.refines]
                     views[name] = _fit_network(name, ranker.samples, settings)
             elif not views or name in at_hand or _screen(name, views, ranker, len(samples), rng):
                 views[name] = _fit_network(name, ranker.samples, settings)
         return _decide(ranker, len(samples), views)
+
+
+def without_coarse(names: list[str], n_samples: int, at_hand: Container[str] = ()) -> list[str]:
+    """Without a view that another `refines`, if that one costs little: the pool is small, or its features at hand."""
+    coarse = {view_type(name).refines for name in names if n_samples <= SMALL_POOL or name in at_hand}
+    return [name for name in names if name not in coarse]
 
 
 def is_outgrown(choice: Choice, n_samples: int) -> bool:

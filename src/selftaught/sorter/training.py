@@ -27,6 +27,7 @@ from selftaught.model.selection import (
     index_in_stages,
     index_pool,
     is_outgrown,
+    without_coarse,
 )
 from selftaught.model.similarity import SimilarityIndex
 from selftaught.sorter.namer import Namer
@@ -121,6 +122,7 @@ class Trainer:
         """Pools of more and more of the pile, if a network would be slow to read it all."""
         names = [name for name in self._networks if self.model_settings.features in ("auto", "pretrained", name)]
         names = [name for name in names if not view_type(name).is_reserve or name == self.model_settings.features]
+        names = without_coarse(names, len(self._joined))
         if self._earlier is not None or not (names and self.model_settings.is_few_label):
             return None
         kind: Any = view_type(names[0])

@@ -12,7 +12,7 @@ from selftaught.views.networks.hub import NetworkSpec
 @saved("SmallDinov2View")
 @dataclass(eq=False)
 class SmallDinov2(ImageNetworkView):
-    """DINOv2's summary of the image, stretched to 140 pixels. It serves for photos of nearly anything."""
+    """DINOv2's summary of the image, stretched to 140 pixels. It serves for a large pile of photos."""
 
     name = "dinov2-140"
     cost = 20.0

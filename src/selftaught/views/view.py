@@ -89,7 +89,9 @@ class View:
     is_reserve: ClassVar[bool] = False  # a network that is tried after the default one, and only if `is_wanted`
     is_essential: ClassVar[bool] = False  # once it takes part, no space goes without it
     yields_to: ClassVar[str | None] = None  # a network, earlier in `VIEWS`, that leaves no need for this one
-    refines: ClassVar[str | None] = None  # a cheaper view, earlier in `VIEWS`, whose place this takes on hard piles
+    refines: ClassVar[str | None] = (
+        None  # a cheaper view, earlier in `VIEWS`, that this replaces on small or hard piles
+    )
 
     @classmethod
     def network(cls) -> NetworkSpec | None:
