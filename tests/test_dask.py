@@ -18,7 +18,7 @@ from selftaught.sorter import training
 from selftaught.views.networks import dinov2
 from tests.model.planted import blobs
 from tests.sorter.table import TEXTS, TOPICS
-from tests.storage.models import LABELS, SOUNDS
+from tests.storage.models import FRAME, LABELS, SOUNDS
 
 pytestmark = pytest.mark.release
 dask, da, distributed = map(pytest.importorskip, ["dask", "dask.array", "distributed"])
@@ -158,10 +158,11 @@ def sorted_with(scheduler, data, labels, folder):
         return sorter.predictions()
 
 
-@pytest.mark.parametrize("kind", ["texts", "sounds", "vectors"])
+@pytest.mark.parametrize("kind", ["texts", "sounds", "table", "vectors"])
 def test_a_sorter_has_workers_compute_features_and_place_samples(client, tmp_path, monkeypatch, kind):
     X, y = blobs((300, 300, 300), 0.3)
     piles = {"texts": (list(TEXTS), TOPICS[:6]), "sounds": (SOUNDS, LABELS[:9]), "vectors": (X, map(str, y[:12]))}
+    piles["table"] = FRAME, LABELS[:9]
     data, labels = piles[kind][0], list(piles[kind][1])
     monkeypatch.setattr(training, "MAX_GRAPH_SIZE", 200 if kind == "vectors" else 15)
     with distributed.get_task_stream(client) as tasks:

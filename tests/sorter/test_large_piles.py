@@ -103,6 +103,9 @@ def test_a_run_places_each_sample_once(small_graph, n_placed):
             assert np.mean(guesses(sorter) == y[:n_samples]) > 0.99
         assert sum(n_placed) == pytest.approx(n_new, abs=10 * (n_samples == 3000))
         n_placed.clear()
+    with Sorter(X[:250], "run", ids="now") as sorter:
+        guesses(sorter)
+    assert not list(Path("run").glob("*/outside-*"))
 
 
 @pytest.mark.parametrize("change", ["damage", "other features"])

@@ -83,6 +83,17 @@ def test_an_error_on_the_way_reaches_the_caller_and_loses_no_label(gate, folder)
         assert sum(one["status"] == "labeled" for one in sorter.predictions()) == 9
 
 
+def test_a_run_that_a_command_audits_meanwhile_is_shown_as_audited(gate, folder, cli):
+    with Sorter("pile", "run", **OPTIONS) as sorter:
+        sorter.label({one: folder[one] for one in sorter.ask(9)})
+        cli("fit", "pile", "--labels", "run/labels.csv", "--features", "pixels")
+        cli("audit", "run", "-n", 5)
+        sorter.judgements.catch_up(at_once=True)
+        assert len(sorter.ask(5)) == 5 and sorter.learner.is_held and sorter.learner.is_partial
+        gate.set()
+        assert len(sorter.similar("000.png", 149)) == 149 and sorter.learner.is_held
+
+
 def test_the_app_shows_only_what_is_seen_and_can_be_left_at_once(gate, folder):
     dinov2.WEIGHTS.fetch(download=True)
     client = Client(features="dinov2-140").__enter__()

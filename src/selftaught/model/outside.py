@@ -97,6 +97,12 @@ def place_outside(
     return Outside(rows, indexes, tuple(attached))
 
 
+def prune_places(cache: Cache, outside: Outside | None) -> None:
+    """Those of spaces that no longer serve may be of samples that have gone."""
+    in_use = [_entry(number) for number in range(len(outside.indexes) if outside else 0)]
+    cache.remove([name for name in cache.names(_entry("*")) if name not in in_use])
+
+
 def _attach(indexes: tuple[PoolIndex, ...], n_jobs: int | None, points: list[Array]) -> list[Attachment]:
     with hiding_progress():
         attached = [index.attachment(some, n_jobs) for index, some in zip(indexes, points)]
@@ -114,7 +120,7 @@ def _gathered(field: Array, places: Array) -> Array:
     return field.take(places, axis=0) if len(field) else np.empty((len(places), *field.shape[1:]), field.dtype)
 
 
-def _entry(number: int) -> str:
+def _entry(number: int | str) -> str:
     return f"outside-{number}.npz"
 
 

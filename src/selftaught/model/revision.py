@@ -35,10 +35,9 @@ def revise(
     classes = np.setdiff1d(np.stack([start.targets, targets])[:, targets != start.targets], [-1])
     placed, nodes = pool.locate(samples, labeled, n_jobs)
     for space, model, own in zip(pool.spaces, earlier.models, nodes):
-        homes = n_classes * space.index.diffusion.components
-        if len(
-            np.setxor1d(homes[model.labeled_nodes] + start.targets[earlier.labeled_rows], homes[own] + targets[labeled])
-        ):
+        homes = n_classes * space.index.diffusion.components.astype(int)
+        held = homes[model.labeled_nodes] + start.targets[earlier.labeled_rows]
+        if len(np.setxor1d(held, homes[own] + targets[labeled])):
             return None
     if not 0 < len(classes) <= MAX_SHARE * n_classes:
         return None
@@ -48,14 +47,13 @@ def revise(
     for number, (space, weights) in enumerate(zip(pool.spaces, DAMPING * start.weights.learners)):
         index, old, by_graph = space.index, start.potentials[number], weights @ is_graph_based
         potentials.append(new := old.copy())
-        new[:, classes] = index.diffusion.poisson(nodes[number], targets[labeled], n_classes, old[:, classes], classes)[
-            0
-        ]
+        solved, _ = index.diffusion.poisson(nodes[number], targets[labeled], n_classes, old[:, classes], classes)
+        new[:, classes] = solved
         sides = (placed_before[number], start.targets[earlier.labeled_rows]), (placed[number], targets[labeled])
         before, after = (_ridge_scores(index, here.smoothed, own, classes) for here, own in sides)
-        own_nodes = (
-            space.nodes if pool.outside is None else np.append(space.nodes, pool.outside.attached[number].voters[:, 0])
-        )
+        own_nodes = space.nodes
+        if pool.outside is not None:
+            own_nodes = np.append(own_nodes, pool.outside.attached[number].voters[:, 0])
         changes.append(_Change(old, new, classes, by_graph, (weights.sum() - by_graph) * (after - before), own_nodes))
 
     moved = np.flatnonzero(np.abs(sum(change.of_classes() for change in changes)).max(axis=1) > MIN_CHANGE)

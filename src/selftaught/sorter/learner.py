@@ -128,8 +128,8 @@ class Learner:
 
     def see_more(self, *, to_the_end: bool = False) -> None:
         """Wait for the next stage of a pile that is shown in part."""
-        while self.is_partial and self._growth is not None:
-            self._better_pool = self._better_pool or self._growth.take(wait=True)
+        while self.is_partial:
+            self._take_stage(wait=True)
             self.update()
             if not to_the_end:
                 return
@@ -141,8 +141,7 @@ class Learner:
     def update(self) -> bool:
         """Learn from every change so far, and say whether there was any."""
         self.start()
-        if self.is_partial and self._growth is not None:
-            self._better_pool = self._growth.take() or self._better_pool
+        self._take_stage(wait=False)
         self.judgements.catch_up()
         self._hold_if_audited()
         if not self.is_behind:
@@ -228,6 +227,15 @@ class Learner:
             return label_records(ids, self.judgements.said, unreadable)
         return prediction_records(ids, self.marked(predictions), unreadable, ids)
 
+    def _take_stage(self, *, wait: bool) -> None:
+        if self._growth is None or not self.trainer.index({}).is_partial or not (pool := self._growth.take(wait=wait)):
+            return
+        self.trainer.pool = pool
+        if self.is_held and self.snapshot.predictions is not None:  # a command has audited the run meanwhile
+            self._publish(self.trainer.similarity(None), self.snapshot.predictions, self.model)
+        else:
+            self.forget()
+
     def _labels_now(self) -> dict[int, str]:
         with self.judgements.lock:
             return dict(self.judgements.labels)
@@ -270,8 +278,6 @@ class Learner:
     def _learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
         self._declared = self.trainer.declared
         if not self.trainer.can_fit(labels):
-            if self.is_partial and self._better_pool is not None:
-                self.trainer.pool = self._better_pool
             self._better_pool = None
             return self._show_no_model(labels)
         if not self.is_partial:
@@ -279,6 +285,7 @@ class Learner:
         if (pool := self._better_pool) is not None:
             self.trainer.pool, self._better_pool, in_full = pool, None, True
         is_near_last = self._n_at_full_fit / MAX_GROWTH <= len(labels) <= self._n_at_full_fit * MAX_GROWTH
+        in_full |= self.labels is None
         is_quick = is_near_last and not in_full and self.trainer.model_settings.is_few_label
         prior = self.judgements.ledger[SETTING]["model"]["class_prior"]
         model, predictions = self.trainer.fit(

@@ -19,6 +19,7 @@ from selftaught.data.source import DEFAULT_SIDE, open_dataset
 from selftaught.estimators.few_label import MAX_GRAPH_SIZE
 from selftaught.estimators.inputs import note_scale
 from selftaught.model.naming import Named, anchor_targets
+from selftaught.model.outside import prune_places
 from selftaught.model.pool import Pool
 from selftaught.model.selection import (
     N_FIRST,
@@ -186,6 +187,8 @@ class Trainer:
 
     def prune(self) -> None:
         self.samples.store.prune(self._joined.digests)
+        if (cache := self.samples.store.cache) is not None and self.pool is not None:
+            prune_places(cache, self.pool.outside)
 
     @property
     def _selection(self) -> SelectionSettings:

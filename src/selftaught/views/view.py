@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -154,5 +155,8 @@ def find_blank(samples: Samples, n_jobs: int | None) -> Array:
     """Which samples hold nothing, though every view would take them for something."""
     if (is_blank := samples.kind.blank_test(samples)) is None:
         return np.zeros(len(samples), bool)
+    if samples.cluster is not None:  # it is quicker to look than to send
+        samples = copy(samples)
+        samples.cluster = None
     with hiding_progress():
         return Extraction("blank", str, is_blank, samples.handy_size, cost=0.01).run(samples, n_jobs)
