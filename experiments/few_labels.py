@@ -227,4 +227,5 @@ def second_rounds():
     run.table("rounds", ["Data", "Labels", "Before", "20 suggested", "20 random"], rows)
 
 
-run.do(against_peers, full_mnist, outliers, suggestions, second_rounds, stages)
+if __name__ == "__main__":
+    run.do(against_peers, full_mnist, outliers, suggestions, second_rounds, stages)

@@ -20,10 +20,8 @@ UNSUSPECTED = 0.1  # of the allowed errors, taken to hide among sure guesses, so
 STILL_WRONG = 0.7  # of the errors that the answers point to, since the model has learned from those very answers
 LEFT_TO_FIND = 0.6  # of the present errors, since it learns to mend the others on the way
 HALF_LIFE = 80  # answers, after which one says half as much of the present model
-USUAL, AS_GIVEN = (
-    np.array([-0.29, 0.48, 0.36, 0.76]),
-    np.array([0.0, 1.0, 1.0, 0.0]),
-)  # coefficients of the signs of error
+# Coefficients of the signs of error.
+USUAL, AS_GIVEN = np.array([-0.36, 0.66, 0.88, 0.1]), np.array([0.0, 1.0, 1.0, 0.0])
 PRIOR_PRECISION = np.array([2.0, 10.0, 10.0, 10.0])
 
 
