@@ -64,7 +64,7 @@ def forms():
             cells = [
                 f"{ratio:.1f}x" + (f" ({excess:+.0e})" if abs(excess) > 1e-4 else "") for _, ratio, excess in found
             ]
-            rows.append([form, name, f"{found[0][0]:.1f}", *cells])
+            rows.append([form, name, f"{found[0][0]:.1f}, {found[len(found) // 2][0]:.1f}", *cells])
     titles = [f"{dtype}, {'one thread' if threads == 1 else 'two'}" for dtype, threads in columns]
     run.table("forms", ["Form", "Workload", "Our µs a signal", *titles], rows)
 

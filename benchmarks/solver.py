@@ -18,6 +18,7 @@ from threadpoolctl import threadpool_limits
 from benchmarks.measure import PROBLEMS, in_new_process, learn_atoms, objective, race, signals, timed
 from experiments.harness import Run
 from selftaught import sparse_encode
+from selftaught.sparse.kernels.lanes import HAS_AVX512
 
 N_SIGNALS = {"digits": 5000, "patches": 20_000, "faces": 256, "faces, bounded": 64}
 N_FOR_SLOW_PEERS = {"digits": 100, "patches": 300, "faces": 6}
@@ -84,7 +85,7 @@ def faster_factorisation(name, dtype):
     return min(seconds, key=seconds.get)
 
 
-def contest(name, dtype, threads):
+def contest(name, dtype, threads, with_slow_peers=True):
     """Microseconds a signal, and the objective's relative excess over ours, for each solver."""
     (X, D), problem = workload(name, dtype), PROBLEMS[name]
     cholesky = False if run.quick else factorisations(name, dtype)
@@ -97,7 +98,7 @@ def contest(name, dtype, threads):
             run.size(5, 1),
         )
         found["SPAMS"] = found["SPAMS"][0], found["SPAMS"][1].toarray()
-        if name in N_FOR_SLOW_PEERS:
+        if with_slow_peers and name in N_FOR_SLOW_PEERS:
             few = X[: run.size(N_FOR_SLOW_PEERS[name], 2)]
             found |= race({peer: partial(solve, few, D, threads, **problem) for peer, solve in SLOW_PEERS.items()}, 1)
     scored = {}
@@ -133,6 +134,18 @@ def peers():
         axes.set(title=name, xlim=(0.5, 8 * max(ratios)), xlabel="Time, relative to selftaught")
     axes.invert_yaxis()
     run.picture("solvers", figure)
+
+
+def avx2():
+    """For a processor that has no AVX-512, so that neither side can use it."""
+    if HAS_AVX512 and not run.quick:
+        return
+    rows = []
+    for name in PROBLEMS:
+        found = [contests(name, dtype, 1, False) for dtype in ("float64", "float32")]
+        cells = (ratio_cell(*one["SPAMS"], one["selftaught"][0], limit) for one, limit in zip(found, (1e-6, 1e-4)))
+        rows.append([name, *cells])
+    run.table("avx2", ["Workload", "float64", "float32"], rows)
 
 
 def profile():
@@ -220,4 +233,4 @@ if __name__ == "__main__":
     run = Run("benchmarks.md", __doc__)
     atoms, contests = run.cell(workload_atoms), run.cell(contest)
     factorisations = run.cell(faster_factorisation)
-    run.do(peers, profile, scaling)
+    run.do(peers, avx2, profile, scaling)

@@ -177,14 +177,16 @@ def cluster():
         os.kill(workers.workers[0].pid, signal.SIGKILL)
 
     seconds, expected = timed(sort)
-    rows = [["On threads", f"{seconds:.0f}", ""]]
+    rows = [["On threads", f"{seconds:.0f}", "", ""]]
     with LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None) as workers:
         for title, delay in ("On two workers", None), ("With one killed halfway", seconds / 2):
             if delay:
                 Timer(delay, kill_one_midway).start()
             taken, found = timed(sort, workers.scheduler_address)
-            rows.append([title, f"{taken:.0f}", "The same" if found == expected else "DIFFERENT"])
-    run.table("cluster", ["10,000 texts", "Seconds", "Predictions"], rows)
+            n_other = sum(one["label"] != other["label"] for one, other in zip(found, expected, strict=True))
+            gap = max(abs(one["confidence"] - other["confidence"]) for one, other in zip(found, expected))
+            rows.append([title, f"{taken:.0f}", n_other, f"{gap:.4f}"])
+    run.table("cluster", ["10,000 texts", "Seconds", "Labels that differ", "Largest change in confidence"], rows)
 
 
 if __name__ == "__main__":

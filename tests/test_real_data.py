@@ -132,7 +132,7 @@ def test_a_quick_run_beside_ready_made_classifiers(real_data, tmp_path):
 
 
 @pytest.mark.release
-@pytest.mark.parametrize(("command", "names"), [("solver", "solvers profile scaling"), ("forms", "forms")])
+@pytest.mark.parametrize(("command", "names"), [("solver", "solvers avx2 profile scaling"), ("forms", "forms")])
 def test_the_solvers_benchmarks_run(real_data, tmp_path, command, names):
     """Times are never tested."""
     pytest.importorskip("spams", reason="needs the 'peers' extra")
