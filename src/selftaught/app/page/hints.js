@@ -16,13 +16,13 @@ export function hint(server) {
   if (server.networks.some(one => ["asked", "failed"].includes(one.stage))) {
     return {text: "The model waits for your answer about the download, above."};
   }
+  if (screen === "export" && server.is_partial) return {text: "An export must wait until the whole pile is read."};
   const isAsking = server.is_partial && screen === "answer" && store.sample;
   if (step && step.total && !isAsking) return {text: progressText(step)};
   if (!server.has_features) return {text: "The model starts once the features are ready."};
   if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};
   if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);
   if (screen === "answer") return whileAnswering(server);
-  if (screen === "export" && server.is_partial) return {text: "An export must wait until the whole pile is read."};
   if (screen === "export") return {text: "More answers will prove the goal.", next: {...TO_ANSWER, title: "Go on"}};
   if (goal.is_blind) return {text: "Blind questions now bring the goal sooner than review does.", next: TO_ANSWER};
   return {text: own};
