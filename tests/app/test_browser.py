@@ -109,16 +109,18 @@ def test_from_an_empty_folder_to_a_proven_export_through_a_kill(
 
         served.process.kill()
         expect(page.locator("#notices")).to_contain_text("The server is gone")
-    n_given = len(labels_on_disk(tmp_path))
-    assert n_given >= 18 and labels_on_disk(tmp_path).items() <= truth.items()
+    n_given = len(given := labels_on_disk(tmp_path))
+    assert n_given >= 18 and given.items() <= truth.items()
 
     with serving(tmp_path, data, "--download") as served:
         user.open(served.address)
         expect(page.locator("#n-given")).to_have_text(f"{n_given} by you")
         user.do("Control+z", "#undo")
         expect(page.locator("#message")).to_contain_text("no label now")
+        undone, shown = given.keys() - labels_on_disk(tmp_path).keys(), user.shown()  # one, or a whole stack
         user.answer()
-        assert len(labels_on_disk(tmp_path)) == n_given
+        assert shown in undone and len({given[name] for name in undone}) == 1
+        assert given.keys() - undone | {shown} <= labels_on_disk(tmp_path).keys()
 
         user.do(">", "#to-review")
         for tile in (tiles := user.tiles()):

@@ -1,12 +1,14 @@
 """Search, stacks, groups and the map, on planted answers."""
 
 from pathlib import Path
+from unittest.mock import patch
 
 import numpy as np
 import pandas as pd
 import pytest
 from sklearn.neighbors import KNeighborsClassifier
 
+from selftaught.app.lists import Lists
 from tests.app.client import Client
 from tests.made_up import labels_in, sentences
 
@@ -51,7 +53,11 @@ def test_a_burst_is_one_tile_and_is_labelled_and_corrected_together(rng):
         client.label(burst["mates"][0]["handle"], "odd")
         for name in "slip", "bird":
             assert client.label_tiles([burst], name)["message"] == f"Saved 3 samples as {name}."
-        assert len(client("undo")["tile"]["mates"]) == 2
+        undone = client("undo")["tile"]
+        assert len(undone["mates"]) == 2
+        client("undo", redo=True)
+        with patch.object(Lists, "structure", None):  # as just after a start
+            assert client("undo")["tile"]["id"] == undone["id"]
     assert sorted(labels_in("labels.csv").values()) == ["odd", "slip", "slip", "slip"]
 
 

@@ -8,6 +8,7 @@ from selftaught.app.questions import Questions
 from selftaught.base.errors import InputError
 from selftaught.sorter.labels.judgements import JUNK, REDO, UNDO, Changes
 from selftaught.sorter.settings import typed_classes
+from selftaught.sorter.structure import MAX_IN_A_STACK
 
 SOURCE = "app"
 
@@ -101,8 +102,8 @@ class Edits:
         name, *others = {self.tiles.label_of(row) for row in rows}
         now = "changed" if others else f"is now {name}" if name else "has no label now"
         now = now if len(rows) == 1 else now.replace("is now", "are now", 1).replace("has no", "have no", 1)
-        is_one_stack = not others and set(rows) <= {rows[0], *self.lists.mates_of(rows[0], self.learner.snapshot)}
-        return f"{did} the last step: {self._named(rows)} {now}.{ended}", rows[0] if is_one_stack else None
+        may_be_a_stack = not others and len(rows) <= MAX_IN_A_STACK  # after a restart, the stacks may be other ones
+        return f"{did} the last step: {self._named(rows)} {now}.{ended}", rows[0] if may_be_a_stack else None
 
     def name_classes(self, text: str) -> str:
         judgements = self.judgements
