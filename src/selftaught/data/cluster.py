@@ -68,6 +68,16 @@ class Cluster:
         return da.concatenate(pieces)
 
 
+def map_chunks(
+    function: Callable[[list[Array]], Any], chunks: Iterable[list[Array]], cluster: Cluster | None, block_rows: int
+) -> Iterator[Any]:
+    """`function` of each chunk's aligned arrays; or, on a cluster, of each block of their rows."""
+    if cluster is None:
+        return map(function, chunks)
+    parts = ([array[rows] for array in chunk] for chunk in chunks for rows in blocks(len(chunk[0]), block_rows))
+    return cluster.map(function, parts)
+
+
 @contextmanager
 def on_cluster(scheduler: str | None, *every: "Samples", is_default: bool = True) -> Iterator[None]:
     """Inside, work on the samples goes to the scheduler, if there is one. Dask arrays do too, if it `is_default`."""

@@ -43,9 +43,8 @@ class Diffusion:
         homes, counts = self.components[nodes], np.zeros((self.n_components, n_classes))
         np.add.at(counts, (homes, classes), 1)
         present, wanted = counts > 0, np.arange(n_classes) if wanted is None else wanted
-        charges = (classes[:, None] == wanted) - (present[:, wanted] / present.sum(axis=1, keepdims=True).clip(1))[
-            homes
-        ]
+        shares = present[:, wanted] / present.sum(axis=1, keepdims=True).clip(1)
+        charges = (classes[:, None] == wanted) - shares[homes]
         sources = np.zeros((len(self.degrees), len(wanted)), np.float32)
         np.add.at(sources, nodes, charges / counts[homes, classes, None])
         starts = [None if start is None else start[:, lanes] for lanes in blocks(len(wanted), 16)]

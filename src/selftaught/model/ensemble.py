@@ -12,6 +12,7 @@ from selftaught.base.progress import exhaust, track
 from selftaught.base.rows import Array, join_records, other_rows
 from selftaught.base.saving import saved, unsaved
 from selftaught.base.threads import blocks, thread_map
+from selftaught.data.cluster import map_chunks
 from selftaught.data.samples import Samples
 from selftaught.model.index import Placement, PoolIndex
 from selftaught.model.pool import Pool
@@ -102,11 +103,11 @@ class Ensemble:
 
         def embedded() -> Iterator[list[Array]]:
             for chunk in track(chunks, "Predicting", len(chunks)):
-                points, size = pool.choice.embed(chunk, n_jobs), BLOCK_ROWS if samples.cluster else CHUNK_ROWS
+                points = pool.choice.embed(chunk, n_jobs)
                 blank.append(find_blank(chunk, n_jobs))
-                yield from ([some[part] for some in points] for part in blocks(len(chunk), size))
+                yield points
 
-        assessment = join_records((samples.cluster.map if samples.cluster else map)(job, embedded()))
+        assessment = join_records(map_chunks(job, embedded(), samples.cluster, BLOCK_ROWS))
         return assessment._replace(blank=np.concatenate(blank))
 
     def scores(self, placed: Sequence[Placement]) -> Array:
@@ -149,7 +150,7 @@ class Ensemble:
             probabilities, due = np.empty((len(nearest), len(self.offsets))), np.arange(len(nearest))
         else:
             probabilities = last.take(outside.rows, axis=0)
-            confidence = np.take_along_axis(probabilities, probabilities.argmax(axis=1)[:, None], axis=1)[:, 0]
+            confidence = probabilities.max(axis=1)
             has_changed = inside.probabilities.argmax(axis=1) != last[pool.rows[order]].argmax(axis=1)
             is_close = confidence <= np.quantile(confidence, min(1, len(order) / len(nearest)))
             due = np.flatnonzero(is_close | has_changed[nearest])

@@ -179,7 +179,8 @@ def build_index(
 def extend_index(index: PoolIndex, points: Array, kind: str, n_jobs: int | None) -> tuple[PoolIndex, Array]:
     """With more nodes after its own, each joined to its neighbours among old and new; and each point's node."""
     n_old, count = len(index.points), NEIGHBORS[kind]
-    firsts, places = np.unique(_copy_keys(np.concatenate([index.points, points])), True, True)[1:]
+    keys = _copy_keys(np.concatenate([index.points, points]))
+    _, firsts, places = np.unique(keys, return_index=True, return_inverse=True)
     nodes, added = firsts[places[n_old:]], np.sort(firsts[firsts >= n_old])
     if not len(added):
         return index, nodes

@@ -1,16 +1,16 @@
 """The samples of a pool that are too many for its graphs: placed beside them once, and kept in the run."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
 
 import numpy as np
 
 from selftaught.base.fingerprint import fingerprint
-from selftaught.base.progress import hiding_progress, track
+from selftaught.base.progress import exhaust, hiding_progress, track
 from selftaught.base.rows import Array, find_rows
 from selftaught.base.threads import blocks, thread_map
+from selftaught.data.cluster import map_chunks
 from selftaught.data.samples import Samples
 from selftaught.graphs.weights import neighbor_matrix
 from selftaught.model.index import Attachment, Placement, PoolIndex
@@ -57,7 +57,7 @@ class Outside:
                     table = tables[number]
                     result[part] += neighbor_matrix(one.weights[part], one.voters[part], len(table)) @ table
 
-        list(thread_map(fill, blocks(len(result), BLOCK_ROWS), n_jobs))
+        exhaust(thread_map(fill, blocks(len(result), BLOCK_ROWS), n_jobs))
         return result
 
 
@@ -79,21 +79,20 @@ def place_outside(
     missing = np.flatnonzero(places < 0)
     parts = [missing[part] for part in blocks(len(missing), CHUNK_ROWS)]
 
-    def embedded() -> Any:
+    def embedded() -> Iterator[list[Array]]:
         for part in track(parts, "Placing the samples beyond the graph", len(parts)):
             with hiding_progress():
                 points = embed(samples.take(rows[part]))
-            yield from ([some[block] for some in points] for block in blocks(len(part), size))
+            yield points
 
-    size, attach, start = BLOCK_ROWS if samples.cluster else CHUNK_ROWS, partial(_attach, indexes, n_jobs), 0
-    for found in (samples.cluster.map if samples.cluster else map)(attach, embedded()):
+    start = 0
+    for found in map_chunks(partial(_attach, indexes, n_jobs), embedded(), samples.cluster, BLOCK_ROWS):
         part = missing[start : (start := start + len(found[0].points))]
         for whole, some in zip(attached, found):
             for field, values in zip(whole, some):
                 field[part] = values
-    for number, (index, one) in enumerate(zip(indexes, attached) if cache else ()):
-        graph = np.array([len(index.points), fingerprint(index.points), fingerprint(digests)])
-        cache.write(_entry(number), graph=graph, digests=digests, **one._asdict())  # type: ignore[union-attr]
+    if cache is not None:
+        _remember(cache, indexes, digests, attached)
     return Outside(rows, indexes, tuple(attached))
 
 
@@ -124,13 +123,20 @@ def _entry(number: int | str) -> str:
     return f"outside-{number}.npz"
 
 
+def _remember(cache: Cache, indexes: tuple[PoolIndex, ...], digests: Array, attached: list[Attachment]) -> None:
+    of_digests = fingerprint(digests)
+    for number, (index, one) in enumerate(zip(indexes, attached)):
+        graph = np.array([len(index.points), fingerprint(index.points), of_digests])
+        cache.write(_entry(number), graph=graph, digests=digests, **one._asdict())
+
+
 def _recall(cache: Cache | None, indexes: tuple[PoolIndex, ...]) -> tuple[Array, list[Attachment]] | None:
     if cache is None or (digests := cache.read(_entry(0), "digests")) is None:
         return None
-    attached = []
+    attached, of_digests = [], fingerprint(digests)
     for number, index in enumerate(indexes):
         graph = cache.read(_entry(number), "graph")
-        if graph is None or graph[1:].tolist() != [fingerprint(index.points[: int(graph[0])]), fingerprint(digests)]:
+        if graph is None or graph[1:].tolist() != [fingerprint(index.points[: int(graph[0])]), of_digests]:
             return None
         fields = [cache.read(_entry(number), name) for name in Attachment._fields]
         if any(field is None for field in fields):

@@ -9,7 +9,7 @@ import numpy as np
 from scipy.special import softmax
 
 from selftaught.base.labels import numbered
-from selftaught.base.rows import Array
+from selftaught.base.rows import Array, stable_order
 from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.data.predictions import Predictions
 from selftaught.model.finding import chances_of_match
@@ -109,7 +109,7 @@ class Finisher:
             index = self.learner.snapshot.index
             some = index.pool.rows if index and self.learner.is_partial else np.arange(len(opinion.doubt))
             some = some[(opinion.doubt[some] > least) & ~np.isin(some, [*said, *taken])]
-            return some[np.argsort(-opinion.doubt[some], kind="stable")[:n]].tolist()
+            return some[stable_order(-opinion.doubt[some])[:n]].tolist()
 
         later = partial(likeliest, least=CLOSE_CALL) if self.learner.is_partial else None
         if opinion is None:
