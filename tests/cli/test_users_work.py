@@ -144,16 +144,24 @@ def test_a_class_name_cannot_drive_the_terminal(cli, folder, capsys):
     assert printed.replace("\n", "").isprintable() and all(f"\\x1b{rest}" in printed for rest in ("]0", "[31m", "[2J"))
 
 
-def test_copies_in_a_test_set_are_noted_and_lookalikes_are_not(notes, folder, digits):
-    notes(*FIT)
+def test_copies_in_a_test_set_are_left_out_and_lookalikes_are_not(cli, folder, digits):
+    cli(*FIT)
     Path("test/one").mkdir(parents=True)
     for row in np.flatnonzero(digits.y < 3)[150:]:
         Image.fromarray((digits.images[row] * 15).astype(np.uint8)).save(f"test/one/{row}.png")
-    assert not notes("evaluate", "run", "test")
+    clean = json.loads(cli("evaluate", "run", "test", "--json"))
     Image.open("pile/001.png").save("test/one/again.jpg", quality=85)
     Image.open("pile/002.png").resize((40, 40), Image.Resampling.LANCZOS).save("test/one/larger.png")
-    said = notes("evaluate", "run", "test")
-    assert "2 of these" in said and "'one/again.jpg' is of '001.png'" in said
+    assert not clean["n_left_out"]
+    assert json.loads(cli("evaluate", "run", "test", "--json")) == clean | {"n_left_out": 2}
+
+
+def test_an_audit_counts_the_copies_that_it_draws(cli, folder):
+    Image.open("pile/001.png").save("pile/again.jpg", quality=85)
+    cli(*FIT)
+    cli("audit", "run", "-n", 142)
+    Path("audit.csv").write_text("id,label\n" + "".join(f"{one},one\n" for one in [*list(folder)[9:], "again.jpg"]))
+    assert json.loads(cli("evaluate", "run", "pile", "--labels", "audit.csv", "--json"))["n_evaluated"] == 142
 
 
 def test_evaluate_records_nothing_in_a_run_that_was_refitted_meanwhile(cli, folder, monkeypatch):

@@ -142,14 +142,13 @@ def _judge_and_record(
 def _measure(run: Run, dataset: Dataset, labels: dict[int, str], n_blank: int) -> dict[str, Any]:
     rows = np.array(sorted(labels))
     labeled = dataset.samples.take(rows)
-    seen = (run.metadata.find_labeled(labeled) >= 0) | run.metadata.was_junk(labeled)
+    seen = (run.metadata.find_labeled(labeled) >= 0) | run.metadata.was_junk(labeled) | find_near_copies(run, labeled)
     if seen.all():
         raise InputError(
             "The model was trained on every one of these labels, as it is on an audit's once the predictions have "
             "changed. Label a new sample from selftaught audit."
         )
     samples, truth = dataset.samples.take(rows[~seen]), np.array([labels[row] for row in rows[~seen].tolist()])
-    _warn_of_copies(run, samples, [dataset.ids[row] for row in rows[~seen]])
     with samples.store.remembering():  # the baseline needs the same features
         guesses = _guess(run, samples)
         baseline = None if not run.metadata.ids or _has_anchors(run) else _guess_from_labels_alone(run.model, samples)
@@ -174,16 +173,6 @@ def _measure(run: Run, dataset: Dataset, labels: dict[int, str], n_blank: int) -
 def _recall(is_right: Array) -> dict[str, Any]:
     interval = accuracy_interval(int(is_right.sum()), len(is_right))
     return {"recall": float(is_right.mean()), "n": len(is_right), "interval": list(interval)}
-
-
-def _warn_of_copies(run: Run, samples: Samples, ids: list[str]) -> None:
-    if copies := find_near_copies(run, samples):
-        row, original = min(copies.items())
-        warnings.warn(
-            f"{len(copies):,} of these {len(ids):,} images seem to be copies of ones that the model was trained on, "
-            f"as {ids[row]!r} is of {original!r}. They are counted, so the accuracy flatters.",
-            stacklevel=2,
-        )
 
 
 def _guess(run: Run, samples: Samples) -> Array:
