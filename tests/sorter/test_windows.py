@@ -118,3 +118,16 @@ def test_a_window_says_that_the_sounds_are_meant(cli):
     Image.new("L", (8, 8)).save("pile/site.png")
     with Sorter("pile", "run", window=1) as sorter:
         assert len(sorter.dataset) == 3
+
+
+@pytest.mark.parametrize(("n_recordings", "n_seconds", "most_borders"), [(5, 9, 0), (1, 48, 2)])
+def test_a_split_keeps_recordings_on_one_side_or_else_long_stretches(cli, n_recordings, n_seconds, most_borders):
+    for seed in range(n_recordings):
+        wave, names = recording(n_seconds, seed)
+        voices = np.sin(np.outer(np.random.default_rng(seed).uniform(0.1, 3, n_seconds), np.arange(16_000)))
+        write(f"pile/{seed}.wav", np.r_[wave + 0.2 * voices.ravel(), np.zeros(16_000)])  # all end in the same silence
+    with Sorter("pile", "run", window=1, features="mfcc") as sorter:
+        sorter.label({window(f"{seed}.wav", second): name for second, name in enumerate(names)})
+        sorter.export("sorted.csv", test_share=0.2)
+    is_test = np.reshape([row["label_split"] == "test" for row in table("sorted.csv")], (n_recordings, -1))
+    assert np.diff(is_test).sum() <= most_borders and 0.1 <= is_test.mean() <= 0.3

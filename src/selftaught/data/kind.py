@@ -105,6 +105,10 @@ class Kind:
         """Such vectors for any kind that has near-copies, and the cosine distance within which those lie."""
         return None if (thumbnails := self.thumbnails(samples)) is None else (thumbnails, FARTHEST_THUMBNAIL)
 
+    def recordings(self, samples: "Samples") -> Array | None:
+        """A number for what each sample was cut from, if they are consecutive parts of longer ones."""
+        return None
+
     def as_array(self, samples: "Samples") -> Rows:
         """As `read_data` gives them."""
         return samples.read()

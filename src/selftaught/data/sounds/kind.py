@@ -64,6 +64,10 @@ class Sounds(Kind):
     def blank_test(self, samples: Samples) -> Callable[[Array], Array]:
         return lambda clips: np.array([clip.span.is_silent for clip in clips])
 
+    def recordings(self, samples: Samples) -> Array | None:
+        assert isinstance(samples, SoundSamples)
+        return np.unique([clip.name for clip in samples.read()], return_inverse=True)[1] if samples.window else None
+
     def picture(self, dataset: Dataset, row: int, side: int) -> Array:
         try:
             return draw_spectrogram(dataset.samples.read()[row].wave(), side)

@@ -23,7 +23,7 @@ from selftaught.data.predictions import Predictions
 from selftaught.proof.record import Outcome
 from selftaught.sorter.goal_record import GoalRecord, with_held
 from selftaught.sorter.jobs.certificates import Statement, audit_statement, goal_statement, write_statement
-from selftaught.sorter.jobs.splitting import choose_test, group_near_copies
+from selftaught.sorter.jobs.splitting import choose_test
 from selftaught.sorter.jobs.table_files import Labelled, check_table_output, find_empty, is_table_file, write_labelled
 from selftaught.sorter.labels.judgements import Judgements, drawn_for_others, has_other_answers, read_record
 from selftaught.sorter.run import Run
@@ -114,11 +114,11 @@ def _settle(judgements: Judgements, run: Run, wanted: Wanted) -> tuple[Labelled,
 
 
 def _splits(dataset: Dataset, run: Run, part: Labelled, share: float) -> Array:
-    groups = group_near_copies(dataset.samples, run.model)[part.place]
-    is_test = choose_test(groups, part.label, dataset.keys[part.place], share)
+    is_test = choose_test(dataset.samples, run.model, part.place, part.label, share)
     if len(is_test) and abs(is_test.mean() - share) > share / 4:
         warnings.warn(
-            f"The test set has {is_test.mean():.0%} of the samples, since classes are small or near-copies are many.",
+            f"The test set has {is_test.mean():.0%} of the samples, since classes are small, or near-copies and "
+            "recordings are kept on one side.",
             stacklevel=2,
         )
     return np.array(SPLITS, object)[is_test.astype(int)]
