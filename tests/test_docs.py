@@ -45,7 +45,7 @@ def test_the_tutorial_runs_from_start_to_end(tmp_path, request, how):
     text = replay(tmp_path)
     assert float(re.search(r"Accuracy: ([\d.]+)%", text)[1]) >= 95
     assert "Kept the last fit's features" in text and "Wrote 1,797 predictions" in text
-    assert float(re.search(r"Accuracy: ([\d.]+)%", (tmp_path / "demo.log").read_text())[1]) >= 95
+    assert "At least 95% of all 1,797 labels are right" in (tmp_path / "demo.log").read_text()
 
 
 def python_examples():

@@ -12,6 +12,7 @@ from rich.progress import Progress
 
 T = TypeVar("T")
 _display: ContextVar[Progress | None] = ContextVar("display", default=None)
+_printed: ContextVar[set[str]] = ContextVar("printed")
 _stop: ContextVar[Event | None] = ContextVar("stop", default=None)
 
 
@@ -31,11 +32,12 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
         return
     console = Console(stderr=True)
     with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as display:
-        token = _display.set(display)
+        token, printed = _display.set(display), _printed.set(set())
         try:
             yield
         finally:
             _display.reset(token)
+            _printed.reset(printed)
 
 
 def noting_progress() -> Progress:
@@ -73,14 +75,16 @@ def exhaust(steps: Iterable[object]) -> None:
 
 
 def track(items: Iterable[T], description: str | None, total: int) -> Iterator[T]:
-    """Yield the items under a bar. Off a terminal, such as in a log, print the description once."""
+    """Yield the items under a bar. Off a terminal, such as in a log, print each description only once."""
     display = _display.get()
     if (stop := _stop.get()) is not None:
         items = _until(stop, items)
     if display is None or description is None or total < 2:
         yield from items
     elif display.disable:
-        display.console.print(f"{description}...")
+        if description not in (printed := _printed.get()):
+            printed.add(description)
+            display.console.print(f"{description}...")
         yield from items
     else:
         task = display.add_task(description, total=total)

@@ -30,9 +30,17 @@ from selftaught.cli import (
 )
 from selftaught.cli.terminal import say, say_aside
 
-app = typer.Typer(add_completion=False, rich_markup_mode=None, pretty_exceptions_enable=False)
-for module in label, demo, suggest, fit, finish, search, predict, audit, evaluate, export, learn, encode, compare:
-    app.command(module.__name__.rpartition(".")[2])(module.command)
+GROUPS = {
+    "Start here": [label, demo],
+    "The same job without a browser, in this order": [suggest, fit, finish, export],
+    "Use or measure a run": [predict, search, audit, evaluate],
+    "Sparse coding and the papers' encoders": [learn, encode, compare],
+}
+
+app = typer.Typer(add_completion=False, rich_markup_mode="rich", pretty_exceptions_enable=False)
+for group, modules in GROUPS.items():
+    for module in modules:
+        app.command(module.__name__.rpartition(".")[2], rich_help_panel=group)(module.command)
 
 
 @app.callback(invoke_without_command=True)
@@ -40,14 +48,17 @@ def overview(
     context: typer.Context,
     version: Annotated[bool, typer.Option("--version", help="Print the version.")] = False,
 ) -> None:
-    """A few labels and many unlabeled images, texts or rows in, a classifier out.
+    """Sort a pile of photos, texts, sounds or table rows from a few answers, and prove how much of it is right.
 
-    label does the whole job in your browser. Or step by step: suggest, fill in the labels, fit,
-    finish, and export or predict. audit and evaluate measure a model as it stands.
+    The simple way is: selftaught label photos/
+
+    selftaught COMMAND --help explains each command.
     """
-    if version or context.invoked_subcommand is None:
-        say(f"selftaught {__version__}" if version else context.get_help())
+    if version:
+        say(f"selftaught {__version__}")
         raise typer.Exit
+    if context.invoked_subcommand is None:
+        context.get_help()  # Typer prints it
 
 
 def main(arguments: list[str] | None = None) -> int:

@@ -9,14 +9,15 @@ from selftaught.cli.terminal import quoted, say
 
 def command(
     run: RunPath,
-    n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to draw.")] = 50,
+    n: Annotated[int, Option("--number", "-n", min=1, max=2000, metavar="N", help="How many to draw.")] = 50,
     output: AddedTo = Path("audit.csv"),
     data: MovedData = None,
     seed: Seed = 0,
 ) -> None:
-    """Draw a random sample to label, with the predictions hidden.
+    """Draw samples at random for you to label, to test the model as it stands.
 
     The draw is recorded in the run, so that evaluate can certify labels and correct the class counts.
+
     Run it again to make the audit larger. Only the first draw for a set of predictions heeds --seed.
     """
     from selftaught.base.progress import showing_progress

@@ -11,7 +11,7 @@ def command(
     models: Annotated[list[Path], Argument(metavar="MODEL...", help="Model files from learn.")],
     on: Annotated[Path, Option(metavar="DATA", help=DATA_HELP)],
     output: Annotated[Path, Option("--output", "-o", help="The plot to write.")] = Path("compare.png"),
-    bins: Annotated[int, Option(min=2, max=65536, help="Levels that codes are rounded to.")] = 256,
+    bins: Annotated[int, Option(min=2, max=65536, metavar="N", help="Levels that codes are rounded to.")] = 256,
     exclude: Exclude = None,
     max_side: MaxSide = None,
 ) -> None:

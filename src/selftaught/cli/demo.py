@@ -1,30 +1,58 @@
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
 
-from selftaught.cli.evaluate import result_lines
-from selftaught.cli.terminal import say
+from selftaught.cli.terminal import quoted, say
+
+if TYPE_CHECKING:
+    from selftaught.proof.progress import Progress
+
+GOAL = 0.95
 
 
 def command(
-    output: Annotated[Path, Option("--output", "-o", help="The folder to work in.")] = Path("demo-run"),
+    output: Annotated[Path, Option("--output", "-o", metavar="FOLDER", help="Where to work.")] = Path("demo-run"),
 ) -> None:
-    """Do the main job on scikit-learn's digits; no download."""
-    from selftaught.base.progress import showing_progress
-    from selftaught.sorter.jobs.demo import write_demo_data
-    from selftaught.sorter.jobs.evaluation import evaluate_run
-    from selftaught.sorter.jobs.fitting import fit_run
-    from selftaught.sorter.model_settings import ModelSettings
-    from selftaught.sorter.run import Run
-    from selftaught.sorter.settings import Settings, Source
+    """Watch the whole job on 1,797 digits, with no download.
 
-    say("Labelling 1,797 digits from 30 labels. A first run also compiles the solver, once.")
-    with showing_progress():
-        write_demo_data(output)
-        source, model_settings = Source(output / "images"), ModelSettings(features="learned")
-        fitted = fit_run(Settings(source, output / "run", output / "thirty.csv", model=model_settings, fresh=True))
-        result, _ = evaluate_run(Run.open(output / "run"), source, output / "truth.csv")
-    say(fitted.summary)
-    say(*result_lines(result, is_from_python=False))
-    say(f"\nOpen {output / 'run' / 'report.html'} to see the results.")
+    The digits' own labels answer in your place, until the goal is proven. Run again, it goes on where it was.
+    """
+    from selftaught.base.progress import pausing_progress, showing_progress
+    from selftaught.sorter.jobs.demo import answer_until_proven, true_accuracy, write_demo_data
+    from selftaught.sorter.jobs.exporting import certificate_of
+    from selftaught.sorter.sorter import Sorter
+
+    def tell(*lines: object) -> None:
+        with pausing_progress():
+            say(*lines)
+
+    images, run, export = output / "images", output / "run", output / "sorted"
+    truth = write_demo_data(output)
+    say(f"1. The pile: {len(truth):,} images of handwritten digits in {images}.")
+    with showing_progress(), Sorter(images, run, goal=GOAL, find="", features="learned") as sorter:
+        tell(f"2. Questions, until {GOAL:.0%} is proven. The digits' own labels answer in your place.")
+        if n_earlier := len(sorter.judgements.said):
+            tell(f"   {run} has {n_earlier:,} answers already. To start afresh, give a new folder with -o.")
+        for progress in answer_until_proven(sorter, truth):
+            tell(_round_line(progress))
+        tell(f"3. {sorter.progress()}")
+        tell(f"   The demo knows every true label, so it can check: {true_accuracy(sorter, truth):.1%} are right.")
+        sorter.export(export, certified=True)
+    say(
+        f"4. The export: a folder for each class in {export}, and {certificate_of(export, False).name}.",
+        "",
+        "Next, with the environment activated, see this run in your browser, or sort a pile of your own:",
+        f"  selftaught label {quoted(images)} -o {quoted(run)}",
+        "  selftaught label photos/",
+    )
+
+
+def _round_line(progress: "Progress") -> str:
+    from selftaught.proof.progress import rounded
+
+    if progress.is_proven:
+        outlook = "proven"
+    else:
+        outlook = "learning" if progress.n_remaining is None else f"about {rounded(progress.n_remaining):,} to go"
+    return f"{progress.n_labeled:6,} answers: {outlook}"

@@ -24,9 +24,11 @@ def command(
     data: DataPath,
     labels: Labels = None,
     exclude: Exclude = None,
-    as_json: Annotated[bool, Option("--json", help="Print every figure as JSON.")] = False,
+    as_json: Annotated[bool, Option("--json", metavar="", help="Print every figure as JSON.")] = False,
     download: Download = False,
-    precision: Annotated[float, Option(help="The share of the certified labels that must be right.")] = 0.95,
+    precision: Annotated[
+        float, Option(metavar="SHARE", help="The share of the certified labels that must be right.")
+    ] = 0.95,
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     sheet: Sheet = None,

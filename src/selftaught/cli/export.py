@@ -13,18 +13,21 @@ def command(
     run: RunPath,
     output: Annotated[Path, Option("--output", "-o", metavar="FOLDER|FILE", help=OUTPUT_HELP)],
     data: MovedData = None,
-    certified: Annotated[bool, Option("--certified", help="Only labels that finish or evaluate proved.")] = False,
+    certified: Annotated[bool, Option("--certified", metavar="", help="Only labels that are proven.")] = False,
     min_confidence: Annotated[
         float | None, Option(min=0, max=1, metavar="C", help="Only the labels with at least this confidence.")
     ] = None,
-    link: Annotated[bool, Option("--link", help="Link to the original files rather than copy them.")] = False,
+    link: Annotated[
+        bool, Option("--link", metavar="", help="Link to the original files rather than copy them.")
+    ] = False,
     test_share: Annotated[
         float | None, Option(metavar="SHARE", help="Split into train and test, with near-copies on one side.")
     ] = None,
 ) -> None:
-    """Sort the files into class folders, or write the rows with their labels.
+    """Sort the files into class folders, or give the table back with its labels.
 
     Labels that a person gave are always included. What is left out goes to FOLDER-review, or in a FILE has no label.
+
     The originals are never moved or changed.
     """
     from selftaught.base.progress import showing_progress

@@ -10,14 +10,15 @@ def command(
     run: RunPath,
     goal: Goal = None,
     find: Find = None,
-    n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="The most samples to ask about.")] = 30,
+    n: Annotated[int, Option("--number", "-n", min=1, max=2000, metavar="N", help="Ask at most this many.")] = 30,
     data: MovedData = None,
     download: Download = False,
     ids: Ids = None,
 ) -> None:
-    """Add the next rows to the labels file, or say that the goal is proven.
+    """Ask the next questions, or say that the goal is proven.
 
-    Fill them in and run it again, until it says so. It learns from the answers itself, so there is no need to fit.
+    It adds rows to the labels file. Fill them in and run it again; there is no need to fit in between.
+
     The goal is the run's own, or 0.95.
     """
     from selftaught.base.progress import showing_progress

@@ -21,13 +21,18 @@ from selftaught.cli.options import (
     Sheet,
     TextColumn,
     Window,
+    advanced,
+    for_papers,
 )
 from selftaught.cli.terminal import quoted, say
 from selftaught.views import feature_names
 
 FEATURES_HELP = (
-    f"One of {', '.join(feature_names())}; pretrained:NAME for any model on huggingface.co; "
-    "or a model file from learn. For src and bootstrap: random, downsample, eigenfaces, fisherfaces or laplacianfaces."
+    f"One of {', '.join(feature_names())}; pretrained:NAME for any model on huggingface.co; or a model file from learn."
+)
+METHOD_HELP = (
+    "self-taught, src or bootstrap. The last two take as --features: random, downsample, eigenfaces, fisherfaces or "
+    "laplacianfaces. The usual model is auto, and graph and linear are its two halves."
 )
 REJECT_HELP = (
     "For src and bootstrap: flag a sample as an outlier if its sparsity concentration index (SCI) is lower. "
@@ -47,33 +52,37 @@ class Method(StrEnum):
 def command(
     data: DataPath,
     labels: MergedLabels = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path("run"),
     classes: Classes = None,
-    method: Annotated[Method, Option(help="auto blends graph and linear; the others are the papers'.")] = Method.auto,
-    features: Annotated[str, Option(help=FEATURES_HELP)] = "auto",
-    unlabeled: Annotated[Path | None, Option(metavar="MORE", help="More unlabeled data to learn from.")] = None,
-    graph: Annotated[str | None, Option(help="knn, the default, or sparse, which is less accurate.")] = None,
-    class_prior: Annotated[
-        list[str] | None, Option(metavar="CLASS=SHARE", help="A class's share; give one for each.")
-    ] = None,
-    classifier: Annotated[str | None, Option(help="For self-taught: linear, rbf or sparse-kernel.")] = None,
-    robust: Annotated[bool, Option("--robust", help="For src: allow corrupted or covered pixels.")] = False,
-    reject_below: Annotated[float, Option(min=0, max=1, help=REJECT_HELP)] = 0,
-    fresh: Annotated[
-        bool, Option("--fresh", help="Choose and learn features again, even if the data is the same.")
-    ] = False,
-    exclude: Exclude = None,
-    max_side: MaxSide = None,
-    seed: Seed = 0,
     download: Download = False,
-    scheduler: Scheduler = None,
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The folder to write.")] = Path("run"),
     text_column: TextColumn = None,
-    ids: Ids = None,
     id_column: IdColumn = None,
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    exclude: Exclude = None,
+    max_side: MaxSide = None,
     window: Window = None,
+    features: Annotated[str, advanced(metavar="NAME", help=FEATURES_HELP)] = "auto",
+    fresh: Annotated[bool, advanced("--fresh", metavar="", help="Choose and learn features again.")] = False,
+    unlabeled: Annotated[Path | None, advanced(metavar="MORE", help="More unlabelled data to learn from.")] = None,
+    class_prior: Annotated[
+        list[str] | None, advanced(metavar="CLASS=SHARE", help="A class's known share. Give one for each class.")
+    ] = None,
+    graph: Annotated[
+        str | None, advanced(metavar="NAME", help="knn, the default, or sparse, which is less accurate.")
+    ] = None,
+    ids: Ids = None,
+    seed: Seed = 0,
+    scheduler: Scheduler = None,
+    method: Annotated[Method, for_papers(metavar="NAME", help=METHOD_HELP)] = Method.auto,
+    classifier: Annotated[
+        str | None, for_papers(metavar="NAME", help="For self-taught: linear, rbf or sparse-kernel.")
+    ] = None,
+    robust: Annotated[
+        bool, for_papers("--robust", metavar="", help="For src: allow corrupted or covered pixels.")
+    ] = False,
+    reject_below: Annotated[float, for_papers(min=0, max=1, metavar="SCI", help=REJECT_HELP)] = 0,
 ) -> None:
     """Learn from a few labels or the classes' names, and label the rest."""
     from selftaught.base.progress import showing_progress
@@ -115,10 +124,11 @@ def command(
     if fitted.is_measured:
         say("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
         return
-    how = "evaluate it on new labeled data." if predictions.labeled.all() else f"selftaught audit {quoted(output)}"
-    say(f"Accuracy is not known yet. To measure it: {how}")
     if n_guessed:
-        say(f"To have the whole pile proven: selftaught finish {quoted(output)}")
+        say(f"Accuracy is not known yet. To have the whole pile proven: selftaught finish {quoted(output)}")
+        say(f"Or, to measure the model as it stands: selftaught audit {quoted(output)}")
+    else:
+        say("Accuracy is not known yet. To measure it: evaluate it on new labelled data.")
 
 
 def _shares(pairs: list[str]) -> dict[str, float]:

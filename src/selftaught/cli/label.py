@@ -19,37 +19,40 @@ from selftaught.cli.options import (
     Sheet,
     TextColumn,
     Window,
+    advanced,
 )
 from selftaught.cli.terminal import say_aside
+
+LABELS_HELP = "The CSV of your labels: by default the run's own, or labels.csv. Repeat it to merge files."
 
 
 def command(
     data: DataPath,
-    labels: Annotated[
-        list[Path] | None, Option(help="The CSV of your labels: the run's own, or labels.csv. Several are merged.")
-    ] = None,
-    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run to resume or write.")] = Path("run"),
     classes: Classes = None,
     goal: Goal = None,
     find: Find = None,
-    port: Annotated[int, Option(min=0, max=65535, help="The port to listen on; 0 takes a free one.")] = 0,
-    no_browser: Annotated[bool, Option("--no-browser", help="Only print the address.")] = False,
-    features: Annotated[str | None, Option(help="As for fit. A run brings its own.")] = None,
-    exclude: Exclude = None,
-    max_side: MaxSide = None,
     download: Download = False,
+    output: Annotated[Path, Option("--output", "-o", metavar="RUN", help="The run to resume or write.")] = Path("run"),
+    labels: Annotated[list[Path] | None, Option(metavar="FILE", help=LABELS_HELP)] = None,
     text_column: TextColumn = None,
-    ids: Ids = None,
     id_column: IdColumn = None,
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    exclude: Exclude = None,
+    max_side: MaxSide = None,
     window: Window = None,
+    port: Annotated[int, advanced(min=0, max=65535, metavar="N", help="The port to use; 0 takes a free one.")] = 0,
+    no_browser: Annotated[bool, advanced("--no-browser", metavar="", help="Only print the address.")] = False,
+    features: Annotated[str | None, advanced(metavar="NAME", help="As for fit. A run brings its own.")] = None,
+    ids: Ids = None,
     scheduler: Scheduler = None,
 ) -> None:
-    """Sort a pile in your browser, until the goal is proven: 0.95, unless you give another.
+    """Sort a pile in your browser, from naming its classes to a proven export.
 
-    It prints the app's address, which works on this computer only, and runs until you press Ctrl+C.
+    It asks questions until the goal is proven: 95% of all labels right, unless you give another.
+
+    The page works on this computer only. Stop with Ctrl+C, and run the same command to go on.
     """
     from selftaught.app.server import serve
     from selftaught.sorter.opening import check_settings

@@ -5,7 +5,18 @@ from typing import Annotated
 from typer import Option
 
 from selftaught.base.errors import InputError
-from selftaught.cli.options import DataPath, Encoding, Exclude, IdColumn, IgnoreColumn, MaxSide, Scheduler, Seed, Sheet
+from selftaught.cli.options import (
+    DataPath,
+    Encoding,
+    Exclude,
+    IdColumn,
+    IgnoreColumn,
+    MaxSide,
+    Scheduler,
+    Seed,
+    Sheet,
+    advanced,
+)
 from selftaught.cli.terminal import say
 
 
@@ -18,17 +29,24 @@ class Method(StrEnum):
 
 def command(
     data: DataPath,
-    method: Annotated[Method, Option(help="The kind of encoder.")] = Method.dictionary,
+    method: Annotated[Method, Option(metavar="NAME", help="dictionary, sesm, rbm or pca.")] = Method.dictionary,
     output: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")] = Path("encoder.npz"),
     components: Annotated[
-        str | None, Option(help="The number of atoms, 128 by default. Several, as in 200,10, make a stack.")
+        str | None,
+        Option(metavar="N", help="The number of atoms, 128 by default. Several, as in 200,10, make a stack."),
     ] = None,
-    penalty: Annotated[float | None, Option(min=0, help="A dictionary's alpha, or SESM's sparsity.")] = None,
-    patch_size: Annotated[int | None, Option(min=2, help="Learn from patches of this side, not whole samples.")] = None,
-    epochs: Annotated[int | None, Option(min=1, help="Passes over the data; by default, enough.")] = None,
-    checkpoint_every: Annotated[float, Option(min=0, metavar="SECONDS", help="Rerun a killed command to resume.")] = 60,
+    penalty: Annotated[
+        float | None, Option(min=0, metavar="X", help="A dictionary's alpha, or SESM's sparsity.")
+    ] = None,
+    patch_size: Annotated[
+        int | None, Option(min=2, metavar="PIXELS", help="Learn from patches of this side, not whole samples.")
+    ] = None,
+    epochs: Annotated[int | None, Option(min=1, metavar="N", help="Passes over the data; by default, enough.")] = None,
     exclude: Exclude = None,
     max_side: MaxSide = None,
+    checkpoint_every: Annotated[
+        float, advanced(min=0, metavar="SECONDS", help="Save this often. Run a stopped command again to resume.")
+    ] = 60,
     seed: Seed = 0,
     scheduler: Scheduler = None,
     id_column: IdColumn = None,

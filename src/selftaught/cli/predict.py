@@ -27,7 +27,7 @@ OUTPUT_HELP = "A .csv, .xlsx, .jsonl or .parquet file. Under any name but the us
 def command(
     run: RunPath,
     data: DataPath,
-    output: Annotated[Path, Option("--output", "-o", help=OUTPUT_HELP)] = Path("predictions.csv"),
+    output: Annotated[Path, Option("--output", "-o", metavar="FILE", help=OUTPUT_HELP)] = Path("predictions.csv"),
     exclude: Exclude = None,
     download: Download = False,
     scheduler: Scheduler = None,
@@ -37,7 +37,7 @@ def command(
     encoding: Encoding = None,
     window: Window = None,
 ) -> None:
-    """Label new data with a fitted run, and say if it is unlike the data that the run learned from."""
+    """Label a new batch, without proof, and warn if it is unlike the pile."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.jobs.predicting import predict_file
     from selftaught.sorter.run import Run

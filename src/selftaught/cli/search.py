@@ -9,13 +9,13 @@ from selftaught.cli.terminal import say
 
 def command(
     run: RunPath,
-    words: Annotated[str | None, Argument(metavar="[WORDS]", help="What to look for, in your own words.")] = None,
+    words: Annotated[str | None, Argument(metavar="WORDS", help="What to look for, in your own words.")] = None,
     like: Annotated[str | None, Option(metavar="ID", help="Look for samples like this one instead.")] = None,
-    n: Annotated[int, Option("--number", "-n", min=1, help="How many ids to print.")] = 50,
+    n: Annotated[int, Option("--number", "-n", min=1, metavar="N", help="How many ids to print.")] = 50,
     data: MovedData = None,
     download: Download = False,
 ) -> None:
-    """Print the ids of the samples that best match some words or a sample, nearest first."""
+    """Print the ids of the samples that best match some words, or a sample."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.consent import AskedConsent
     from selftaught.sorter.opening import resuming

@@ -17,6 +17,7 @@ from selftaught.cli.options import (
     Sheet,
     TextColumn,
     Window,
+    advanced,
     only_one,
 )
 from selftaught.cli.terminal import quoted, quoted_text, say
@@ -24,25 +25,25 @@ from selftaught.cli.terminal import quoted, quoted_text, say
 
 def command(
     data: DataPath,
-    n: Annotated[int, Option("--number", "-n", min=1, max=2000, help="How many samples to suggest.")] = 30,
+    n: Annotated[int, Option("--number", "-n", min=1, max=2000, metavar="N", help="How many to suggest.")] = 30,
+    download: Download = False,
     output: AddedTo = Path("labels.csv"),
     model: Annotated[
         Path | None, Option(metavar="RUN", help="A run from fit: suggest what would teach it most.")
     ] = None,
     labels: Labels = None,
-    exclude: Exclude = None,
-    max_side: MaxSide = None,
-    seed: Seed = 0,
-    download: Download = False,
-    features: Annotated[str, Option(help="As for fit. A run brings its own.")] = "auto",
     text_column: TextColumn = None,
     id_column: IdColumn = None,
     ignore_column: IgnoreColumn = None,
     sheet: Sheet = None,
     encoding: Encoding = None,
+    exclude: Exclude = None,
+    max_side: MaxSide = None,
     window: Window = None,
+    features: Annotated[str, advanced(metavar="NAME", help="As for fit. A run brings its own.")] = "auto",
+    seed: Seed = 0,
 ) -> None:
-    """Choose what to label first, or next, and write a page for labelling it."""
+    """Choose the first samples to label, and write a page for labelling them."""
     from selftaught.base.progress import showing_progress
     from selftaught.sorter.consent import AskedConsent
     from selftaught.sorter.jobs.suggesting import suggest_labels

@@ -1,34 +1,49 @@
-"""The demo's data: scikit-learn's digits, laid out as a user's folder of images."""
+"""The demo: scikit-learn's digits as a user's folder of images, whose own labels stand in for the person."""
 
+from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 from sklearn.datasets import load_digits
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, first_few
 from selftaught.data.files.cells import write_csv
-from selftaught.estimators.suggestion import suggest
+from selftaught.proof.progress import Progress
+from selftaught.sorter.sorter import Sorter
 from selftaught.storage.safe_writes import keep_copy, replacing
 
 
-def write_demo_data(folder: Path) -> None:
-    """`images/`, the true labels of 30 suggested images in `thirty.csv`, and of all in `truth.csv`."""
+def write_demo_data(folder: Path) -> dict[str, str]:
+    """Write `images/`, and their true labels in `truth.csv`. Returns those by id."""
     if folder.exists() and any(folder.iterdir()) and not (folder / "images" / "digit-0000.png").exists():
         raise InputError(f"{folder} already holds other files. Give the demo a new folder with -o.")
     digits = load_digits()
     pixels = np.rint(digits.images * 255 / 16).astype(np.uint8)
     (folder / "images").mkdir(parents=True, exist_ok=True)
-    rows = [(f"digit-{number:04}.png", str(label)) for number, label in enumerate(digits.target)]
-    for (name, _), image in zip(rows, pixels):
+    truth = {f"digit-{number:04}.png": str(label) for number, label in enumerate(digits.target)}
+    for name, image in zip(truth, pixels):
         if not (folder / "images" / name).exists():
             Image.fromarray(image).save(folder / "images" / name)
-    _write_labels(folder / "truth.csv", rows)
-    _write_labels(folder / "thirty.csv", [rows[row] for row in suggest(pixels, 30, random_state=0)])
+    _write_truth(folder / "truth.csv", truth)
+    return truth
 
 
-def _write_labels(path: Path, rows: list[tuple[str, str]]) -> None:
+def answer_until_proven(sorter: Sorter, truth: dict[str, str]) -> Iterator[Progress]:
+    """Yield the progress after each round of questions."""
+    if strangers := [name for name in sorter.dataset.ids if name not in truth]:
+        raise InputError(f"The demo has no labels for {first_few(strangers)}. Give it a new folder with -o.")
+    while ids := sorter.ask(20):
+        sorter.label({name: truth[name] for name in ids})
+        yield sorter.progress()
+
+
+def true_accuracy(sorter: Sorter, truth: dict[str, str]) -> float:
+    return float(np.mean([record["label"] == truth[record["id"]] for record in sorter.predictions()]))
+
+
+def _write_truth(path: Path, truth: dict[str, str]) -> None:
     with replacing(path) as (draft,):
-        write_csv(draft, ["id", "label"], zip(*rows))
+        write_csv(draft, ["id", "label"], [truth.keys(), truth.values()])
         if path.exists() and path.read_bytes() != draft.read_bytes():
             keep_copy(path, "differs from the demo's own")
