@@ -228,22 +228,24 @@ def test_the_last_copy_of_a_file_is_never_removed(cli, folder, options):
     cli(*FIT)
     for _ in range(2):
         cli(*EXPORT, *options)
-        exported = [content for name, content in files("sorted").items() if name.endswith(".png")]
-        assert sorted(exported) == sorted([*originals.values(), Path("pile/000.png").read_bytes()])
-    Path("100.png").rename("pile/back.png")
+        assert sorted(load_files("sorted").data) == sorted(files("pile").values())
+        assert files("sorted-kept") == {f"{folder[name]}/{name}": originals[name] for name in ("000.png", "100.png")}
+    cli(*EXPORT)
+    turned = Path("pile/000.png").read_bytes()
+    Image.open("pile/000.png").transpose(Image.Transpose.FLIP_LEFT_RIGHT).save("pile/000.png")
     cli(*FIT)
     cli(*EXPORT, *options)
-    assert not list(Path("sorted").glob("*/100.png")) and list(Path("sorted").glob("*/back.png"))
+    assert sorted(files("sorted-kept").values()) == sorted([originals["000.png"], originals["100.png"], turned])
 
 
 def test_rows_that_have_left_the_table_stay_in_a_copy(cli):
     lines = ["x,y,label", "0,9,a", "9,0,b", "1,8,", "8,1,", "7,7,"]
     for some in lines[:-1], lines, lines[:3] + lines[4:]:
-        assert not Path("sorted/rows.kept.csv").exists()
+        assert not Path("sorted-kept").exists()
         Path("table.csv").write_text("\n".join(some))
         cli("fit", "table.csv")
         cli(*EXPORT)
-    assert [len(rows(f"sorted/{name}.csv")) for name in ("rows", "rows.kept")] == [4, 5]
+    assert [len(rows(f"{name}/rows.csv")) for name in ("sorted", "sorted-kept")] == [4, 5]
 
 
 def test_an_export_follows_rows_that_were_sorted_after_the_fit(cli):
@@ -254,13 +256,14 @@ def test_an_export_follows_rows_that_were_sorted_after_the_fit(cli):
     assert {row["x"]: row["label"] for row in rows("sorted/rows.csv")} == {"0": "a", "1": "a", "8": "b", "9": "b"}
 
 
-@pytest.mark.parametrize("data", ["pile", "pile.zip"])
+@pytest.mark.parametrize("data", ["pile", "pile.zip", "list.csv"])
 def test_files_keep_their_times_and_their_sidecars(cli, folder, data):
     for name in "pile/100.xmp", "pile/101.png.XMP":
         Path(name).write_text(name)
     for file in Path("pile").iterdir():
         os.utime(file, (1_400_000_000, 1_400_000_000))
     shutil.make_archive("pile", "zip", "pile")
+    Path("list.csv").write_text("id,photo\n" + "".join(f"{name},pile/{name}\n" for name in folder))
     cli("fit", data, *FIT[2:])
     cli(*EXPORT)
     exported = {file.name: file for file in Path("sorted").glob("*/*")}
@@ -300,4 +303,29 @@ def test_a_column_that_has_left_the_table_stays_in_a_copy(cli):
         Path("table.csv").write_text("\n".join(lines))
         cli("fit", "table.csv", "--text-column", "text", "--features", "words")
         cli(*EXPORT)
-    assert [row["note"] for row in rows("sorted/rows.kept.csv")] == ["x", "y"]
+    assert [row["note"] for row in rows("sorted-kept/rows.csv")] == ["x", "y"]
+
+
+def test_pixels_that_a_png_cannot_hold_are_exported_too(cli, digits, rng):
+    images = digits.images[:100] + rng.normal(0, 0.01, (100, 8, 8))
+    np.savez("images.npz", X=images, y=digits.few[:100])
+    cli("fit", "images.npz", "--features", "pixels")
+    for options in [], ["--min-confidence", middling_confidence()]:
+        cli(*EXPORT, *options)
+        listed, exact = rows("sorted/metadata.csv"), np.load("sorted/rows.npz")
+        np.testing.assert_array_equal(exact["X"], images[[int(Path(row["file_name"]).stem) for row in listed]])
+        assert exact["y"].tolist() == [row["label"] for row in listed] and not Path("sorted-kept").exists()
+
+
+def test_no_name_passes_for_that_of_a_split(cli, folder):
+    Path("pile/100.png").rename("pile/test_1.png")
+    Path("pile/101.png").rename("pile/2val.png")
+    Path("pile/102.png").rename("pile/latest.png")
+    Path("pile/test_1.xmp").write_text("edits")
+    rename_classes(zero="train")
+    cli(*FIT)
+    cli(*EXPORT)
+    assert {Path(name).name for name in files("sorted")} > {"Test_1.png", "Test_1.xmp", "2Val.png", "latest.png"}
+    listed = rows("sorted/metadata.csv")
+    assert all(row["file_name"] in files("sorted") for row in listed) and listed[0]["file_name"] == "Train/000.png"
+    assert listed[0]["label"] == "train"

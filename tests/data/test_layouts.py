@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from selftaught import read_data
-from selftaught.data.export.safe_names import folder_names
 from selftaught.data.files.class_folders import find_classes
 from tests.data.test_images import put
 
@@ -45,7 +44,10 @@ def test_an_export_keeps_classes_that_are_named_like_splits_or_the_pool(cli, fol
     labels.write_text(labels.read_text().replace("zero", "train").replace("one", "test").replace("two", "no_label"))
     cli("fit", "pile", "--labels", labels, "--features", "pixels")
     cli("export", "run", "-o", "sorted")
-    assert set(read_data("sorted").labels) == {"train", "test", folder_names(["no_label"])["no_label"]}
+    assert set(read_data("sorted").labels) == {"train", "test", "no_label"}
+    cli("export", "run", "-o", "split", "--test-share", 0.2)
+    with pytest.warns(UserWarning, match="taken for splits"):
+        assert set(read_data("split").labels) == {"train", "test", "no_label"}
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "cp437"])

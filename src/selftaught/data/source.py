@@ -14,8 +14,8 @@ import numpy as np
 from selftaught.base.errors import InputError, MissingFile, warn_of
 from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset, digest_of
-from selftaught.data.export.folder import read_manifest
-from selftaught.data.export.originals import FolderFiles, Originals, TableRows
+from selftaught.data.export.folder import Manifest, read_export, read_manifest
+from selftaught.data.export.originals import SIDECAR_ENDINGS, FolderFiles, Originals, TableRows
 from selftaught.data.files.arrays import check_samples_array, is_array_file, read_array
 from selftaught.data.files.cells import TABLE_ENDINGS
 from selftaught.data.files.class_folders import find_classes
@@ -158,15 +158,16 @@ class Source:
         warn_of(f"{samples.kind.title.capitalize()} that cannot be read", [f"{a} ({b})" for a, b in unreadable.items()])
         names = [name for name in files.ids if name not in unreadable]
         ids = files.ids if files.has_own_names else _row_numbers(files.ids)
+        originals = partial(FolderFiles if self.path and self.path.is_dir() else _named_files, files, names)
         if self.table is None:
             labels = partial(_labels_from_folders, self.path, files, names)
-            dataset = Dataset(samples, ids, labels, partial(FolderFiles, files, names), self.path)
+            dataset = Dataset(samples, ids, labels, originals, self.path)
             dataset = replace(dataset, ids_last=files.has_own_names, encoding=self.options.legacy)
         else:
             rows = np.flatnonzero([name not in unreadable for name in files.ids])
             remark = f"The samples are the images in the column {self.table.pictures and self.table.pictures[0]!r}."
             dataset = self.dataset_of_table(self.table, samples, rows, remark=remark)
-            dataset = replace(dataset, originals=partial(FolderFiles, files, names), file_digest="")
+            dataset = replace(dataset, originals=originals, file_digest="")
         id_of = dict(zip(files.ids, dataset.ids))
         return replace(
             dataset,
@@ -236,6 +237,10 @@ def open_dataset(source: Source) -> Dataset:
     )
 
 
+def _named_files(files: Files, names: list[str], link: bool) -> Originals:
+    return FolderFiles(files.with_siblings(SIDECAR_ENDINGS), names, link)
+
+
 def _labels_from_column(source: Source, labels: Array, places: dict[str, str], rows: Array | None) -> Array:
     check_single(source.title, places)
     fillers = () if source.options.is_plain else find_fillers(source.title, (label or "" for label in labels))
@@ -273,7 +278,8 @@ def _labels_from_folders(path: Path | None, files: Files, readable: list[str]) -
         warnings.warn(
             f"Classes left out, since none of their files can be read: {sorted(map(str, lost))}.", stacklevel=4
         )
-    return np.array(labels, object)
+    stands_for = (manifest or read_export(path) or Manifest()).classes
+    return np.array([label and stands_for.get(label, label) for label in labels], object)
 
 
 def _row_numbers(samples: Any) -> list[str]:

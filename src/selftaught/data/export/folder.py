@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 import zipfile
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -14,7 +15,6 @@ from xxhash import xxh3_128
 
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
-from selftaught.data.export.safe_names import as_compared
 from selftaught.storage.safe_writes import kept_name, replacing
 
 MANIFEST, METADATA, CERTIFICATE = ".selftaught-export.json", "metadata.csv", "certificate.json"
@@ -48,7 +48,7 @@ class ExportFolder:
             raise InputError(f"{path} is a file; give the export a folder.")
         self.old = read_manifest(path) or Manifest()
         self.own = [name for name in self.old.files if os.path.lexists(path / name)]
-        self.kept: list[str] = []  # the files of the last export that were spared
+        self.kept: list[Path] = []  # where the last export's files went that were spared
         self._check()
 
     def check_is_of_this_run(self) -> None:
@@ -88,8 +88,8 @@ class ExportFolder:
         finally:
             self._remove_empty_folders()
 
-    def clear_out(self, keys: set[int], marks: set[str]) -> None:
-        """Remove the last export's files, but for those that may be the last copy of something.
+    def clear_out(self, keys: set[int], marks: set[str], refuge: Path) -> None:
+        """Remove the last export's files. Those that may be the last copy of something move to the `refuge`.
 
         A file may go if `marks` says that it is being written again, or if it holds rows that are all among `keys`.
         Both exports' files are claimed first, so that a run that is killed here can be repeated.
@@ -99,7 +99,6 @@ class ExportFolder:
         if either:
             classes = self.old.classes | self.new.classes
             self._write_manifest(replace(self.new, files=either, classes=classes, keys=self.new.keys | self.old.keys))
-        taken = {as_compared(name) for name in new}
         for name in self.own:
             path, held = self.path / name, self.old.keys.get(name)
             is_table = "/" not in name and (
@@ -108,10 +107,9 @@ class ExportFolder:
             if is_table or path.is_symlink() or not marks.isdisjoint(old[name]):
                 path.unlink()
                 continue
-            kept = path.rename(kept_name(path)) if as_compared(name) in taken else path
-            self.kept.append(kept.relative_to(self.path).as_posix())
-            self.new.files[self.kept[-1]] = old[name]  # still ours, to remove if its original comes back
-            self.new.keys |= {} if held is None else {self.kept[-1]: held}
+            refuge.mkdir(0o777 & ~self.hidden, exist_ok=True)
+            (place := refuge / name).parent.mkdir(exist_ok=True)
+            self.kept.append(shutil.move(path, kept_name(place) if os.path.lexists(place) else place))
 
     def marks(self) -> Iterator[str]:
         """Of the content of each new file, even if it is only linked to."""
@@ -178,6 +176,15 @@ def read_manifest(path: Path) -> Manifest | None:
         return manifest if all(map(_stays_inside, manifest.files)) else None
     except (OSError, ValueError, LookupError, TypeError, AttributeError, StopIteration, zipfile.BadZipFile):
         return None
+
+
+def read_export(path: Path) -> Manifest | None:
+    """As `read_manifest`, but of a split export too: the classes and guesses of its `train` and `test` together."""
+    manifest = read_manifest(path)
+    if manifest is None and path.is_dir() and (parts := list(filter(None, map(read_manifest, path.glob("t*"))))):
+        classes = {folder: name for part in parts for folder, name in part.classes.items()}
+        return Manifest(classes=classes, n_guesses=sum(part.n_guesses for part in parts))
+    return manifest
 
 
 def _stays_inside(name: str) -> bool:

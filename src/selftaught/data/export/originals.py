@@ -44,6 +44,7 @@ class SeparateFiles(Originals, ABC):
     """Samples that each make a file, to go in its class's folder."""
 
     names: list[str]  # of each sample's file
+    exact: "SharedFile | None" = None  # the samples' own values, where their files cannot hold those
 
     @abstractmethod
     def makers(self, row: int) -> dict[str, Maker]:

@@ -61,6 +61,19 @@ class Files:
         files.hidden = reduce(or_, (self.listed[name].hidden for name in files.ids), self.hidden)
         return files if files.ids else None
 
+    def with_siblings(self, endings: Container[str]) -> "Files":
+        """For files that were named one by one: it also lists those with such endings that lie beside them."""
+        files, folders = copy(self), set()
+        files.listed = dict(self.listed)
+        for name in self.ids:
+            if self.listed[name].stored_name and (place := self.place_of(name)) and name.endswith(place.name):
+                folders.add((name.removesuffix(place.name), place.parent))
+        for prefix, folder in folders:
+            for file in folder.glob("*"):
+                if ending_of(file.name) in endings and file.is_file():
+                    files.listed.setdefault(prefix + file.name, list_file(prefix + file.name, str(file), file.stat()))
+        return files
+
     def place_of(self, name: str) -> Path | None:
         """None for one that is no file of its own."""
         return Path(self.listed[name].stored_name)

@@ -85,7 +85,7 @@ class ArrayPictures(SeparateFiles):
         self.black, self.white = 0.0, 255.0
         if stored.dtype != np.uint8:
             self.black, self.white = min(0.0, float(stored.min())), max(1.0, float(stored.max()))
-            warnings.warn(f"Pixels from {self.black:g} to {self.white:g} are written as 0 to 255.", stacklevel=2)
+            self.exact = ArrayRows(stored)
 
     def makers(self, row: int) -> dict[str, Maker]:
         return {self.names[row]: partial(self._write, row)}

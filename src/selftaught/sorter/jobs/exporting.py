@@ -31,9 +31,11 @@ from selftaught.sorter.settings import relative_path
 from selftaught.storage.ledger import AUDIT, SETTING, Ledger
 from selftaught.storage.safe_writes import replacing
 
-REVIEW_ENDING = "-review"  # a folder beside the export, since loaders take any folder inside it for a class
+# Of folders beside the export, since loaders take any folder inside it for a class.
+REVIEW_ENDING, KEPT_ENDING = "-review", "-kept"
 SPLITS = ("train", "test")
-SPLIT_WORD = re.compile(r"(^|[-._ 0-9/])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)[-._ 0-9/]")
+# Where any name has one, Hugging Face's loaders take it for a split's, and drop all other files. They mind the case.
+SPLIT_WORD = re.compile(r"(?<![^-._ 0-9])(train(ing)?|test(ing)?|val(id(ation)?)?|dev|eval(uation)?)(?![^-._ 0-9])")
 
 
 class Exported(NamedTuple):
@@ -78,7 +80,7 @@ def export_run(judgements: Judgements, run: Run, target: Path, wanted: Wanted) -
     else:
         _write_folders(judgements.ledger, run, dataset, target, everything, is_held, statement, wanted)
     counts = (int(chosen.sum()) for chosen in (~is_guess & ~is_held, is_guess & ~is_held, is_held))
-    review = target if is_table_file(target) else _review_folder(target)
+    review = target if is_table_file(target) else _beside(target, REVIEW_ENDING)
     return Exported(next(counts), next(counts), next(counts), review, statement["summary"] if statement else [])
 
 
@@ -95,8 +97,8 @@ def _check_target(target: Path, data: Path | None, link: bool) -> None:
         if link:
             raise InputError(f"{target} is a table, and holds no links. Leave out --link, or give a folder.")
     elif data is not None:
-        _check_apart(target, data)
-        _check_apart(_review_folder(target), data)
+        for folder in target, _beside(target, REVIEW_ENDING), _beside(target, KEPT_ENDING):
+            _check_apart(folder, data)
 
 
 def _settle(judgements: Judgements, run: Run, wanted: Wanted) -> tuple[Labelled, float, Statement | None]:
@@ -146,7 +148,8 @@ def _write_folders(
     originals = dataset.originals(wanted.link)
     _warn_of_omissions(dataset, originals, wanted.link)
     folders = folder_names(everything.label.tolist()) if isinstance(originals, SeparateFiles) else {}
-    parts = {folder: ~is_held & (everything.split == ""), _review_folder(folder): is_held}
+    folders = {label: _unlike_a_split(name) for label, name in folders.items()}
+    parts = {folder: ~is_held & (everything.split == ""), _beside(folder, REVIEW_ENDING): is_held}
     parts |= {
         folder / name: everything.split == name
         for name in SPLITS
@@ -159,11 +162,11 @@ def _write_folders(
             files[CERTIFICATE] = partial(write_statement, statement=statement)
         manifest.run = [ledger[SETTING]["id"], relative_path(run.folder, target)]
         exports.append(ExportFolder(target, files, manifest, dataset.hidden_at(target)))
-    _write(exports, set(dataset.keys.tolist()), originals)
+    _write(exports, set(dataset.keys.tolist()), originals, _beside(folder, KEPT_ENDING))
     _warn_of_surprises(exports, folders)
 
 
-def _write(exports: list[ExportFolder], keys: set[int], originals: Originals) -> None:
+def _write(exports: list[ExportFolder], keys: set[int], originals: Originals, refuge: Path) -> None:
     """No folder loses its last export until all the new ones are ready."""
     for export in exports:
         export.check_is_of_this_run()
@@ -171,19 +174,29 @@ def _write(exports: list[ExportFolder], keys: set[int], originals: Originals) ->
             raise InputError(f"{inside} is part of the data, and lies in {export.path}. Give another folder.")
     if (held := set().union(*(export.held_keys() for export in exports))) and held.isdisjoint(keys):
         raise InputError(f"{exports[0].path} holds the export of another pile. Give this one a folder of its own.")
+    if refuge.is_file() and any(export.own for export in exports):
+        raise InputError(f"{refuge} is in the way of the folder for an earlier export's files. Move it away.")
     with ExitStack() as stack:
         for export in exports:
             stack.enter_context(export.drafting())
         marks = {mark for export in exports for mark in export.marks()} if any(one.own for one in exports) else set()
         for export in exports:
-            export.clear_out(keys | set(originals.column_keys()), marks)
+            export.clear_out(keys | set(originals.column_keys()), marks, refuge)
 
 
-def _review_folder(folder: Path) -> Path:
+def _beside(folder: Path, ending: str) -> Path:
     named = folder if folder.name not in ("", "..") else folder.resolve()
     if not named.name:
         raise InputError(f"-o {folder}: give the export a folder of its own.")
-    return named.with_name(named.name + REVIEW_ENDING)
+    return named.with_name(named.name + ending)
+
+
+def _unlike_a_split(name: str) -> str:
+    """
+    >>> _unlike_a_split("test_1.jpg"), _unlike_a_split("train"), _unlike_a_split("latest.jpg")
+    ('Test_1.jpg', 'Train', 'latest.jpg')
+    """
+    return SPLIT_WORD.sub(lambda word: word[0].capitalize(), name)
 
 
 def _check_apart(folder: Path, data_path: Path) -> None:
@@ -250,10 +263,14 @@ def _plan(
         return files, manifest
     beside: dict[str, list[str]] = {}
     if isinstance(originals, SeparateFiles):
-        key, names = "file_name", [f"{folders[label]}/{originals.names[row]}" for row, label in zip(rows, labels)]
+        key = "file_name"
+        names = [f"{folders[label]}/{_unlike_a_split(originals.names[row])}" for row, label in zip(rows, labels)]
         for row, label, name in zip(rows, labels, names):
-            files |= {f"{folders[label]}/{own}": maker for own, maker in originals.makers(row).items()}
+            files |= {f"{folders[label]}/{_unlike_a_split(own)}": one for own, one in originals.makers(row).items()}
             manifest.keys[name] = [int(dataset.keys[row])]
+        if (exact := originals.exact) is not None:
+            files[exact.name] = partial(exact.write, part.place, labels)
+            manifest.keys[exact.name] = dataset.keys[part.place].tolist()
     else:
         assert isinstance(originals, SharedFile)
         key, names = "id", [dataset.ids[row] for row in rows]
@@ -282,10 +299,10 @@ def _warn_of_omissions(dataset: Dataset, originals: Originals, link: bool) -> No
 
 def _warn_of_surprises(exports: list[ExportFolder], folders: dict[str, str]) -> None:
     export = next((one for one in exports if one.files and not one.path.name.endswith(REVIEW_ENDING)), exports[0])
-    if kept := [str(one.path / name) for one in exports for name in one.kept]:
+    if kept := [str(place) for one in exports for place in one.kept]:
         warnings.warn(
-            f"Files of an earlier export that are kept, since DATA no longer holds what they do ({len(kept):,}): "
-            f"{first_few(kept)}. They are not in {METADATA}; delete them if they are not wanted.",
+            f"Files of an earlier export that are set aside, since DATA no longer holds what they do ({len(kept):,}): "
+            f"{first_few(kept)}.",
             stacklevel=2,
         )
     if renamed := [f"{label!r} in {name!r}" for label, name in folders.items() if label != name]:
@@ -293,9 +310,3 @@ def _warn_of_surprises(exports: list[ExportFolder], folders: dict[str, str]) -> 
     if strangers := export.strangers():
         message = f"{export.path} also holds files that this export did not write: {first_few(strangers)}."
         warnings.warn(f"{message} Loaders may take them for part of it.", stacklevel=2)
-    if like_splits := list(filter(SPLIT_WORD.search, export.files)):
-        warnings.warn(
-            f"Hugging Face takes a name such as {like_splits[0]!r} for that of a split. To load every file, "
-            f"pass data_files='{export.path.as_posix()}/**' rather than data_dir.",
-            stacklevel=2,
-        )
