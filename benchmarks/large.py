@@ -103,6 +103,16 @@ def by_faiss(kind, X):
     return index.search(X, 11)[1]
 
 
+def by_faiss_cells(X):
+    import faiss
+
+    index = faiss.index_factory(X.shape[1], f"IVF{len(X) // 128},Flat", faiss.METRIC_INNER_PRODUCT)
+    index.cp.niter, index.cp.max_points_per_centroid, index.nprobe = 6, 50, 16
+    index.train(X)
+    index.add(X)
+    return index.search(X, 11)[1]
+
+
 def by_ours(approximate, X):
     from selftaught.graphs import neighbors
 
@@ -132,7 +142,8 @@ def neighbours():
     points, rows = embed(model, images), []
     libraries = {
         "Exact, by NumPy": (None, partial(by_ours, False)),
-        "Faiss, cells (ours)": ("faiss-cpu", partial(by_ours, True)),
+        "Cells (ours)": (None, partial(by_ours, True)),
+        "Faiss, cells": ("faiss-cpu", by_faiss_cells),
         "Faiss, HNSW": ("faiss-cpu", partial(by_faiss, "HNSW16")),
         "USearch": ("usearch", by_usearch),
         "PyNNDescent, with its compilation": ("pynndescent", by_pynndescent),

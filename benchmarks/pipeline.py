@@ -23,8 +23,6 @@ SHIFTS = [(0, 0), (0, 1), (1, 0), (0, -1), (-1, 0), (1, 1), (-1, -1), (1, -1), (
 
 def command(*arguments):
     """Seconds taken and text printed. The libraries are loaded first, as they are for the peer."""
-    import faiss  # noqa: F401
-
     import selftaught.sorter.jobs.fitting  # noqa: F401
     from selftaught.cli import main
 

@@ -137,3 +137,25 @@ def test_approximate_neighbours_are_nearly_the_exact_ones(rng):
     found, squared = neighbors.NeighborSearch(points, cells).find(points[:200], 10, 2)
     assert cells is not None and (np.diff(squared) >= 0).all()
     assert (found == np.argsort(-points[:200] @ points.T, axis=1)[:, :10]).mean() > 0.98
+
+
+@pytest.mark.parametrize("width", [3, 16, 37])
+def test_a_search_in_cells_finds_the_best_points_of_the_nearest_cells(rng, width):
+    points, queries, centres = (normalize(rng.standard_normal((n, width))) for n in (900, 300, 20))
+    cells = neighbors.Cells(centres.astype(np.float32), 4)
+    searched = np.argsort(-queries @ centres.T, axis=1)[:, :4]
+    is_read = ((points @ centres.T).argmax(axis=1) == searched[..., None]).any(axis=1)
+    expected = np.argsort(np.where(is_read, -queries @ points.T, np.inf), axis=1)[:, :7]
+    np.testing.assert_array_equal(neighbors.NeighborSearch(points, cells).find(queries, 7, 2).rows, expected)
+
+
+def test_cells_that_hold_too_few_points_repeat_the_nearest():
+    points = normalize([[1, 0.1], [1, 0.2], [0, 1], [0.1, 1], [0.2, 1]])
+    search = neighbors.NeighborSearch(points, neighbors.Cells(np.eye(2, dtype=np.float32), 1))
+    assert search.find(points[:1], 4, 1).rows.tolist() == [[0, 0, 0, 1]]
+    assert search.find(points[:0], 4, 1).rows.shape == (0, 4)
+
+
+def test_cells_are_learned_among_points_that_are_all_alike():
+    points = np.tile(np.float32([[0.6, 0.8], [0, 0]]), (6000, 1))
+    assert np.isfinite(neighbors.find_cells(points, 0).centres).all()

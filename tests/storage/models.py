@@ -21,7 +21,7 @@ DIGITS = load_digits()
 ROWS = np.flatnonzero(DIGITS.target < 3)
 IMAGES, PROBE = DIGITS.images[ROWS[:24]].astype(np.float32), DIGITS.images[ROWS[24:30]].astype(np.float32)
 LABELS = [["zero", "one", "two"][digit] for digit in DIGITS.target[ROWS[:9]]] + [None] * 15
-BLOBS, BLOB_CLASSES = make_blobs(10_606, n_features=3, cluster_std=2.0, random_state=0)  # enough to need Faiss
+BLOBS, BLOB_CLASSES = make_blobs(10_606, n_features=3, cluster_std=2.0, random_state=0)  # enough to need cells
 BLOBS = BLOBS.astype(np.float32)
 # Written out, since what a random generator draws may change with NumPy's version.
 SHAPES = {"zero": "round", "one": "thin", "two": "bent"}

@@ -1,9 +1,7 @@
 """Nearest neighbours among unit vectors."""
 
 import math
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,6 +9,7 @@ from selftaught.base.progress import exhaust, track
 from selftaught.base.rows import Array
 from selftaught.base.saving import saved
 from selftaught.base.threads import blocks, thread_map
+from selftaught.graphs.inverted_file import InvertedFile, learn_centres, nearest_cells
 
 MAX_EXACT = 10_000  # exact search is quadratic, so above this many points it is approximate
 CELL_SIZE, CELLS_SEARCHED = 128, 16
@@ -36,10 +35,7 @@ def find_cells(points: Array, seed: int) -> Cells | None:
     if len(points) <= MAX_EXACT:
         return None
     n_cells = min(len(points) // CELL_SIZE, 4 * math.isqrt(len(points)))
-    with _serial_faiss() as faiss:
-        means = faiss.Kmeans(points.shape[1], n_cells, niter=6, spherical=True, max_points_per_centroid=50, seed=seed)
-        means.train(np.ascontiguousarray(points, np.float32))
-    return Cells(means.centroids, CELLS_SEARCHED)
+    return Cells(learn_centres(points, n_cells, seed), CELLS_SEARCHED)
 
 
 class NeighborSearch:
@@ -47,12 +43,12 @@ class NeighborSearch:
 
     def __init__(self, points: Array, cells: Cells | None) -> None:
         self.points = points
-        self.inverted_file = None if cells is None else _inverted_file(points, cells)
+        self.inverted_file = None if cells is None else InvertedFile(points, *cells)
 
     def find(self, queries: Array, n_neighbors: int, n_jobs: int | None) -> Neighbors:
         shape = len(queries), min(n_neighbors, len(self.points))
         neighbors = Neighbors(np.empty(shape, np.int32), np.empty(shape, queries.dtype))
-        order = self._by_cell(queries)
+        order = self._by_cell(queries, n_jobs)
 
         def search(part: slice) -> None:
             rows = order[part]
@@ -67,20 +63,16 @@ class NeighborSearch:
         exhaust(track(thread_map(search, parts, n_jobs), "Finding neighbours", len(parts)))
         return neighbors
 
-    def _by_cell(self, queries: Array) -> Array:
+    def _by_cell(self, queries: Array, n_jobs: int | None) -> Array:
         """An order for the queries. Those of one cell read the same points, so together they stay in cache."""
         if self.inverted_file is None:
             return np.arange(len(queries))
-        with _serial_faiss():
-            cells = self.inverted_file.quantizer.assign(np.ascontiguousarray(queries, np.float32), 1)
-        return np.argsort(cells.ravel())
+        return np.argsort(nearest_cells(queries, self.inverted_file.centres, n_jobs))
 
     def _candidates(self, queries: Array, n_neighbors: int) -> Array:
         if self.inverted_file is None:
             return np.argpartition(queries @ self.points.T, -n_neighbors, axis=1)[:, -n_neighbors:]
-        with _serial_faiss():
-            _, rows = self.inverted_file.search(queries.astype(np.float32), n_neighbors)
-        return np.where(rows < 0, np.maximum(rows[:, :1], 0), rows)  # the cells searched held too few
+        return self.inverted_file.search(queries, n_neighbors)
 
 
 def nearest_rows(points: Array, references: Array) -> Array:
@@ -88,26 +80,3 @@ def nearest_rows(points: Array, references: Array) -> Array:
     halves = 0.5 * np.einsum("ij,ij->i", references, references)
     parts = blocks(len(points), 1 + 2**23 // len(references))
     return np.concatenate([(points[rows] @ references.T - halves).argmax(axis=1) for rows in parts])
-
-
-def _inverted_file(points: Array, cells: Cells) -> Any:
-    with _serial_faiss() as faiss:
-        coarse = faiss.IndexFlatIP(points.shape[1])
-        coarse.add(cells.centres)
-        index = faiss.IndexIVFFlat(coarse, points.shape[1], len(cells.centres), faiss.METRIC_INNER_PRODUCT)
-        index.nprobe = cells.n_searched
-        index.add(np.ascontiguousarray(points, np.float32))
-    return index
-
-
-@contextmanager
-def _serial_faiss() -> Iterator[Any]:
-    """Faiss without OpenMP threads, which would oversubscribe our pool and hang a forked child."""
-    import faiss
-
-    before = faiss.omp_get_max_threads()
-    faiss.omp_set_num_threads(1)
-    try:
-        yield faiss
-    finally:
-        faiss.omp_set_num_threads(before)

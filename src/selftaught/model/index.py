@@ -145,7 +145,7 @@ class PoolIndex:
         return Placement(attached.points, (attached.points + around) / 3, votes, attached.isolation)
 
     def __getstate__(self) -> dict[str, Any]:
-        return saved_fields(self)  # Faiss's part does not pickle, and the rest need not travel
+        return saved_fields(self)  # what follows from them need not travel
 
 
 def build_index(

@@ -32,7 +32,7 @@ def require_pytorch() -> None:
         import transformers  # noqa: F401
     except ImportError as error:
         raise missing_extra("pretrained", "Pretrained features need PyTorch and Transformers") from error
-    # On macOS, PyTorch, scikit-learn and Faiss each bring an OpenMP, and the threads of one crash in another.
+    # On macOS, PyTorch and scikit-learn each bring an OpenMP, and the threads of one crash in another.
     if sys.platform == "darwin":
         torch.set_num_threads(1)
 
