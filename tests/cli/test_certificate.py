@@ -209,13 +209,15 @@ def test_a_changed_answer_ends_a_certificate_though_the_audit_is_unfinished(cli,
     assert "no certificate" in cli("export", "run", "-o", "sorted", "--certified", status=2)
 
 
-@pytest.mark.parametrize(("content", "seed"), [("", 0), ("mine", 1)])
-def test_evaluate_outlives_a_ledger_that_it_cannot_read(audit, evaluate, content, seed):
+@pytest.mark.parametrize(("content", "seed", "has_spare"), [("", 0, False), ("mine", 1, False), ("", 1, True)])
+def test_evaluate_outlives_a_ledger_that_it_cannot_read(audit, evaluate, content, seed, has_spare):
     audit(80, "--seed", seed)
     Path("run/ledger.sqlite").write_text(content)
+    if not has_spare:
+        Path("run/ledger.spare.sqlite").unlink()
     result = evaluate()
     assert result["accuracy"] == 1 and "is damaged" in result["notes"]
-    assert bool(result["certified"]) == (seed == 0)  # whose draw can be told again
+    assert bool(result["certified"]) == (has_spare or seed == 0)  # whose draw can be told again
     assert Path("run/ledger.kept.sqlite").read_text() == content
 
 

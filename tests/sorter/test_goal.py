@@ -1,6 +1,8 @@
 """Finishing a pile through a `Sorter`."""
 
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 import numpy as np
@@ -206,3 +208,18 @@ def test_a_search_goes_on_past_a_skip_and_follows_a_new_name():
     file.write_text(file.read_text().replace(",cat", ",lynx"))
     with Sorter(X[:N], "run") as sorter:
         assert (sorter.progress().find, sorter.progress().n_found) == ("lynx", 3)
+
+
+def test_a_damaged_ledger_loses_no_proof_and_no_step():
+    def contents():
+        with closing(sqlite3.connect("run/ledger.sqlite")) as connection:
+            return [connection.execute(f"SELECT * FROM {table}").fetchall() for table in ("steps", "facts", "piles")]
+
+    with Sorter(X[:N], "run", goal=0.9) as sorter:
+        finish(sorter, NAMES)
+        progress = sorter.progress()
+    before = contents()
+    Path("run/ledger.sqlite").write_bytes(bytes(4096))
+    with pytest.warns(UserWarning, match="damaged"), Sorter(X[:N], "run") as sorter:
+        assert [now[: len(then)] for now, then in zip(contents(), before)] == before
+        assert progress.is_proven and sorter.progress() == progress and not sorter.ask()

@@ -13,8 +13,9 @@ from tests.sorter.table import FIRST, FIT, TEXTS, given, snapshot, write_labels,
 pytestmark = [pytest.mark.usefixtures("cli"), pytest.mark.filterwarnings("ignore::UserWarning")]
 
 
+@pytest.mark.parametrize("spare", ["whole", "damaged too", "lost"])
 @pytest.mark.parametrize("damage", ["empty", "text", "cut short", "a zeroed page", "a garbled fact"])
-def test_a_damaged_ledger_is_named_and_kept_and_the_file_is_recovered(sorter, damage):
+def test_a_damaged_ledger_is_named_and_kept_and_the_file_is_recovered(sorter, damage, spare):
     sorter.label({"20": "after the fit", "0": None})
     shutil.copy("run/model.npz", "older.npz")
     sorter.close()
@@ -31,6 +32,10 @@ def test_a_damaged_ledger_is_named_and_kept_and_the_file_is_recovered(sorter, da
         "a zeroed page": whole[:8192] + bytes(4096) + whole[12288:],
     }
     ledger.write_bytes(damaged := parts.get(damage, whole))
+    if spare != "whole":
+        Path("run/ledger.spare.sqlite").write_bytes(damaged)
+    if spare == "lost":
+        Path("run/ledger.spare.sqlite").unlink()
     write_table(TEXTS)
     with pytest.warns(UserWarning, match="ledger.sqlite is damaged"):
         Sorter("texts.csv", "run").close()

@@ -1,7 +1,8 @@
 """The ledger: a run's append-only record, in SQLite, of all that cannot be computed again.
 
 It holds facts. A fact gives a value to a name under a subject, such as a label to a sample, and belongs to a step,
-which has a time and a source. The latest value counts, and None takes a value away.
+which has a time and a source. The latest value counts, and None takes a value away. A spare file follows every step,
+in case this one is damaged.
 """
 
 import json
@@ -9,7 +10,7 @@ import sqlite3
 import zlib
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from threading import RLock
@@ -19,9 +20,9 @@ import numpy as np
 
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
-from selftaught.storage.safe_writes import replacing
+from selftaught.storage.safe_writes import hidden_by, replacing
 
-LEDGER = "ledger.sqlite"
+LEDGER, SPARE = "ledger.sqlite", "ledger.spare.sqlite"
 APPLICATION_ID, VERSION = 0x53544C47, 1
 SCHEMA = f"""
     PRAGMA application_id = {APPLICATION_ID};
@@ -30,6 +31,14 @@ SCHEMA = f"""
     CREATE TABLE facts (step INTEGER NOT NULL, subject TEXT NOT NULL, name TEXT, value TEXT, replaced TEXT);
     CREATE INDEX facts_by_step ON facts (step);
     CREATE TABLE piles (pile INTEGER PRIMARY KEY, ids BLOB NOT NULL, keys BLOB NOT NULL, file_digest TEXT NOT NULL);
+"""
+TOP_UP = """
+    BEGIN;
+    INSERT INTO steps SELECT * FROM own.steps WHERE step > (SELECT ifnull(max(step), 0) FROM main.steps);
+    INSERT INTO facts SELECT * FROM own.facts WHERE rowid > (SELECT ifnull(max(rowid), 0) FROM main.facts);
+    INSERT INTO piles SELECT * FROM own.piles WHERE pile > (SELECT ifnull(max(pile), 0) FROM main.piles);
+    DELETE FROM piles WHERE pile < (SELECT min(pile) FROM own.piles);
+    COMMIT;
 """
 # The subjects. Samples are named by numbers of the ledger's own, which no change to DATA moves.
 SAMPLE, LABEL, ANSWER, OWN_LABEL, SECOND_LOOK = "sample", "label", "answer", "own label", "second look"
@@ -51,7 +60,7 @@ class Ledger:
         self.path, self.lock = path, RLock()
         self.news: dict[int, None] = {}
         self._last_step = 0
-        self._connection = connection
+        self._connection, self._has_spare = connection, False
         self._load()
 
     @classmethod
@@ -73,11 +82,10 @@ class Ledger:
     def keep_at(self, path: Path, hidden: int) -> None:
         """Move a ledger from memory into a file, which appears whole or not at all."""
         with self.lock, _explained(path):
-            with replacing(path, hidden=hidden) as (draft,), closing(_connect(draft)) as copy:
-                copy.execute("PRAGMA journal_mode = OFF")
-                self._connection.backup(copy)
+            self._copy_to(path, hidden)
             self._connection.close()
             self._connection, self.path = _connect(path), path
+            self._update_spare()
 
     def detach(self) -> None:
         """Go on with a copy in memory, for work that must leave the run as it is."""
@@ -122,7 +130,7 @@ class Ledger:
                 yield
                 return
             self._connection.execute("BEGIN IMMEDIATE")
-            last_step = self._last_step
+            last_step, n_changes = self._last_step, self._connection.total_changes
             try:
                 self.catch_up()
                 yield
@@ -133,6 +141,8 @@ class Ledger:
                     self.news |= dict.fromkeys(self[SAMPLE])
                     self._load()
                 raise
+            if self._connection.total_changes != n_changes:
+                self._update_spare()
 
     def record(self, source: str, facts: Facts, stack: str | None = None) -> None:
         """A step, of the facts that are news. One on a `stack` can be undone."""
@@ -208,6 +218,27 @@ class Ledger:
         with self.lock, _explained(self.path):
             row = self._connection.execute("SELECT * FROM piles WHERE pile = ?", [number]).fetchone()
             return row and (json.loads(zlib.decompress(row[1])), np.frombuffer(row[2], "<u8"), row[3])
+
+    def _copy_to(self, path: Path, hidden: int) -> None:
+        with replacing(path, hidden=hidden) as (draft,), closing(_connect(draft)) as copy:
+            copy.execute("PRAGMA journal_mode = OFF")
+            self._connection.backup(copy)
+
+    def _update_spare(self) -> None:
+        """Whole at first and after any trouble, and otherwise by the new rows. No label waits for it to be synced."""
+        if self.path is None:
+            return
+        place = self.path.with_name(SPARE)
+        had_spare, self._has_spare = self._has_spare and place.exists(), False
+        with suppress(OSError, InputError, sqlite3.Error):  # the step itself is safe
+            if had_spare:
+                with closing(_connect(place)) as spare:
+                    spare.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
+                    spare.execute("ATTACH ? AS own", [str(self.path)])
+                    spare.executescript(TOP_UP)
+            else:
+                self._copy_to(place, hidden_by(self.path.stat()))
+            self._has_spare = True
 
     def _load(self) -> None:
         self._values: dict[str, dict[Any, Any]] = defaultdict(dict)

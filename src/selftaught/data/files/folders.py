@@ -22,11 +22,12 @@ from xxhash import xxh3_64_intdigest
 from selftaught.base.errors import InputError
 from selftaught.base.limits import MAX_FILE_BYTES, MAX_ZIP_BYTES, check_size
 from selftaught.data.files.encodings import decode_text
+from selftaught.storage.ledger import LEDGER, SPARE
 from selftaught.storage.safe_writes import hidden_by
 
 CLUTTER = {"__macosx", "__pycache__", "thumbs.db", "desktop.ini", "@eadir", "$recycle.bin"}
 CLUTTER |= {"#recycle", "@recycle", "#snapshot", "@recently-snapshot", "system volume information", "lost+found"}
-RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json", "ledger.sqlite"}
+RUN_FILES = {"model.npz", "model.png", "predictions.csv", "report.html", "audit-record.json", LEDGER, SPARE}
 RAW_ENDINGS = {".dng", ".cr2", ".cr3", ".nef", ".arw", ".raf", ".orf", ".rw2"}  # unreadable, but users must be told
 HAS_UTF8_NAME = 0x800  # among a zip member's flags
 LARGEST_HELD = 2**24  # of a zip's members that are opened; a larger one is unzipped to a temporary file

@@ -28,7 +28,7 @@ from selftaught.sorter.model_settings import ModelSettings
 from selftaught.sorter.run import Run
 from selftaught.sorter.settings import relative_path
 from selftaught.storage.cache import CACHE, Cache
-from selftaught.storage.ledger import LABEL, LEDGER, SAMPLE, SETTING, DamagedLedger, Ledger
+from selftaught.storage.ledger import LABEL, LEDGER, SAMPLE, SETTING, SPARE, DamagedLedger, Ledger
 from selftaught.storage.safe_writes import kept_name
 
 OLD_RECORD, APP_AUDIT = "audit-record.json", "audit.csv"
@@ -42,6 +42,9 @@ def load_ledger(folder: Path, run: Run | None) -> Ledger:
         try:
             return Ledger.open(folder / LEDGER)
         except DamagedLedger as damage:
+            if (spare := _load_spare(folder / SPARE)) is not None:
+                warnings.warn(f"{damage} Going on with its spare copy.", stacklevel=2)
+                return spare
             warnings.warn(f"{damage} Going on with what the labels file and the model hold.", stacklevel=2)
     ledger = Ledger.blank()
     ledger.record("settings", {SETTING: {"id": secrets.token_hex(8)}})
@@ -50,12 +53,24 @@ def load_ledger(folder: Path, run: Run | None) -> Ledger:
     return ledger
 
 
+def _load_spare(path: Path) -> Ledger | None:
+    if not path.exists():
+        return None
+    try:
+        ledger = Ledger.open(path)
+    except DamagedLedger:
+        return None
+    ledger.detach()
+    return ledger
+
+
 def keep_ledger(ledger: Ledger, folder: Path, hidden: int) -> None:
     path = folder / LEDGER
     if ledger.path is not None:
-        if path.stat().st_mode & hidden:
-            with suppress(OSError):  # it is someone else's
-                path.chmod(path.stat().st_mode & ~hidden)
+        for file in path, folder / SPARE:
+            with suppress(OSError):  # it is someone else's, or has yet to be written
+                if file.stat().st_mode & hidden:
+                    file.chmod(file.stat().st_mode & ~hidden)
         return
     if path.exists():
         kept, journal = path.rename(kept_name(path)), path.with_name(f"{LEDGER}-journal")
