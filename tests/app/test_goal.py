@@ -101,3 +101,21 @@ def test_the_last_blind_answer_can_be_mended_for_nothing_while_questions_are_at_
         events = client.worker.app.judgements.ledger["proof"].values()
         seen = [answer for event in events for _, _, answer in event.get("verdicts", ())]
     assert seen and "slip" not in seen
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_a_change_of_goal_can_be_undone():
+    def standing():
+        state = client.state()
+        return state["goal"]["share"], state["goal"]["find"], state["n_given"]
+
+    np.save("pile.npy", X)
+    with Client("pile.npy", goal=0.9, find="cat") as client:
+        client.state()
+        client.label(0, "cat")
+        client.label(1, "no")
+        client("set_goal", share=0.99, find="")
+        assert standing() == (0.99, None, 1)
+        assert client("undo")["message"] == "Undid a change to the goal." and standing() == (0.9, "cat", 2)
+        client("undo", redo=True)
+        assert standing() == (0.99, None, 1)

@@ -11,6 +11,8 @@ import pytest
 
 from selftaught import Sorter
 from selftaught.base.errors import InputError
+from selftaught.sorter.goal_record import GoalRecord
+from selftaught.storage.ledger import UNDO
 from tests.made_up import clusters
 
 pytestmark = pytest.mark.usefixtures("cli")
@@ -29,6 +31,10 @@ def finish(sorter, names=NAMES):
 
 def delivered(sorter):
     return np.array([record["label"] for record in sorter.predictions()])
+
+
+def given(sorter):
+    return {record["id"]: record["label"] for record in sorter.predictions() if record["status"] == "labeled"}
 
 
 @pytest.fixture
@@ -163,8 +169,23 @@ def test_one_example_finds_a_rare_class_and_says_what_may_remain():
         assert str(progress).startswith("At least 80% of 'Cat' is found") and progress.n_labeled < 0.9 * len(rows)
         done = sorter.export("sorted", certified=True)
         assert (done.n_by_people, done.n_by_model) == (progress.n_labeled, 0)
-    with pytest.warns(UserWarning, match="is now a class"), Sorter(X[rows], "run", find="") as sorter:
-        assert sorter.progress().find is None
+        answers = given(sorter)
+    named = {one: label for one, label in answers.items() if label != "no"}
+    for other in "", named[max(named, key=lambda one: named[one] != "cat")]:
+        with pytest.warns(UserWarning, match="wait until"), Sorter(X[rows], "run", find=other) as sorter:
+            assert sorter.progress().find == (other or None) and "no" not in delivered(sorter)
+            assert given(sorter) == named != answers
+        with Sorter(X[rows], "run", find="cat") as sorter:
+            assert given(sorter) == answers and sorter.progress().is_proven
+
+
+def test_a_class_from_before_a_search_is_no_denial():
+    with Sorter(X[:N], "run") as sorter:
+        sorter.label({"0": "no", "1": "yes"})
+    with Sorter(X[:N], "run", find="yes") as sorter:
+        sorter.label({"2": "no", "3": "not yes"})
+    with pytest.warns(UserWarning, match="wait until"), Sorter(X[:N], "run", find="") as sorter:
+        assert given(sorter) == {"0": "no", "1": "yes", "2": "no"}
 
 
 @pytest.mark.parametrize("options", [{"goal": 95}, {"goal": 0}, {"goal": "high"}, {"find": 3}, {"find": "(junk)"}])
@@ -223,3 +244,15 @@ def test_a_damaged_ledger_loses_no_proof_and_no_step():
     with pytest.warns(UserWarning, match="damaged"), Sorter(X[:N], "run") as sorter:
         assert [now[: len(then)] for now, then in zip(contents(), before)] == before
         assert progress.is_proven and sorter.progress() == progress and not sorter.ask()
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_an_undone_search_keeps_its_evidence_to_itself():
+    with Sorter(X[:N], "run", goal=0.9) as sorter:
+        record, subjects = GoalRecord(sorter.judgements), []
+        for name in "cat", "dog", "cat":
+            record.set_goal(None, name, can_undo=True)
+            subjects.append(record._subject(record.goal))
+            sorter.judgements.reverse(UNDO)
+            assert record.goal.find is None
+    assert subjects[0] == subjects[2] != subjects[1]

@@ -150,7 +150,7 @@ def merge_class(app: AppState, asked: Arguments) -> Answer:
 
 @change
 def set_goal(app: AppState, asked: Arguments) -> str:
-    app.questions.record.set_goal(asked.share_or_none("share"), asked.text_or_none("find"))
+    app.questions.record.set_goal(asked.share_or_none("share"), asked.text_or_none("find"), can_undo=True)
     return "The goal is set."
 
 

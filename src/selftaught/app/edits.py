@@ -84,7 +84,7 @@ class Edits:
         how, did = (REDO, "Redid") if redo else (UNDO, "Undid")
         if not self.judgements.can_reverse(how):
             return f"Nothing to {how}.", None
-        changes, skipped, checked, is_of_classes, is_of_audit = self.judgements.next_reversal(how)
+        changes, skipped, checked, is_of_classes, is_of_audit, is_of_goal = self.judgements.next_reversal(how)
         ends_audit = not is_of_audit and self.learner.would_end_audit(changes)
         self._check_audit(ends_audit, may_void)
         self.judgements.reverse(how, ends_audit=ends_audit)
@@ -95,8 +95,8 @@ class Edits:
             return f"{did} {'skipping' if skipped else 'keeping'} {self._named(skipped or checked)}.", (
                 skipped or checked
             )[0]
-        if is_of_classes:
-            return f"{did} a change to the classes.{ended}", None
+        if is_of_classes or is_of_goal:
+            return f"{did} a change to the {'goal' if is_of_goal else 'classes'}.{ended}", None
         if not rows:
             return f"Nothing to {how} in that step: its samples have gone, or were changed elsewhere since.", None
         name, *others = {self.tiles.label_of(row) for row in rows}

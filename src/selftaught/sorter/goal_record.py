@@ -1,5 +1,6 @@
 """A run's goal, and the history of its proof, as the ledger keeps them."""
 
+import re
 import warnings
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -16,10 +17,11 @@ from selftaught.data.predictions import Predictions
 from selftaught.proof.history import Event, History
 from selftaught.proof.questions import skip, unanswered
 from selftaught.proof.standing import NONE, Goal, Standing
-from selftaught.sorter.labels.judgements import Judgements, renamed_search
-from selftaught.storage.ledger import LABEL, PROOF, SETTING
+from selftaught.sorter.labels.judgements import LABELS, Judgements, renamed_search
+from selftaught.storage.ledger import LABEL, NOT_IT, PROOF, SETTING, Facts
 
 USUAL_SHARE = 0.95
+DENIALS = {"no", "non", "not", "nope", "nein", "notit", "none", "other", "others", "rest", "else"}
 
 
 def check_goal(share: Any, find: Any) -> None:
@@ -43,24 +45,59 @@ class GoalRecord:
         known = self.ledger[SETTING]
         return Goal(known["goal"], known.get("find")) if "goal" in known else None
 
-    def set_goal(self, share: float | None, find: str | None) -> None:
+    def set_goal(self, share: float | None, find: str | None, *, can_undo: bool = False) -> None:
         """What is None stays as it was. An empty `find` goes back to sorting."""
         check_goal(share, find)
         if share is None and find is None:
             return
         with self.judgements.changing():
             known = self.ledger[SETTING]
-            facts: dict[str, Any] = {"goal": float(share or known.get("goal", USUAL_SHARE))}
+            settings: dict[str, Any] = {"goal": float(share or known.get("goal", USUAL_SHARE))}
+            answers: Facts = {}
             if find is not None:
                 classes = self.judgements.classes
-                facts["find"] = name = self.judgements.spelled(find, classes) if find else None
-                if name is None and known.get("find"):
-                    warnings.warn("Every answer of the search is now a class. Correct any such as 'no'.", stacklevel=2)
-                elif name and classes and name not in classes:
+                settings["find"] = name = self.judgements.spelled(find, classes) if find else None
+                if name and classes and name not in classes:
                     warnings.warn(f"No sample is labeled {name!r} yet. There are {first_few(classes)}.", stacklevel=2)
-                if name is not None and plain_form(name) not in (searches := known.get("searches", {})):
-                    facts["searches"] = searches | {plain_form(name): max(searches.values(), default=0) + 1}
-            self.ledger.record("settings", {SETTING: facts})
+                searches = known.get("searches", {})
+                if name is not None and plain_form(name) not in searches:
+                    settings["searches"] = searches = searches | {plain_form(name): self._number_for(plain_form(name))}
+                answers = self._swap_denials(known.get("find"), name, searches)
+            self.ledger.record("settings", {SETTING: settings, **answers}, LABELS if can_undo else None)
+
+    def _number_for(self, name: str) -> int:
+        """A search that was undone gets its evidence back, and no other search gets that."""
+        history = (value for _, setting, value in self.ledger.history(SETTING) if setting == "searches" and value)
+        past = [pair for searches in history for pair in searches.items()]
+        if (number := dict(past).get(name)) and number not in self.ledger[SETTING].get("searches", {}).values():
+            return number
+        return max((number for _, number in past), default=0) + 1
+
+    def _swap_denials(self, old: str | None, new: str | None, searches: dict[str, int]) -> Facts:
+        """The facts for a change of search. An answer such as "no" counts only while its own class is sought."""
+        labels = self.ledger[LABEL]
+        left, entered = (name and f"{NOT_IT} {searches[plain_form(name)]}" for name in (old, new))
+        if left == entered:
+            return {}
+        facts: dict[str, dict[int, str | None]] = {LABEL: {}}
+        if old and left:
+            start = next(step for step, name, _ in self.ledger.history(SETTING) if name == "searches")
+            earlier = {label for step, _, label in self.ledger.history(LABEL) if step < start}
+            names = {*labels.values()} - earlier - {*self.judgements.declared, old, new}
+            denials = {name for name in names if _is_denial(name, old)}
+            facts[left] = {sample: label for sample, label in labels.items() if label in denials}
+            facts[LABEL] = dict.fromkeys(facts[left])
+            if denials:
+                warnings.warn(
+                    f"Answers that only say that a sample is not {old!r} wait until that is sought again: "
+                    f"{len(facts[left]):,} of {first_few(sorted(denials))}.",
+                    stacklevel=3,
+                )
+        if entered:
+            waiting = self.ledger[entered]
+            facts[LABEL] |= {one: label for one, label in waiting.items() if one not in labels or one in facts[LABEL]}
+            facts[entered] = dict.fromkeys(waiting)
+        return facts
 
     def follow_rename(self) -> None:
         """Of the class that is sought, in the labels file: its finds all have one other name, and no others have."""
@@ -142,6 +179,16 @@ class GoalRecord:
             rows = self.dataset.follow(history.members, is_whole=history.n_enrolments == 1).unchanged_rows
         self._histories[subject] = history, rows
         return history, rows
+
+
+def _is_denial(label: str, find: str) -> bool:
+    """
+    >>> [_is_denial(label, "owl") for label in ("No", "n", "not an owl", "non-owl", "notary", "fowl")]
+    [True, True, True, True, False, False]
+    """
+    label, find = (re.sub(r"[\W_]", "", name.casefold()) for name in (label, find))
+    is_negated = re.fullmatch(f"(no|non|not|nota|notan){re.escape(find)}", label) is not None
+    return is_negated or label in DENIALS or (label == "n" and len(find) > 1)
 
 
 def with_held(predictions: Predictions, held: Mapping[int, str]) -> Predictions:

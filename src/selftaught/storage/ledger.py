@@ -44,6 +44,7 @@ TOP_UP = """
 SAMPLE, LABEL, ANSWER, OWN_LABEL, SECOND_LOOK = "sample", "label", "answer", "own label", "second look"
 SHORTCUT, SETTING, AUDIT, PROOF, FILE = "shortcut", "setting", "audit", "proof", "file"
 SKIP, CHECKED = "skip", "checked"  # how often a sample was passed over; a label that was kept though it was suspect
+NOT_IT = "not it"  # a search's answers that name no class, while another goal holds
 UNDO, REDO = "undo", "redo"  # the sources of steps that reverse others
 SECONDS_TO_WAIT, MAX_PILES = 120, 8
 Facts = Mapping[str, Mapping[Any, Any]]  # values by subject and name

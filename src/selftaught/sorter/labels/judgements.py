@@ -44,6 +44,7 @@ class Reversal(NamedTuple):
     checked: list[int]
     is_of_classes: bool  # whether it renames one, or gives one back
     is_of_audit: bool  # whether it ends one, or brings one back
+    is_of_goal: bool
 
 
 class Judgements:
@@ -223,7 +224,9 @@ class Judgements:
         answers, settings = by_row(ANSWER), facts.get(SETTING, {})
         changes = answers | {row: label or answers.get(row) for row, label in by_row(LABEL).items()}
         is_of_classes = SHORTCUT in facts or "classes" in settings
-        return Reversal(changes, list(by_row(SKIP)), list(by_row(CHECKED)), is_of_classes, "audit" in settings)
+        is_of_goal = not is_of_classes and bool(settings.keys() & {"goal", "find"})
+        skipped, checked = list(by_row(SKIP)), list(by_row(CHECKED))
+        return Reversal(changes, skipped, checked, is_of_classes, "audit" in settings, is_of_goal)
 
     def reverse(self, how: str, *, ends_audit: bool = False) -> None:
         """To end an audit first is no step to undo, since this very one would be in its way."""
