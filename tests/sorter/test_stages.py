@@ -10,6 +10,7 @@ from PIL import Image
 
 from selftaught import Sorter, read_data
 from selftaught.data.images import catalogue
+from selftaught.data.images.decoding import decode, lenient_decoders, size_of_whole_jpeg
 from selftaught.model import selection
 from selftaught.sorter import training
 from selftaught.views.networks import dinov2
@@ -121,7 +122,9 @@ def test_many_jpegs_are_skimmed_to_the_same_result(rng, monkeypatch):
     sideways = Image.Exif()
     sideways[274] = 6
     Path("photos").mkdir()
-    for number, content in enumerate([*(jpeg() for _ in range(9)), jpeg(exif=sideways), jpeg()[:-300], b""]):
+    whole = jpeg()
+    damaged = [whole[:-300], b"", whole[:-300] + b"\xff\x77" + whole[-298:], whole.replace(b"\x1f\0\0", b"\x1f\0\xff")]
+    for number, content in enumerate([*(jpeg() for _ in range(9)), jpeg(exif=sideways), *damaged]):
         Path(f"photos/{number:02}.jpg").write_bytes(content)
     monkeypatch.setattr(catalogue, "N_PREVIEWS", 1)
     found = []
@@ -132,7 +135,17 @@ def test_many_jpegs_are_skimmed_to_the_same_result(rng, monkeypatch):
         found.append((samples.tolist(), list(ids), [str(one.message) for one in caught]))
     assert found[0] == found[1] and len(found[0][1]) == 10
 
-    Path("photos/05.jpg").write_bytes(jpeg().replace(b"\xff\xc4\x00\x1f\x00\x00", b"\xff\xc4\x00\x1f\x00\xff", 1))
-    with pytest.warns(UserWarning) as caught:
-        samples = read_data("photos").samples
-    assert not samples[5].any() and any("05.jpg counts as a blank" in str(one.message) for one in caught)
+
+@pytest.mark.parametrize("options", [{}, {"progressive": True}, {"restart_marker_blocks": 2, "optimize": True}])
+def test_no_jpeg_passes_the_skim_that_cannot_be_decoded(rng, options):
+    buffer, n_passed = io.BytesIO(), 0
+    Image.fromarray(rng.integers(256, size=(40, 60, 3), dtype=np.uint8)).save(buffer, "jpeg", **options)
+    assert size_of_whole_jpeg(buffer.getvalue()) == (40, 60)
+    with lenient_decoders:
+        for _ in range(300):
+            content, start = bytearray(buffer.getvalue()), rng.integers(buffer.tell() - 4)
+            content[start : start + 2] = [rng.choice([255, rng.integers(256)]), rng.integers(256)]
+            if size := size_of_whole_jpeg(bytes(content)):
+                n_passed += 1
+                assert decode(bytes(content), (8, 8)).size == size
+    assert 30 < n_passed < 270

@@ -62,7 +62,7 @@ class Catalogue:
     def complete(self, stack: DecodedStack) -> None:
         """Examine every file that is not yet known. Its pixels go into `stack`, so that it is decoded only once.
 
-        Among very many, a JPEG that is whole by its header and its end is decoded only when it is needed.
+        Among very many, a JPEG that is sound by its markers and tables is decoded only when it is needed.
         """
         ids = self.folder.ids
         unseen = [row for row, name in enumerate(ids) if name not in self.facts]

@@ -15,6 +15,7 @@ from selftaught.base.logs import silenced
 from selftaught.base.rows import Array
 from selftaught.base.threads import Shared
 from selftaught.data.files.folders import RAW_ENDINGS, Unreadable
+from selftaught.data.images.jpeg import JPEG_END, is_sound
 from selftaught.data.images.levels import WHITE, Span, find_missing, scale_for, span_of
 from selftaught.data.images.photos import orientation_of, read_photo
 from selftaught.data.images.raster import Planes, Raster, deep_to_srgb, plain_mode, transform_to_srgb
@@ -22,7 +23,6 @@ from selftaught.data.images.raster import Planes, Raster, deep_to_srgb, plain_mo
 JPEG_ENDINGS = {".jpg", ".jpeg", ".jpe", ".jfif"}
 IMAGE_ENDINGS = {*JPEG_ENDINGS, ".mpo", ".png", ".pgm", ".ppm", ".pbm", ".pnm", ".bmp", ".gif"}
 IMAGE_ENDINGS |= {".tif", ".tiff", ".btf", ".webp", ".jp2", ".heic", ".heif", ".hif", ".avif", ".jxl", *RAW_ENDINGS}
-JPEG_END = b"\xff\xd9"
 TIFF_STARTS = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 TURNS = {  # by EXIF's orientation
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -76,7 +76,7 @@ def decode(content: bytes, shape: tuple[int, ...], scale: Span | None = None, *,
 
 def size_of_whole_jpeg(content: bytes) -> tuple[int, int] | None:
     """Its height and width, upright. None for any file that only decoding can vouch for."""
-    if content.endswith(JPEG_END):
+    if content.endswith(JPEG_END) and is_sound(content):
         with suppress(Exception), Image.open(io.BytesIO(content), formats=["JPEG"]) as image:
             return image.size if orientation_of(image) in SIDEWAYS else image.size[::-1]
     return None

@@ -4,7 +4,6 @@ import math
 import shutil
 import tempfile
 import threading
-import warnings
 
 import numpy as np
 
@@ -13,7 +12,7 @@ from selftaught.base.progress import exhaust
 from selftaught.base.rows import Array, LazyRows
 from selftaught.base.threads import blocks, thread_map
 from selftaught.data.files.folders import Files, Unreadable
-from selftaught.data.images.decoding import decode, lenient_decoders, size_of_whole_jpeg
+from selftaught.data.images.decoding import decode, lenient_decoders
 from selftaught.data.images.levels import Span
 
 MAX_BYTES_IN_MEMORY = 2**28  # more pixels than this go to a temporary file
@@ -37,13 +36,11 @@ class ImageStack(LazyRows):
         return pixels
 
     def _decode(self, name: str) -> Array:
-        content = None
         try:
-            return decode(content := self.folder.read(name), self.shape[1:], self.scale, cubic=self.cubic).pixels
+            return decode(self.folder.read(name), self.shape[1:], self.scale, cubic=self.cubic).pixels
         except Unreadable as reason:
-            if content and self.folder.is_as_listed(name) and size_of_whole_jpeg(content):  # so it was only skimmed
-                warnings.warn(f"{name} counts as a blank image, since {reason}.", stacklevel=2)
-                return np.zeros(self.shape[1:], np.uint16)
+            if self.folder.is_as_listed(name):
+                raise InputError(f"{name} cannot be read, since {reason}. Run it again, or move that away.") from None
             raise InputError(f"{name} changed during the command, and now {reason}. Run it again.") from None
 
 
