@@ -4,7 +4,7 @@ import os
 
 import lazy_loader
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 
 # ONNX Runtime reads this once, as it is imported. Without it, it stores a device id and reports to its maker.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import imagecodecs
 import numpy as np
+import pillow_heif
 import pytest
 import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
@@ -18,7 +19,8 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 SCENE = np.random.default_rng(0).uniform(0.05, 1, (32, 48, 5))
 DEEP = np.rint(4095 * SCENE).astype(np.uint16)
-GREY, COLOUR = DEEP[..., 0], np.ascontiguousarray(DEEP[..., :3])
+GREY, COLOUR = DEEP[..., 0], np.ascontiguousarray(DEEP[..., :3])from selftaught.data.images import heif_program
+
 HEIC = Path(__file__).with_name("photos") / "sideways.heic"
 PLAIN = {"photometric": "minisblack"}
 
@@ -228,6 +230,29 @@ def test_a_colour_profile_is_applied(tmp_path, name):
     np.testing.assert_allclose(read_data(tmp_path).samples[0, 0, 0] * 255, [183, 79, 32], atol=3)
 
 
+def test_a_heic_in_tiles_as_a_phone_writes_it_is_whole_upright_and_in_its_own_colours(tmp_path):
+    photo = Image.new("RGB", (256, 128), (160, 80, 40))
+    photo.paste("white", (192, 0, 256, 64))
+    photo.info |= {"exif": sideways_exif(), "icc_profile": imagecodecs.cms_profile("adobergb")}
+    pillow_heif.from_bytes("RGB", photo.size, photo.tobytes()).save(tmp_path / "a.heic", tile_size=64, **photo.info)
+    assert b"grid" in (tmp_path / "a.heic").read_bytes()
+    (image,) = 255 * read_data(tmp_path, max_side=256).samples
+    assert image.shape == (256, 128, 3)
+    np.testing.assert_allclose([image[8, 8], image[8, -8], image[-8, 8]], [[183, 79, 32]] * 3, atol=4)
+    np.testing.assert_allclose(image[-8, -8], 255, atol=4)
+
+
+def test_a_crash_of_the_heif_decoder_costs_only_that_photo(tmp_path, monkeypatch):
+    (tmp_path / "crash.py").write_text("import os; os._exit(139)")
+    monkeypatch.setattr(heif_program, "__file__", str(tmp_path / "crash.py"))
+    (pile := tmp_path / "pile").mkdir()
+    shutil.copy(HEIC, pile)
+    Image.new("L", (4, 4)).save(pile / "good.png")
+    with pytest.warns(UserWarning, match="cannot be read"):
+        data = read_data(pile)
+    assert data.ids == ["good.png"] and "it crashes" in data.unreadable[HEIC.name]
+
+
 def test_a_long_comment_does_no_harm(tmp_path):
     comments, limit = PngImagePlugin.PngInfo(), PngImagePlugin.MAX_TEXT_CHUNK
     comments.add_itxt("sorter", "x" * 2 * limit, zip=True)
@@ -241,7 +266,7 @@ def test_each_unreadable_file_gets_its_own_reason(tmp_path):
     tifffile.imwrite(tmp_path / "waves.tif", GREY.astype(np.complex64))
     (tmp_path / "cut.tif").write_bytes((tmp_path / "good.tif").read_bytes()[:-100])
     (tmp_path / "empty.png").touch()
-    (tmp_path / "fatal.heic").write_bytes(HEIC.read_bytes().replace(b"Exif", b"E\x01\x9cf", 1))
+    (tmp_path / "fatal.heic").write_bytes(HEIC.read_bytes()[:-20])
     (tmp_path / "page.jpg").write_text("<html>Not found</html>")
     (tmp_path / "loop.png").symlink_to("loop.png")
     shutil.copy(tmp_path / "good.tif", tmp_path / "camera.NEF")

@@ -10,7 +10,7 @@ from PIL import Image
 
 
 def convert(least_side: int) -> None:
-    from pi_heif import register_heif_opener
+    from pillow_heif import register_heif_opener
 
     register_heif_opener(thumbnails=False, depth_images=False)
     photo = Image.open(io.BytesIO(sys.stdin.buffer.read()), formats=["HEIF"])
