@@ -2,20 +2,35 @@ site_name: selftaught
 theme: readthedocs
 nav:
   - index.md
-  - app.md
-  - words.md
-  - sounds.md
-  - finishing.md
-  - labels.md
-  - tutorial.md
-  - choosing.md
-  - delivering.md
-  - proof.md
-  - how-it-works.md
-  - large-data.md
-  - recipes.md
-  - migrating.md
-  - papers.md
+  - What to do:
+      - photos.md
+      - texts.md
+      - spreadsheet.md
+      - sounds.md
+      - tutorial.md
+      - find.md
+      - clean.md
+      - next-batch.md
+      - python.md
+      - sparse-coding.md
+      - recipes.md
+      - papers.md
+  - Reference:
+      - glossary.md
+      - app.md
+      - names.md
+      - goals.md
+      - audits.md
+      - export.md
+      - labels.md
+      - formats.md
+      - large-data.md
+      - choosing.md
+      - commands.md
+      - api.md
+      - how-it-works.md
+      - proof.md
+      - architecture.md
   - Results:
       - results/index.md
       - results/suite.md
@@ -31,11 +46,7 @@ nav:
       - results/faces.md
       - results/self-taught.md
       - results/sesm.md
-  - benchmarks.md
-  - formats.md
-  - api.md
-  - commands.md
-  - architecture.md
+      - benchmarks.md
 exclude_docs: |
   *.py
   __pycache__/

@@ -28,20 +28,23 @@ def replay(folder, photograph=None):
     environment = os.environ | {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
     environment["HF_HUB_CACHE"] = str(folder / "hub")  # a newcomer has no network yet
 
-    def run(block):
-        if block[2]:
-            if photograph:
-                photograph(folder, block[2])
-            return block[0]
-        commands = re.findall(r"^\$ (.*)$", block[1], re.MULTILINE)
+    def transcript(commands):
         options = {"shell": True, "cwd": folder, "env": environment, "text": True}
-        return (
-            "```console\n"
-            + "".join(f"$ {line}\n{subprocess.check_output(line, **options)}" for line in commands)
-            + "```"
-        )
+        return "".join(f"$ {line}\n{subprocess.check_output(line, **options)}" for line in commands)
 
-    return re.sub(r"```console\n(.*?)```|pictures/(\w+)\.png", run, text, flags=re.DOTALL)
+    def run(block):
+        if block["picture"]:
+            if photograph:
+                photograph(folder, block["picture"])
+            return block[0]
+        commands = re.findall(r"^\$ (.*)$", block["commands"], re.MULTILINE)
+        printed = transcript(commands)
+        while block["repeat"] and re.search("awaits? a label", printed):
+            printed = transcript(commands)
+        return f"{block['repeat'] or ''}```console\n{printed}```"
+
+    blocks = r"(?P<repeat><!-- repeat -->\n)?```console\n(?P<commands>.*?)```|pictures/(?P<picture>\w+)\.png"
+    return re.sub(blocks, run, text, flags=re.DOTALL)
 
 
 def photograph(folder, name):

@@ -43,8 +43,9 @@ def test_the_tutorial_runs_from_start_to_end(tmp_path, request, how):
     if how == "in process":
         request.getfixturevalue("commands_in_process")
     text = replay(tmp_path)
-    assert float(re.search(r"Accuracy: ([\d.]+)%", text)[1]) >= 95
-    assert "Kept the last fit's features" in text and "Wrote 1,797 predictions" in text
+    assert "At least 95% of all 1,797 labels are right" in text and "Wrote 1,797 samples" in text
+    truth = dict(line.split(",") for line in (tmp_path / "demo-run" / "truth.csv").read_text().splitlines())
+    assert sum(truth[path.name] == path.parent.name for path in (tmp_path / "sorted").glob("*/*.png")) >= 0.95 * 1797
     assert "At least 95% of all 1,797 labels are right" in (tmp_path / "demo.log").read_text()
 
 
@@ -63,7 +64,7 @@ def test_python_examples_run(example, tmp_path, monkeypatch, remembered_views):
 
 @pytest.mark.parametrize("name", ["SparseCoder", "DictionaryLearning", "MiniBatchDictionaryLearning"])
 def test_every_argument_of_scikit_learns_is_mapped(name):
-    section = (ROOT / "docs" / "migrating.md").read_text("utf-8").partition("## scikit-learn's arguments")[2]
+    section = (ROOT / "docs" / "sparse-coding.md").read_text("utf-8").partition("## scikit-learn's arguments")[2]
     first_cells = " ".join(re.findall(r"^\|(.*?)\|", section, re.MULTILINE))
     assert set(inspect.signature(getattr(decomposition, name)).parameters) <= set(re.findall(r"`(\w+)`", first_cells))
 

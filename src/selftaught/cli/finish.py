@@ -30,7 +30,7 @@ def command(
     say(progress)
     moved = f" --data {quoted(data)}" if data else ""
     if progress.is_proven:
-        say(f"To deliver them: selftaught export {quoted(run)} -o sorted{moved}")
+        say(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified{moved}")
     else:
         awaits = "1 sample awaits" if n_waiting == 1 else f"{n_waiting:,} samples await"
         say(f"{awaits} a label. Open {file.with_suffix('.html')}, or fill in {file}. Then:")
