@@ -12,6 +12,7 @@ import tifffile
 from PIL import Image, ImageOps, PngImagePlugin
 
 from selftaught import read_data
+from selftaught.data.images import heif_program
 from selftaught.data.samples import CubicSize
 from selftaught.data.source import Source, open_dataset
 
@@ -19,8 +20,7 @@ pytestmark = pytest.mark.filterwarnings("error::UserWarning")
 
 SCENE = np.random.default_rng(0).uniform(0.05, 1, (32, 48, 5))
 DEEP = np.rint(4095 * SCENE).astype(np.uint16)
-GREY, COLOUR = DEEP[..., 0], np.ascontiguousarray(DEEP[..., :3])from selftaught.data.images import heif_program
-
+GREY, COLOUR = DEEP[..., 0], np.ascontiguousarray(DEEP[..., :3])
 HEIC = Path(__file__).with_name("photos") / "sideways.heic"
 PLAIN = {"photometric": "minisblack"}
 
