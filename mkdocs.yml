@@ -1,5 +1,6 @@
 site_name: selftaught
 theme: readthedocs
+extra_css: [tables.css]
 nav:
   - index.md
   - What to do:

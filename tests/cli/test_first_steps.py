@@ -5,6 +5,7 @@ import re
 from pathlib import Path
 
 import pytest
+from rich.text import Text
 from sklearn.datasets import load_digits
 
 from selftaught.base.progress import exhaust, showing_progress, track
@@ -55,15 +56,20 @@ def test_a_log_names_a_step_once_in_each_command(capsys):
         assert capsys.readouterr().err == "Linking...\nWeighing...\n"
 
 
+def plain(printed):
+    """Some environments force colours."""
+    return Text.from_ansi(printed).plain
+
+
 @pytest.mark.parametrize("arguments", [[], ["--help"]])
 def test_help_lists_every_command_once_and_the_simple_way_first(cli, arguments):
-    listed = re.findall(r"^[│|] ([a-z]+) ", cli(*arguments), re.MULTILINE)
+    listed = re.findall(r"^[│|] ([a-z]+) ", plain(cli(*arguments)), re.MULTILINE)
     assert listed[:6] == ["label", "demo", "suggest", "fit", "finish", "export"]
     assert sorted(listed) == sorted(command.name for command in app.registered_commands)
 
 
 def test_the_papers_options_stand_apart_and_last(cli):
-    usual, _, papers = cli("fit", "--help").partition("The papers' methods")
+    usual, _, papers = plain(cli("fit", "--help")).partition("The papers' methods")
     option = re.compile(r"^[│|] (--[a-z-]+)", re.MULTILINE)
     assert option.findall(usual)[:2] == ["--labels", "--classes"]
     assert option.findall(papers) == ["--method", "--classifier", "--robust", "--reject-below"]

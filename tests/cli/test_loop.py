@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 from PIL import Image
+from rich.text import Text
 
 from selftaught import GraphClassifier, save
 from selftaught.cli import main
@@ -31,7 +32,7 @@ def answer(path, truth):
 def test_help_imports_nothing_heavy():
     code = "import sys, selftaught.cli as c; c.main(['fit', '--help']); print({'numba', 'sklearn'} & {*sys.modules})"
     printed = subprocess.check_output([sys.executable, "-c", code], text=True)
-    assert "--labels" in printed and printed.endswith("set()\n")
+    assert "--labels" in Text.from_ansi(printed).plain and printed.endswith("set()\n")
 
 
 def test_predictions_list_every_input_in_order(cli, folder):

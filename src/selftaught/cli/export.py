@@ -53,6 +53,4 @@ def command(
     elif done.n_for_review:
         say(f"Set apart {done.n_for_review:,} for review in {done.review_folder}, as guessed or as junk.")
     if done.remarks:
-        say(
-            *done.remarks, f"{certificate_of(output, bool(test_share))} says so, with each class's count and precision."
-        )
+        say(*done.remarks, f"{certificate_of(output, bool(test_share))} says so.")
