@@ -1,9 +1,9 @@
 import pytest
 
-from selftaught.sparse.coding import certified
+from selftaught.sparse.coding import checked
 
 
 @pytest.fixture(params=["gram", "no gram"])
 def either_path(request, monkeypatch):
     if request.param == "no gram":
-        monkeypatch.setattr(certified, "MAX_GRAM_ATOMS", 0)
+        monkeypatch.setattr(checked, "MAX_GRAM_ATOMS", 0)

@@ -4,8 +4,8 @@ import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array
-from selftaught.sparse.coding import certified
-from selftaught.sparse.coding.certified import CertifiedCoder, mended
+from selftaught.sparse.coding import checked
+from selftaught.sparse.coding.checked import CheckedCoder, mended
 from selftaught.sparse.coding.coder import Solution
 from selftaught.sparse.coding.correlations import correlate
 from selftaught.sparse.coding.launch import Tables, gram_products
@@ -19,8 +19,8 @@ from selftaught.sparse.kernels.lanes import aligned_zeros, float32_table, padded
 RETRY_DAMPING = 1e-11
 
 
-class Lasso(CertifiedCoder):
-    """Solves an `Objective` exactly, and certifies each code."""
+class Lasso(CheckedCoder):
+    """Solves an `Objective` exactly, and checks each code."""
 
     _advice = (
         "If the atoms are nearly dependent, use float64, a larger alpha or a small l2; duality_gap tells how far "
@@ -36,12 +36,12 @@ class Lasso(CertifiedCoder):
         if masked:
             self.padded_atoms = padded_copy(self.atoms.rows, padded(self.n_features, 8))
             self.columns32 = float32_table(self.padded_atoms.T)
-        elif self.n_atoms <= certified.MAX_GRAM_ATOMS:
+        elif self.n_atoms <= checked.MAX_GRAM_ATOMS:
             self.gram = gram_products(self.atoms.gram(n_jobs)[None])
 
     @property
     def block_rows(self) -> int:
-        if self.n_atoms > certified.MAX_GRAM_ATOMS:
+        if self.n_atoms > checked.MAX_GRAM_ATOMS:
             return int(np.clip(2**21 // max(self.n_atoms, self.n_features), 4, 64))
         work = 2**28 if self.objective.epsilon is None else 2**25  # a bound takes several penalties' work
         return self._rows_within(work // (self.n_atoms * self.rank))
@@ -53,7 +53,7 @@ class Lasso(CertifiedCoder):
         again = signals.take(failed)  # all but dependent atoms: a little damping holds the factor together
         result = self._search(again, None, RETRY_DAMPING)
         result.violations[:] = np.inf  # the kernel vouches only for the damped problem
-        return mended(solution, failed, self._certify(again, result))
+        return mended(solution, failed, self._check(again, result))
 
     def _search(self, signals: UnitSignals, start: PackedCodes | None, damping: float = 0.0) -> SearchResult:
         """`damping` is an L2 term on the unit problem."""

@@ -1,4 +1,4 @@
-"""Certificates of how good a code is, in plain NumPy."""
+"""Bounds on how far a code is from optimal, in plain NumPy."""
 
 from typing import Any
 

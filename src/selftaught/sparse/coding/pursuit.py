@@ -7,8 +7,8 @@ import numpy as np
 from scipy import sparse
 
 from selftaught.base.rows import Array
-from selftaught.sparse.coding import certified
-from selftaught.sparse.coding.certified import CertifiedCoder, mended
+from selftaught.sparse.coding import checked
+from selftaught.sparse.coding.checked import CheckedCoder, mended
 from selftaught.sparse.coding.coder import Signals, Solution
 from selftaught.sparse.coding.correlations import correlate
 from selftaught.sparse.coding.objective import TOLERANCE, Objective
@@ -21,8 +21,8 @@ UNIT32 = 2.0**-24  # float32's relative rounding
 MAX_FEATURES32, LEAST32 = 256, 1e-3
 
 
-class Pursuit(CertifiedCoder):
-    """Takes the atom that most lowers the residual, and again. Certifies a least-squares fit on those taken."""
+class Pursuit(CheckedCoder):
+    """Takes the atom that most lowers the residual, and again. Checks a least-squares fit on those taken."""
 
     _advice = "If the atoms are nearly dependent, use float64, fewer non-zeros or a larger epsilon."
 
@@ -31,7 +31,7 @@ class Pursuit(CertifiedCoder):
         super().__init__(dictionary, objective)
         self.capacity = int(min(*dictionary.shape, objective.max_atoms or self.n_atoms))
         self.gram = None
-        if masked or self.n_atoms > certified.MAX_GRAM_ATOMS:
+        if masked or self.n_atoms > checked.MAX_GRAM_ATOMS:
             self.squared_columns = self.atoms.columns**2 if masked else None
         else:
             self.gram = self.atoms.gram(n_jobs)
@@ -60,7 +60,7 @@ class Pursuit(CertifiedCoder):
         result.residuals[stopped_by_count] = 0  # so there is no bound to prove
         is_given_up = np.isinf(result.violations) & (signals.values.dtype == np.float32)
         result.violations[is_given_up] = result.residuals[is_given_up] = 0  # so that no time goes on measuring them
-        solution = self._certify(signals, result)
+        solution = self._check(signals, result)
         solution.shortfall[stopped_by_count] = 0
         if signals.values.dtype == np.float64:
             return solution
@@ -93,7 +93,7 @@ class Pursuit(CertifiedCoder):
         if dtype == np.float32:  # the most that a sum over the features can have lost
             lost = UNIT32 * self.n_features
             result.violations[:] += lost
-            result.residuals[:] = np.sqrt(result.residuals**2 + 2 * lost * result.norms)
+            result.residuals[:] = np.sqrt(result.residuals**2 + 2 * lost * (1 + result.norms))
         return result.trimmed()
 
     def _breaches(self, gradients: Array, codes: Array, penalties: Array) -> Array:

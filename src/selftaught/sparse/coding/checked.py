@@ -1,4 +1,4 @@
-"""What the lasso and the pursuit share: a search at unit length, and the proof of what it finds."""
+"""What the lasso and the pursuit share: a search at unit length, and the check of what it finds."""
 
 import math
 from abc import abstractmethod
@@ -19,7 +19,7 @@ MAX_BLOCK_VALUES = 2**22  # of signals, or of their correlations
 MAX_BLOCK_ROWS = 8192
 
 
-class CertifiedCoder(Coder):
+class CheckedCoder(Coder):
     """A subclass gives `_search`, and `_breaches`, which says how far a code is from solving its problem."""
 
     def __init__(self, dictionary: Array, objective: Objective) -> None:
@@ -82,7 +82,7 @@ class CertifiedCoder(Coder):
 
     def _solve_posed(self, signals: UnitSignals, start: PackedCodes | None) -> Solution:
         """Codes, with each one's violation and shortfall, however small."""
-        return self._certify(signals, self._search(signals, start))
+        return self._check(signals, self._search(signals, start))
 
     def _pose(self, block: Signals) -> UnitSignals:
         is_bounded = self.objective.epsilon is not None
@@ -98,14 +98,15 @@ class CertifiedCoder(Coder):
         with np.errstate(over="ignore", under="ignore"):
             return codes._replace(values=codes.values * self.atoms.lengths[codes.atoms] / lengths[codes.rows()])
 
-    def _certify(self, signals: UnitSignals, result: SearchResult) -> Solution:
+    def _check(self, signals: UnitSignals, result: SearchResult) -> Solution:
         """Scale the codes back, and measure from the atoms themselves whatever the kernel could not vouch for."""
         dtype = signals.dtype
         scaled, lost = result.codes.rescaled(signals.lengths, self.atoms.lengths, dtype)
         # Rounding a code to its type moves the gradient too.
         violation = result.violations + np.finfo(dtype).eps / 2 * result.norms
         shortfall = np.zeros(len(violation)) if signals.bounds is None else result.residuals - signals.bounds
-        vouched_for = (violation <= TOLERANCE[dtype] / 4) & (shortfall <= BOUND_TOLERANCE[dtype] / 4)
+        margin = 1 if signals.values.dtype == np.float32 else 4  # a search in float32 counts its rounding at the worst
+        vouched_for = (violation <= TOLERANCE[dtype] / margin) & (shortfall <= BOUND_TOLERANCE[dtype] / margin)
         vouched_for &= lost == 0
         codes = scaled.to_sparse(self.n_atoms)
         doubtful = np.flatnonzero(~vouched_for)
