@@ -15,7 +15,7 @@ from rich.text import Text
 
 from selftaught import GraphClassifier, save
 from selftaught.cli import main
-from selftaught.sorter import learner, training
+from selftaught.sorter import run_writer, training
 from tests.made_up import labels_in
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
@@ -141,7 +141,7 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
 
     cli(*FIT)
     before = contents()
-    monkeypatch.setattr(learner, "write_report", fill_up)
+    monkeypatch.setattr(run_writer, "write_report", fill_up)
     assert "No space left" in cli(*FIT, "--seed", 1, status=2)
     assert contents() == before
 

@@ -1,51 +1,36 @@
-"""The model, kept up with the labels and written to the run. One thread calls this; others only read its results."""
+"""The model, kept up with the labels. One thread calls this; others only read its results."""
 
-import shutil
 import warnings
 from contextlib import suppress
-from copy import copy
-from dataclasses import replace
-from functools import partial
-from pathlib import Path
 from threading import Lock, Thread
 from typing import Any
 
 import numpy as np
 
 from selftaught.base.errors import InputError
-from selftaught.base.rows import Array
-from selftaught.base.threads import side_by_side
 from selftaught.data.dataset import Dataset
-from selftaught.data.labels.editing import file_state
 from selftaught.data.labels.reading import JUNK
 from selftaught.data.predictions import (
     Predictions,
-    keep_if_edited,
     label_records,
     prediction_records,
-    write_predictions,
 )
 from selftaught.model.pool import Pool
 from selftaught.proof.record import Outcome
-from selftaught.report.result import Standing
-from selftaught.report.summary import write_report
 from selftaught.sorter.goal_record import GoalRecord, with_held
 from selftaught.sorter.growth import Growth
-from selftaught.sorter.labels.judgements import Judgements, read_record
-from selftaught.sorter.run import PREDICTIONS, REPORT, Run, RunMetadata, pixel_digests
+from selftaught.sorter.labels.judgements import Judgements
+from selftaught.sorter.run import Run
+from selftaught.sorter.run_writer import AUDITED, RunWriter, Shown
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.training import Trainer, prior_for
-from selftaught.storage.ledger import AUDIT, SETTING
-from selftaught.storage.lock import holding
-from selftaught.storage.model_file import IN_RUN, write_model
-from selftaught.storage.safe_writes import keep_copy, replacing
+from selftaught.storage.ledger import SETTING
+from selftaught.storage.model_file import IN_RUN
 
-AUDITED = "audited.npz"  # the last model whose audit was ended, for an undo
 MAX_GROWTH = 1.25  # of the number of labels, between full fits
 # Labels tell which features serve. So those are chosen again at this many labels, and at four times as many as before.
 MIN_TO_CHOOSE_BY, ENOUGH_TO_CHOOSE_BY, GROWTH_TO_CHOOSE_AGAIN = 20, 200, 4
-RECOVERABLE = ("id", "reading", "model", "more", "labels file", "uses own labels", "classes")
 
 
 class Learner:
@@ -59,17 +44,20 @@ class Learner:
         self.model: Any = None
         self.labels: dict[int, str] | None = None  # that the snapshot follows from
         self._declared: dict[str, str] = {}  # and the classes that were named for it
-        self.run = last_run  # the one on disk, as far as is known
+        self._writer = RunWriter(dataset, judgements, trainer, last_run)
         self.fingerprint: str | None = None  # of the snapshot's predictions, once they are a run's
         self.chooses_aside = False  # whether other features are tried in a thread of their own
         self.starts_early = False  # whether a slow pile is shown in stages
         self._growth: Growth | None = None
         self._is_written, self._is_full_fit, self._n_at_full_fit = False, False, 0
-        self._last_seen = last_run.stamp[1] if last_run and last_run.stamp else file_state(self.folder / IN_RUN)
         self._n_at_choice, self._choosing, self._version = 0, Lock(), -1
         self._last_look: tuple[int, object] = self.goal_record.n_holds, None
         trainer.declared = judgements.declared
         self._better_pool: Pool | None = None  # made on the side, and not yet in use
+
+    @property
+    def run(self) -> Run | None:
+        return self._writer.run
 
     @property
     def is_held(self) -> bool:
@@ -169,11 +157,10 @@ class Learner:
         if self.is_partial and self.chooses_aside:
             raise InputError("The features are not ready yet.")
         self.see_more(to_the_end=True)
-        is_replaced = file_state(self.folder / IN_RUN) != self._last_seen
         if (
             self.labels is None
             or self.judgements.tracker.is_outdated
-            or (self._is_written and (only_news or not is_replaced))
+            or (self._is_written and (only_news or not self._writer.is_replaced))
         ):
             return
         if self.snapshot.predictions is not None and not self._is_full_fit:
@@ -255,7 +242,7 @@ class Learner:
                     self._show(run)
                     self._is_written = file == IN_RUN
                     if self._is_written:
-                        self.run, self._last_seen = run, file_state(self.folder / IN_RUN)
+                        self._writer.adopt(run)
                     break
         with self.judgements.lock:
             holds = self.is_held and (self.labels or {}).items() <= self.judgements.labels.items()
@@ -316,82 +303,12 @@ class Learner:
                 choose()
 
     def _write(self, predictions: Predictions | None, summary: str) -> None:
-        """The model, the predictions and the report, all or none."""
-        folder, ledger = self.folder, self.judgements.ledger
-        if predictions is None and not (folder / PREDICTIONS).exists():
-            self._is_written = True
-            return
-        with holding(folder):
-            self._keep_what_is_there()
-            if predictions is None:  # too few classes are left for a model
-                with replacing(folder / PREDICTIONS, hidden=self.dataset.hidden_at(folder)) as (draft,):
-                    write_predictions(draft, self.records(None))
-                for name in IN_RUN, REPORT:
-                    (folder / name).unlink(missing_ok=True)
-                self.run = None
-            else:
-                known = ledger[SETTING] | ({} if self.settings.is_interactive else self.settings.to_remember())
-                self._write_model(predictions, summary, {name: known.get(name) for name in RECOVERABLE})
-                ledger.record("settings", {SETTING: {name: known.get(name) for name in self.settings.to_remember()}})
-            self._is_written, self._last_seen = True, file_state(folder / IN_RUN)
-        self.trainer.prune()
-
-    def _keep_what_is_there(self) -> None:
-        folder = self.folder
-        keep_if_edited(folder / PREDICTIONS)
-        if file_state(folder / IN_RUN) not in (None, self._last_seen):
-            if _is_made_otherwise(folder / IN_RUN, self.settings):
-                keep_copy(folder / IN_RUN, "was written by another command meanwhile")
-        elif self.settings.is_interactive and (folder / IN_RUN).exists() and self._was_audited(self.run):
-            with replacing(folder / AUDITED, hidden=self.dataset.hidden_at(folder)) as (draft,):
-                shutil.copyfile(folder / IN_RUN, draft)
-
-    def _was_audited(self, run: Run | None) -> bool:
-        ledger = self.judgements.ledger
-        if run is None or not ledger[AUDIT]:
-            return False
-        return bool(read_record(ledger, run.outcome.fingerprint).drawn_ids())
-
-    def _write_model(self, predictions: Predictions, summary: str, settings: dict[str, Any]) -> None:
-        folder, dataset, model = self.folder, self.dataset, self.model
-        metadata = self._metadata(predictions, settings)
-        fingerprint = Outcome.of(dataset.pile, predictions).fingerprint
-        result = read_record(self.judgements.ledger, fingerprint).result
-        standing = Standing.of(fingerprint, predictions.label, predictions.labeled, result)
-        title = f"Labels for {dataset.path.resolve().name}" if dataset.path else "Labels"
-        shown = replace(dataset, samples=self.trainer.samples)
-        with replacing(
-            folder / IN_RUN, folder / PREDICTIONS, folder / REPORT, hidden=dataset.hidden_at(folder)
-        ) as drafts:
-            writers = [
-                partial(write_model, model, vars(metadata), drafts[0]),
-                partial(write_predictions, drafts[1], self.records(predictions)),
-                partial(write_report, drafts[2], title, summary, model, shown, self.marked(predictions), standing),
-            ]
-            side_by_side(writers, None)
-        self.run = Run(copy(model), metadata, folder, (folder / IN_RUN, file_state(folder / IN_RUN)))
-        self.fingerprint = fingerprint
-
-    def _metadata(self, predictions: Predictions, settings: dict[str, Any]) -> RunMetadata:
-        dataset, source = self.dataset, self.settings.source
-        is_junk: Array = predictions.labeled & (predictions.label == JUNK)
-        is_taught = predictions.labeled & ~is_junk
-        taught = self.trainer.samples.reshaped(self.model.sample_shape_).take(np.flatnonzero(is_taught))
-        return RunMetadata(
-            ids=dataset.ids,
-            digests=dataset.keys,
-            labeled=is_taught,
-            labeled_pixel_digests=pixel_digests(taught),
-            columns=dataset.columns,
-            data_path=self.settings.data_place,
-            exclude=list(source.exclude),
-            max_side=source.max_side,
-            signature=self.trainer.model_settings.signature(),
-            had_network=self.trainer.had_network,
-            lacked_networks=self.trainer.lacked_networks,
-            junk_rows=np.flatnonzero(is_junk).tolist(),
-            settings=settings,
-        )
+        if predictions is None:
+            self._writer.write_labels(self.records(None))
+        else:
+            shown = Shown(self.marked(predictions), self.records(predictions), summary)
+            self.fingerprint = self._writer.write(self.model, predictions, shown)
+        self._is_written = True
 
 
 def _declared(run: Run | None) -> dict[str, str]:
@@ -405,10 +322,3 @@ def _given(run: Run | None) -> dict[int, str]:
     return dict(zip(rows.tolist(), run.model.transduction_[rows].tolist())) | dict.fromkeys(
         run.metadata.junk_rows, JUNK
     )
-
-
-def _is_made_otherwise(path: Path, settings: Settings) -> bool:
-    """Another process on the same ledger and settings writes nothing that this one would not."""
-    with suppress(OSError, InputError):
-        return Run.open(path).metadata.settings.get("model") != settings.to_remember()["model"]
-    return True
