@@ -146,7 +146,9 @@ def test_a_search_in_cells_finds_the_best_points_of_the_nearest_cells(rng, width
     searched = np.argsort(-queries @ centres.T, axis=1)[:, :4]
     is_read = ((points @ centres.T).argmax(axis=1) == searched[..., None]).any(axis=1)
     expected = np.argsort(np.where(is_read, -queries @ points.T, np.inf), axis=1)[:, :7]
-    np.testing.assert_array_equal(neighbors.NeighborSearch(points, cells).find(queries, 7, 2).rows, expected)
+    for n_queries in 5, len(queries):  # a few go without the kernel
+        found = neighbors.NeighborSearch(points, cells).find(queries[:n_queries], 7, 2)
+        np.testing.assert_array_equal(found.rows, expected[:n_queries])
 
 
 def test_cells_that_hold_too_few_points_repeat_the_nearest():

@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import joblib
 import numpy as np
@@ -19,6 +21,15 @@ def test_a_reloaded_model_gives_exactly_the_same(name, tmp_path):
     model = fitted(name)
     save(model, tmp_path / "model")
     np.testing.assert_array_equal(output(load(tmp_path / "model")), output(model))
+
+
+def test_a_model_of_many_vectors_answers_without_numba(tmp_path):
+    model = fitted("few-label-faiss")
+    save(model, tmp_path / "model")
+    use = f"selftaught.load(sys.argv[1]).predict(numpy.ones((1, *{model.sample_shape_})))"
+    command = [sys.executable, "-c", f"import sys, numpy, selftaught; {use}; print('numba' in sys.modules)"]
+    assert model.pool_.leading.index.cells
+    assert subprocess.check_output([*command, tmp_path / "model"], text=True).split() == ["False"]
 
 
 def test_a_frozen_patch_model_and_a_series_of_priors_reload_alike(tmp_path):

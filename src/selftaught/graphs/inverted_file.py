@@ -5,10 +5,9 @@ from scipy.sparse import csr_array
 
 from selftaught.base.rows import Array
 from selftaught.base.threads import blocks, thread_map
-from selftaught.sparse.kernels.jit import kernel
-from selftaught.sparse.kernels.lanes import aligned_zeros, load, padded, splat, total
 
 N_ROUNDS, TRAINING_POINTS_A_CELL = 6, 50
+MIN_FOR_KERNEL = 32  # queries
 
 
 def learn_centres(points: Array, n_cells: int, seed: int) -> Array:
@@ -39,35 +38,25 @@ class InvertedFile:
         cells = nearest_cells(points, centres)
         self.rows = np.argsort(cells, kind="stable")
         self.starts = np.searchsorted(cells[self.rows], np.arange(len(centres) + 1))
-        self.table = aligned_zeros((len(points), padded(points.shape[1])), np.float32)
+        self.table = np.zeros((len(points), -(-points.shape[1] // 16) * 16), np.float32)  # whole vectors
         self.table[np.argsort(self.rows), : points.shape[1]] = points
 
     def search(self, queries: Array, n_neighbors: int) -> Array:
         """Each query's best rows. The first is repeated if the cells that were searched hold too few."""
-        wide = aligned_zeros((len(queries), self.table.shape[1]), np.float32)
+        wide = np.zeros((len(queries), self.table.shape[1]), np.float32)
         wide[:, : queries.shape[1]] = queries
         closeness = wide[:, : queries.shape[1]] @ self.centres.T
-        cells = np.argpartition(closeness, -self.n_searched, axis=1)[:, -self.n_searched :].ravel()
-        visits = np.argsort(cells)  # a cell is read for all its queries while it is in cache
-        scores = np.full((len(queries), n_neighbors), -np.inf, np.float32)
-        places = np.full(scores.shape, -1)
-        _scan(self.table, self.starts, wide, visits // self.n_searched, cells[visits], scores, places)
+        cells = np.argpartition(closeness, -self.n_searched, axis=1)[:, -self.n_searched :]
+        places = np.full((len(queries), n_neighbors), -1)
+        if len(queries) < MIN_FOR_KERNEL:
+            for query, own, found in zip(wide, cells, places):
+                members = np.concatenate([np.arange(self.starts[cell], self.starts[cell + 1]) for cell in own])
+                best = members[np.argsort(-self.table[members] @ query)[:n_neighbors]]
+                found[: len(best)] = best
+        else:
+            from selftaught.graphs.cell_scan import scan_cells
+
+            visits = np.argsort(cells, axis=None)  # a cell is read for all its queries while it is in cache
+            scores = np.full(places.shape, -np.inf, np.float32)
+            scan_cells(self.table, self.starts, wide, visits // self.n_searched, cells.flat[visits], scores, places)
         return self.rows[np.where(places < 0, np.maximum(places[:, :1], 0), places)]
-
-
-@kernel
-def _scan(table: Array, starts: Array, queries: Array, askers: Array, cells: Array, best: Array, places: Array) -> None:
-    """For each visit of a query to a cell, merge the cell's points into that query's `best` products and `places`."""
-    width, last = table.shape[1], best.shape[1] - 1
-    for visit in range(len(cells)):
-        query = askers[visit]
-        for place in range(starts[cells[visit]], starts[cells[visit] + 1]):
-            products = splat(np.float32(0))
-            for offset in range(0, width, 16):
-                products = products + load(queries, query * width + offset) * load(table, place * width + offset)
-            score, rank = total(products), last
-            if score > best[query, last]:
-                while rank and score > best[query, rank - 1]:
-                    best[query, rank], places[query, rank] = best[query, rank - 1], places[query, rank - 1]
-                    rank -= 1
-                best[query, rank], places[query, rank] = score, place
