@@ -30,7 +30,7 @@ def beside_transformers():
     stretch = {"size": {"height": IMAGE_SIDE, "width": IMAGE_SIDE}, "do_center_crop": False}
     processor = AutoImageProcessor.from_pretrained(WEIGHTS.repository, revision=WEIGHTS.commit, **stretch)
     with tempfile.TemporaryDirectory() as temporary, zipfile.ZipFile(folder() / "suite/imagenette.zip") as archive:
-        names = sorted(name for name in archive.namelist() if name[-1] != "/")[:: run.size(20, 125)]
+        names = sorted(name for name in archive.namelist() if name[-1] != "/")[:: run.size(5, 125)]
         files = [archive.extract(name, temporary) for name in names]
 
         def theirs(n_threads):
@@ -47,7 +47,7 @@ def beside_transformers():
         rows = []
         for n_threads in 1, 2:
             sides = [theirs, partial(ours, SmallDinov2), partial(ours, Dinov2)]
-            found = race({side: partial(side, n_threads) for side in sides}, run.size(3, 1))
+            found = race({side: partial(side, n_threads) for side in sides}, run.size(2, 1))
             (their_seconds, their_features), *others = found.values()
             for view, (seconds, features) in zip((SmallDinov2, Dinov2), others):
                 times = [f"{1000 * taken / len(files):.0f} ms" for taken in (their_seconds, seconds)]

@@ -72,6 +72,17 @@ def test_at_most_three_spaces_share_the_weight(select):
     np.testing.assert_allclose(choice.shares, [1 / 3] * 3)
 
 
+def test_a_large_pool_builds_one_of_two_spaces_that_have_the_same_neighbours(select, monkeypatch):
+    monkeypatch.setattr(selection, "LARGE_POOL", 599)
+    monkeypatch.setattr(selection, "MIN_SHARE", 0)
+    views = {"first": ("blurred", 1), "other": ("noise", 1), "twin": ("blurred", 1)}
+    merged = select(**views).choice
+    monkeypatch.setattr(selection, "TWIN_OVERLAP", 2)
+    apart = select(**views).choice
+    assert list(merged.views) == ["first", "other"] and list(apart.views) == ["first", "twin", "other"]
+    np.testing.assert_allclose(merged.shares, [apart.shares[:2].sum(), apart.shares[2]])
+
+
 def test_a_large_pool_takes_only_the_cheapest_view_that_settles_it(select, monkeypatch):
     views = {"dear": ("clean", 5), "cheap": ("clean", 2), "cheapest": ("noise", 1)}
     assert select(**views).views == ["dear", "cheap"]

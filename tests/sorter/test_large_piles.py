@@ -8,6 +8,8 @@ from sklearn.datasets import make_blobs
 
 from selftaught import Sorter, load
 from selftaught.data.samples import ArraySamples
+from selftaught.graphs.poisson import Diffusion
+from selftaught.graphs.weights import find_groups
 from selftaught.model import outside, pool, selection
 from selftaught.model.index import build_index, extend_index
 from selftaught.sorter import training
@@ -132,6 +134,19 @@ def test_new_nodes_are_joined_to_their_neighbours(rng, kind):
     assert not (grown.graph != grown.graph.T).nnz and not (grown.graph[:350, :350] != index.graph).nnz
     nearest = np.argsort(-grown.points[350:] @ grown.points.T, axis=1)[:, 1]
     assert (grown.graph[np.arange(350, 400), nearest] > 0).mean() > (0.99 if kind == "knn" else 0.8)
+
+
+@pytest.mark.parametrize("offset", [0, 50])
+def test_a_grown_graph_spreads_labels_as_it_would_with_new_groups(rng, offset):
+    """Far off, the new nodes are a component of their own."""
+    X = rng.standard_normal((1040, 5))
+    X[1000:] += offset
+    index = build_index(lift(X[:1000], 2.0), "knn", seed=0, n_jobs=1)[0]
+    grown = extend_index(index, lift(X[1000:], 2.0), "knn", 1)[0]
+    labels = np.array([0, 500, 1001, 1030]), np.array([0, 1, 0, 1]), 2
+    expected = Diffusion(grown.graph, find_groups(grown.graph)).poisson(*labels)[0]
+    np.testing.assert_allclose(grown.diffusion.poisson(*labels)[0], expected, atol=0.02 * np.abs(expected).max())
+    assert offset or np.array_equal(grown.groups[:1000], index.groups)
 
 
 def test_a_graph_grows_by_a_new_class_and_is_built_anew_once_a_sample_has_gone(monkeypatch):

@@ -13,6 +13,7 @@ from selftaught.base.labels import encode_labels, split_labels
 from selftaught.base.progress import showing_progress
 from selftaught.base.rows import Array, Rows
 from selftaught.base.saving import INPUT_FIELDS, saved
+from selftaught.base.threads import blocks
 from selftaught.base.validation import check_samples
 from selftaught.data.samples import Samples
 
@@ -117,10 +118,12 @@ class SemiSupervisedClassifier(ClassifierMixin, BaseEstimator):
 
     def _rank(self, probabilities: Array, unreached: Any = False) -> tuple[Array, Array, Array, Array, Array]:
         """The first five fields of the details."""
-        rows, others = np.arange(len(probabilities)), probabilities.copy()
-        best = probabilities.argmax(axis=1)
-        others[rows, best] = -1
-        second = others.argmax(axis=1)
+        rows, (best, second) = np.arange(len(probabilities)), np.empty((2, len(probabilities)), np.intp)
+        for part in blocks(len(rows), 1 + 2**15 // probabilities.shape[1]):  # so that each copy stays in cache
+            others = probabilities[part].copy()
+            best[part] = others.argmax(axis=1)
+            others[rows[: len(others)], best[part]] = -1
+            second[part] = others.argmax(axis=1)
         confidence = probabilities[rows, best]
         unsure = (confidence - probabilities[rows, second] < self.unsure_margin_) | unreached
         return self.classes_[best], confidence, self.classes_[second], unsure, probabilities

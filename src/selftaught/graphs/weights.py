@@ -63,6 +63,14 @@ def find_groups(graph: Any) -> Array:
     return numbers[groups]
 
 
+def extend_groups(groups: Array, graph: Any) -> Array:
+    """With more nodes, each in its closest old neighbour's group; or anew, if one lies apart from the large ones."""
+    ties = graph[len(groups) :, : len(groups)]
+    if not (np.diff(ties.indptr).all() and groups[ties.indices].all()):
+        return find_groups(graph)
+    return np.concatenate([groups, groups[ties.argmax(axis=1).ravel()]])
+
+
 def modularity(graph: Any, classes: Array) -> tuple[float, float]:
     """Newman's modularity of a labelling, and what it would be if no edge joined two classes."""
     volumes, narrow = np.bincount(classes, graph.sum(axis=1)), classes.astype(np.min_scalar_type(classes.max()))

@@ -15,6 +15,7 @@ from selftaught.graphs.neighbors import Cells, Neighbors, NeighborSearch, find_c
 from selftaught.graphs.weights import (
     FALLOFF,
     NEIGHBORS,
+    extend_groups,
     find_groups,
     gaussian_weights,
     neighbor_matrix,
@@ -187,12 +188,16 @@ def extend_index(index: PoolIndex, points: Array, kind: str, n_jobs: int | None)
     nodes[nodes >= n_old] = n_old + np.searchsorted(added, nodes[nodes >= n_old])
     points = points[added - n_old]
     joined = np.concatenate([index.points, points])
-    neighbors, squared = (part[:, 1:] for part in NeighborSearch(joined, index.cells).find(points, count + 1, n_jobs))
+    search = NeighborSearch(joined, index.cells)
+    neighbors, squared = (part[:, 1:] for part in search.find(points, count + 1, n_jobs))
     weights = _edge_weights(points, joined, Neighbors(neighbors, squared), kind, SPARSE_ALPHA, n_jobs)
     graph = symmetric_graph(*(np.pad(part, [(n_old, 0), (0, 0)]) for part in (weights, neighbors)))
     graph += sparse.block_diag([index.graph, sparse.csr_array((len(added),) * 2, dtype=graph.dtype)], "csr")
     isolation = np.concatenate([index.isolation, np.sqrt(squared[:, :VOTERS]).mean(axis=1)])
-    return replace(index, points=joined, graph=graph, groups=find_groups(graph), isolation=isolation), nodes
+    groups = extend_groups(index.groups, graph)
+    grown = replace(index, points=joined, graph=graph, groups=groups, isolation=isolation)
+    vars(grown)["search"] = search  # it is the dearest part, and is wanted next
+    return grown, nodes
 
 
 def _edge_weights(queries: Array, points: Array, near: Neighbors, kind: str, alpha: float, n_jobs: int | None) -> Array:

@@ -16,7 +16,8 @@ from selftaught.base.rows import Array, draw_rows
 from selftaught.base.threads import serial_blas, thread_map
 from selftaught.data.samples import Samples
 from selftaught.data.tables.records import texts_of
-from selftaught.graphs.weights import normalized_modularity
+from selftaught.graphs.neighbors import NeighborSearch
+from selftaught.graphs.weights import NEIGHBORS, neighbor_matrix, normalized_modularity
 from selftaught.model.index import PoolIndex, build_index
 from selftaught.model.linear import spread_sample
 from selftaught.model.meta_features import MetaFeatures, measure_meta_features
@@ -36,6 +37,7 @@ MIN_NETWORK_SHARE, MIN_RESERVE_SHARE = 0.1, 0.5  # of the best view's weight, at
 FINE_ACCURACY = 0.95  # the usual goal; short of it, errors cost a person more than a finer view costs the machine
 MIN_TESTED = 10  # held-out labels, below which they say nothing of how hard a pile is
 MIN_SHARE, MAX_SPACES = 0.2, 3  # a space is dropped if it has less than this share of the best one's weight
+TWIN_OVERLAP = 0.9  # of the nearest neighbours, from which two spaces are as good as one
 SETTLED_MODULARITY, SETTLED_AGREEMENT, SETTLED_SEEDED_MODULARITY = 0.95, 0.75, 0.92
 N_SEEDINGS, N_SEEDS = 4, 8  # with no labels, classes are grown from random nodes
 UNLABELED_BONUS, UNLABELED_INVERSE_TEMPERATURE = {"network": 0.45, "patches": 0.1}, 10.0
@@ -297,11 +299,15 @@ def _n_tested(targets: Array) -> int:
 
 def _decide(ranker: Ranker, n_samples: int, views: dict[str, View]) -> Choice:
     ranking = ranker.rank(views)
-    kept = ranking.best()
+    kept, shares = ranking.best(), ranking.shares.copy()
     if n_samples > LARGE_POOL and (settled := ranking.settled()):  # then the cheapest of those is enough
         kept = [min(settled, key=lambda number: sum(views[name].cost for name in ranking.specs[number].views))]
-    shares = np.zeros(len(ranking.specs))
-    shares[kept] = ranking.shares[kept] / ranking.shares[kept].sum()
+    elif n_samples > LARGE_POOL:
+        for number, twin in _twins(kept, ranking.specs, views, ranker).items():
+            kept.remove(number)
+            shares[twin] += shares[number]
+        kept.sort(key=lambda number: -shares[number])
+    shares = np.where(np.isin(np.arange(len(shares)), kept), shares / shares[kept].sum(), 0)
     candidates = [
         Candidate(" + ".join(spec.views), spec.graph, meta.graph_modularity, meta.held_out_accuracy, share)
         for spec, meta, share in zip(ranking.specs, ranking.meta, shares.tolist())
@@ -310,6 +316,23 @@ def _decide(ranker: Ranker, n_samples: int, views: dict[str, View]) -> Choice:
     specs = tuple(ranking.specs[number] for number in kept)
     used = {name: views[name] for spec in specs for name in spec.views}
     return Choice(used, specs, candidates, _explain(specs, shares[kept], list(views)), n_samples)
+
+
+def _twins(kept: list[int], specs: list[SpaceSpec], views: dict[str, View], ranker: Ranker) -> dict[int, int]:
+    """The spaces that would only repeat a better one's graph and base learners, each with that one."""
+    graphs, twins = {}, {}
+    for number in kept:
+        points = specs[number].join(ranker.points)
+        neighbors = NeighborSearch(points, None).find(points, NEIGHBORS["knn"], ranker.settings.n_jobs).rows
+        graph = neighbor_matrix(np.ones(neighbors.shape), neighbors, len(points))
+        for better, other in graphs.items():
+            adds_trees = specs[number].has_columns(views) and not specs[better].has_columns(views)
+            if not adds_trees and (graph * other).sum() >= TWIN_OVERLAP * neighbors.size:
+                twins[number] = better
+                break
+        else:
+            graphs[number] = graph
+    return twins
 
 
 def _explain(specs: tuple[SpaceSpec, ...], shares: Array, tried: list[str]) -> str:

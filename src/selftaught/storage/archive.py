@@ -43,7 +43,7 @@ def read_archive(path: Path, wanted: Container[str] | None = None) -> dict[str, 
 
 def write_archive(path: Path, arrays: dict[str, Array]) -> None:
     """Nothing is pickled. A large table of floats is deflated if its first rows show that to be well worth the time."""
-    with zipfile.ZipFile(path, "w", compresslevel=1) as archive:
+    with zipfile.ZipFile(path, "w", compresslevel=6) as archive:
         for name, array in arrays.items():
             is_table = array.dtype.kind == "f" and array.ndim > 1 and array.nbytes > MIB
             start = array.flat[:N_TRIED].tobytes() if is_table else b""
