@@ -288,11 +288,10 @@ def unknown():
 def thirty_labels(name):
     samples, y = pile(name)
     at_random = [np.random.default_rng(seed).choice(len(y), 30, replace=False) for seed in SEEDS]
-    with leaving_out(name):
-        return [
-            np.mean([scores(y, rows, fit(samples, only(y, rows), "auto").transduction_)[0] for rows in choices])
-            for choices in ([suggested(samples, 30, seed) for seed in SEEDS[:2]], at_random)
-        ]
+    return [
+        np.mean([scores(y, rows, fit(samples, only(y, rows), "auto").transduction_)[0] for rows in choices])
+        for choices in ([suggested(samples, 30, seed) for seed in SEEDS[:2]], at_random)
+    ]
 
 
 def suggestions():
