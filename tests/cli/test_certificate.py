@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from selftaught import accuracy_interval
 from selftaught.cli import main
 
 FIT = ("fit", "pile", "--labels", "labels.csv", "--features", "pixels")
@@ -234,3 +235,10 @@ def test_an_answer_in_another_case_is_no_new_class(cli, audit):
     write("audit.csv", {name: label.upper() for name, label in labels.items()})
     for _ in range(2):
         assert "From 12 labels in 3 classes" in cli(*FIT, "--method", "linear")
+
+
+def test_the_interval_allows_for_an_audit_that_has_grown(audit, evaluate):
+    audit(40, n_wrong=4)
+    assert evaluate()["interval"] == list(accuracy_interval(36, 40))
+    audit(20)
+    assert evaluate()["interval"] == list(accuracy_interval(56, 60, 0.99))

@@ -1,10 +1,11 @@
 """An audit that grows along one order, and is evaluated again and again."""
 
 from dataclasses import asdict
-from itertools import combinations
+from itertools import combinations, pairwise
 
 import numpy as np
 import pytest
+from scipy.stats import beta, binom
 
 from selftaught.proof.certificate import Claims, least_audit
 from selftaught.proof.draws import draw
@@ -119,3 +120,28 @@ def test_separate_draws_of_an_earlier_release_keep_their_certificate_and_get_no_
     assert verdict_of(outcome, record).certified["n"] == 970
     draw(outcome, record, 400, 0)
     assert verdict_of(outcome, record, [0]).certified is None and {*record.order}.isdisjoint(ids[:20])
+
+
+@pytest.mark.parametrize("sizes", [(150, 200, 300, 500, 900), (50, 100, 150, 250, 400, 700)])
+@pytest.mark.parametrize("wanted", [0.9, 0.95])
+def test_intervals_hold_for_an_audit_that_is_grown_until_it_looks_good(sizes, wanted):
+    """Summed over every way that it can go, on an endless pile. With no allowance, about one in ten may miss."""
+    accuracies = np.linspace(0.8, 0.99, 96)
+    chances, missed = np.ones((len(accuracies), 1)), 0  # of each number of right rows, while it goes on
+    for before, n in pairwise((0, *sizes)):
+        steps = binom.pmf(np.arange(n - before + 1), n - before, accuracies[:, None])
+        chances = np.array(list(map(np.convolve, chances, steps)))
+        risk, right = AuditRecord("", n_first=sizes[0], n_drawn=n).interval_risk, np.arange(n + 1)
+        low = np.nan_to_num(beta.ppf(risk / 2, right, n - right + 1))
+        high = np.nan_to_num(beta.isf(risk / 2, right + 1, n - right), nan=1)
+        stops = (low >= wanted) | (n == sizes[-1])
+        missed += (chances * stops * ((accuracies[:, None] < low) | (accuracies[:, None] > high))).sum(axis=1)
+        chances *= ~stops
+    assert missed.max() <= 0.05, missed.max()
+
+
+def test_a_grown_audits_counts_are_wider():
+    outcome = outcome_of(5000)
+    once, grown = (verdict_of(outcome, audited(outcome, *sizes), range(20)) for sizes in ([150], [50, 100]))
+    (low, high), (lower, higher) = (one.counts["dog"]["interval"] for one in (once, grown))
+    assert lower < low < high < higher

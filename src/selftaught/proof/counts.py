@@ -43,6 +43,10 @@ def estimate_counts(predicted: Any, audit_rows: Any, audit_labels: Any, *, class
         >>> counts.classes.tolist(), bool(counts.low[0] <= 200 <= counts.high[0] < 400)
         (['cat', 'dog'], True)
     """
+    return counts_at_risk(predicted, audit_rows, audit_labels, classes, RISK)
+
+
+def counts_at_risk(predicted: Any, audit_rows: Any, audit_labels: Any, classes: Any, risk: float) -> Counts:
     predicted, rows, labels = check_audit(predicted, audit_rows, audit_labels)
     seen = np.union1d(predicted, labels)
     classes = seen if classes is None or not len(classes) else np.union1d(seen, np.asarray(classes).tolist())
@@ -51,7 +55,7 @@ def estimate_counts(predicted: Any, audit_rows: Any, audit_labels: Any, *, class
     confusions = np.zeros((len(classes), len(classes)), int)  # predicted by true
     np.add.at(confusions, (guesses[rows], truths), 1)
     estimate = _estimate(confusions, tally)
-    low, high = _interval(confusions, tally)
+    low, high = _interval(confusions, tally, risk)
     low, high = np.minimum(low, estimate).round(6), np.maximum(high, estimate).round(6)
     return Counts(classes, estimate, np.floor(low).astype(int), np.ceil(high).astype(int))
 
@@ -66,14 +70,14 @@ def _estimate(confusions: Array, tally: Array) -> Array:
     return n_found + (tally - n_audited) @ shares
 
 
-def _interval(confusions: Array, tally: Array) -> tuple[Array, Array]:
+def _interval(confusions: Array, tally: Array, risk: float) -> tuple[Array, Array]:
     """Row 0 of each array is for the samples that were predicted to be in a class, and row 1 for the rest."""
     n_right, n_audited = confusions.diagonal(), confusions.sum(axis=1)
     n_found = np.stack([n_right, confusions.sum(axis=0) - n_right])
     n_drawn = np.stack([n_audited, n_audited.sum() - n_audited])
     n_pool = np.stack([tally, tally.sum() - tally])
-    most = most_marked(n_found, n_drawn, n_pool, RISK / 2)
-    fewest = n_pool - most_marked(n_drawn - n_found, n_drawn, n_pool, RISK / 2)
+    most = most_marked(n_found, n_drawn, n_pool, risk / 2)
+    fewest = n_pool - most_marked(n_drawn - n_found, n_drawn, n_pool, risk / 2)
     likeliest = np.clip(n_pool * n_found / np.maximum(n_drawn, 1), fewest, most)
     # The two parts are sampled independently, so their margins add in squares.
     low = likeliest.sum(axis=0) - np.hypot(*(likeliest - fewest))

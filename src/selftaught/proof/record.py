@@ -12,6 +12,7 @@ from xxhash import xxh3_128
 from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset, Pile
 from selftaught.data.predictions import Predictions
+from selftaught.proof.sampling import RISK
 
 
 @dataclass
@@ -90,6 +91,11 @@ class AuditRecord:
         fields = deepcopy(up_to_date(fields))
         fields["result"] = fields["result"] and Result(**fields["result"])
         return cls(**fields)
+
+    @property
+    def interval_risk(self) -> float:
+        """An audit that has grown may have been stopped where it looked good. The smaller risk allows for that."""
+        return RISK / 5 if self.n_drawn > self.n_first else RISK
 
     def drawn_ids(self) -> list[str]:
         return self.order[: self.n_drawn]

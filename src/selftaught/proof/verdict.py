@@ -8,7 +8,7 @@ import numpy as np
 
 from selftaught.base.errors import first_few
 from selftaught.base.rows import Array
-from selftaught.proof.counts import estimate_counts
+from selftaught.proof.counts import counts_at_risk
 from selftaught.proof.draws import findings, is_mistaken, planned_test, take_in
 from selftaught.proof.growth import GrowingTest, useful_sizes
 from selftaught.proof.record import AuditRecord, Outcome
@@ -187,7 +187,7 @@ def corrected_counts(outcome: Outcome, record: AuditRecord) -> dict[str, Any]:
     is_open = ~outcome.is_given & ~outcome.mask(settled)
     places = (np.cumsum(is_open) - 1)[[outcome.row_of[name] for name in sample]]
     truth = [record.answers[name] for name in sample]
-    counts = estimate_counts(outcome.label[is_open], places, truth, classes=list(known))
+    counts = counts_at_risk(outcome.label[is_open], places, truth, list(known), record.interval_risk)
     return {
         name: {"estimate": known[name] + estimate, "interval": [known[name] + low, known[name] + high]}
         for name, estimate, low, high in zip(

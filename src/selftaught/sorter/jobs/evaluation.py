@@ -20,7 +20,7 @@ from selftaught.model.linear import SHARP_C, fit_logistic, spread_sample
 from selftaught.proof.certificate import check_precision
 from selftaught.proof.draws import as_classes
 from selftaught.proof.record import Result
-from selftaught.proof.sampling import accuracy_interval
+from selftaught.proof.sampling import RISK, accuracy_interval
 from selftaught.proof.verdict import USUAL_PRECISION, Verdict, judge
 from selftaught.report.result import Standing, update_report
 from selftaught.sorter.jobs.near_copies import find_near_copies
@@ -48,8 +48,8 @@ def evaluate_run(run: Run, source: Source, file: Path | None, precision: float =
     if not labels:
         mend = "Fill in its label column." if file else "Pass --labels FILE; selftaught audit makes one."
         raise InputError(f"{file or source.title} gives no labels to measure against. {mend}")
-    measured, n_blank = _audit_among(run, dataset, labels, file) or (labels, n_blank)
-    figures, verdict = _measure(run, dataset, measured, n_blank), Verdict([])
+    measured, n_blank, risk = _audit_among(run, dataset, labels, file) or (labels, n_blank, RISK)
+    figures, verdict = _measure(run, dataset, measured, n_blank, risk), Verdict([])
     if run.metadata.ids:
         with holding(run.folder), ExitStack() as stack:
             run.check_current()
@@ -76,7 +76,8 @@ def finish_audit(sorter: Sorter) -> None:
     if not learner.is_held or learner.run is None or not awaited or not answers.keys() >= set(awaited):
         raise InputError("Label every sample of the audit first. Leaving out the hard ones would flatter.")
     dataset = replace(sorter.dataset, samples=learner.trainer.samples)
-    figures = _measure(learner.run, dataset, {row: answers[row] for row in awaited}, n_blank=0)
+    risk = read_record(judgements.ledger, learner.run.outcome.fingerprint).interval_risk
+    figures = _measure(learner.run, dataset, {row: answers[row] for row in awaited}, 0, risk)
     with holding(learner.folder):
         _judge_and_record(learner.run, judgements.ledger, dataset, answers, figures, USUAL_PRECISION)
 
@@ -99,8 +100,8 @@ def _read(run: Run, source: Source, file: Path | None) -> tuple[Dataset, dict[in
 
 def _audit_among(
     run: Run, dataset: Dataset, labels: dict[int, str], file: Path | None
-) -> tuple[dict[int, str], int] | None:
-    """The drawn rows' labels and how many lack one, if these are the audit. Chosen labels beside them would bias it."""
+) -> tuple[dict[int, str], int, float] | None:
+    """If these are the audit: its rows' labels, how many lack one, and its risk. Chosen labels would bias it."""
     if not run.metadata.ids:
         return None
     outcome = run.outcome
@@ -113,7 +114,7 @@ def _audit_among(
     if not rows or (len(rows) < len(drawn) and (file is None or file.name != record.file_name)):
         return None
     answers = as_classes(outcome, {name: labels[row] for name, row in rows.items()})
-    return {rows[name]: answer for name, answer in answers.items()}, len(drawn) - len(rows)
+    return {rows[name]: answer for name, answer in answers.items()}, len(drawn) - len(rows), record.interval_risk
 
 
 def _judge_and_record(
@@ -139,7 +140,7 @@ def _judge_and_record(
     return verdict
 
 
-def _measure(run: Run, dataset: Dataset, labels: dict[int, str], n_blank: int) -> dict[str, Any]:
+def _measure(run: Run, dataset: Dataset, labels: dict[int, str], n_blank: int, risk: float) -> dict[str, Any]:
     rows = np.array(sorted(labels))
     labeled = dataset.samples.take(rows)
     seen = (run.metadata.find_labeled(labeled) >= 0) | run.metadata.was_junk(labeled) | find_near_copies(run, labeled)
@@ -157,21 +158,21 @@ def _measure(run: Run, dataset: Dataset, labels: dict[int, str], n_blank: int) -
     confusions = Counter(zip(truth[~right].tolist(), guesses[~right].tolist()))
     return {
         "accuracy": float(right.mean()),
-        "interval": list(accuracy_interval(int(right.sum()), len(right))),
+        "interval": list(accuracy_interval(int(right.sum()), len(right), 1 - risk)),
         "n_correct": int(right.sum()),
         "n_evaluated": len(right),
         "n_left_out": int(seen.sum()),
         "n_blank": n_blank,
         "n_unreadable": len(dataset.unreadable),
         "labels_only_accuracy": None if baseline is None else float((baseline == truth).mean()),
-        "per_class": {name: _recall(right[truth == name]) for name in np.unique(truth).tolist()},
+        "per_class": {name: _recall(right[truth == name], risk) for name in np.unique(truth).tolist()},
         "confusions": [{"true": true, "predicted": guess, "n": n} for (true, guess), n in confusions.most_common()],
         "unknown_classes": np.setdiff1d(truth, run.model.classes_.astype(str)).tolist(),
     }
 
 
-def _recall(is_right: Array) -> dict[str, Any]:
-    interval = accuracy_interval(int(is_right.sum()), len(is_right))
+def _recall(is_right: Array, risk: float) -> dict[str, Any]:
+    interval = accuracy_interval(int(is_right.sum()), len(is_right), 1 - risk)
     return {"recall": float(is_right.mean()), "n": len(is_right), "interval": list(interval)}
 
 
