@@ -109,7 +109,8 @@ class ExportFolder:
                 continue
             refuge.mkdir(0o777 & ~self.hidden, exist_ok=True)
             (place := refuge / name).parent.mkdir(exist_ok=True)
-            self.kept.append(shutil.move(path, kept_name(place) if os.path.lexists(place) else place))
+            self.kept.append(kept_name(place) if os.path.lexists(place) else place)
+            shutil.move(path, self.kept[-1])
 
     def marks(self) -> Iterator[str]:
         """Of the content of each new file, even if it is only linked to."""
