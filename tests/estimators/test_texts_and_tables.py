@@ -25,9 +25,10 @@ def test_texts_in_any_container(container):
     assert {TOPICS[row] for row in suggest(container(TEXTS), 6, random_state=0)} == set(TOPICS)
 
 
-def test_a_script_without_spaces():
+@pytest.mark.parametrize("features", ["auto", "words"])
+def test_a_script_without_spaces(features):
     letters = str.maketrans({chr(97 + place): chr(0x4E00 + place) for place in range(26)} | {" ": None})
-    model = FewLabelClassifier(random_state=0).fit([text.translate(letters) for text in TEXTS], FEW)
+    model = FewLabelClassifier(features, random_state=0).fit([text.translate(letters) for text in TEXTS], FEW)
     assert np.mean(model.transduction_ == TOPICS) > 0.9
 
 

@@ -18,6 +18,7 @@ from selftaught.views.view import View
 
 MIN_TEXTS_TO_PRUNE = 50  # from this many on, a term must occur in two
 START = "\x02"  # a term of its own, since a text's first words often tell its kind
+UNSPACED = "\u0e00-\u0eff\u1000-\u109f\u1780-\u17ff\u3040-\u30ff\u3400-\u9fff"  # Thai to Khmer, kana and Han
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,11 +64,11 @@ class TermView(View):
 
 @saved("WordsView")
 class Words(TermView):
-    """Words, marks of punctuation, and pairs of them."""
+    """Words, marks of punctuation, and pairs of them. In a script with no spaces, each character is a word."""
 
     name = role = "words"
     cost = 0.1
-    settings: ClassVar = {"analyzer": "word", "token_pattern": r"\w+|[^\w\s]", "ngram_range": (1, 2)}
+    settings: ClassVar = {"analyzer": "word", "token_pattern": rf"[^\W{UNSPACED}]+|\S", "ngram_range": (1, 2)}
 
 
 @saved("CharactersView")
