@@ -1,12 +1,16 @@
 """A ledger or a labels file that is lost, damaged or too new costs no label."""
 
+import os
 import shutil
 import sqlite3
+import sys
+from contextlib import closing
 from pathlib import Path
 
 import pytest
 
 from selftaught import Sorter
+from selftaught.storage.ledger import LABEL, LEDGER, SPARE, Ledger
 from tests.made_up import labels_in
 from tests.sorter.table import FIRST, FIT, TEXTS, given, snapshot, write_labels, write_table
 
@@ -58,3 +62,15 @@ def test_fit_writes_a_lost_file_again_and_spares_a_persons_work_on_another_pile(
     write_table([text.upper() for text in TEXTS])
     write_labels(enumerate("ab"), "other.csv")
     assert "run seems to be of another pile" in cli(*FIT, "other.csv", status=2)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems take no such names")
+def test_the_spare_is_topped_up_in_place_whatever_its_folder_is_called():
+    folder = Path(os.fsdecode(b"caf\xe9")).absolute()
+    folder.mkdir()
+    with closing(Ledger.blank()) as ledger:
+        ledger.keep_at(folder / LEDGER, 0)
+        first = (folder / SPARE).stat().st_ino
+        ledger.record("app", {LABEL: {0: "a"}})
+    with closing(Ledger.open(folder / SPARE)) as spare:
+        assert spare[LABEL] == {0: "a"} and (folder / SPARE).stat().st_ino == first

@@ -235,7 +235,7 @@ class Ledger:
             if had_spare:
                 with closing(_connect(place)) as spare:
                     spare.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = MEMORY")
-                    spare.execute("ATTACH ? AS own", [str(self.path)])
+                    spare.execute("ATTACH ? AS own", [bytes(self.path)])  # it may not be UTF-8
                     spare.executescript(TOP_UP)
             else:
                 self._copy_to(place, hidden_by(self.path.stat()))
