@@ -81,6 +81,15 @@ def test_only_a_new_batch_needs_evidence_and_old_labels_stay(proven):
         assert (delivered(sorter)[120:] == labels).all() and sorter.progress().n_samples == 420
 
 
+def test_a_new_batch_may_come_with_labels(proven):
+    labels = delivered(proven)
+    proven.close()
+    with Path("run/labels.csv").open("a") as file:
+        file.write(f"419,{NAMES[419]},\n")
+    with Sorter(X, "run") as sorter:
+        assert given(sorter)["419"] == NAMES[419] and (delivered(sorter)[:N] == labels).all()
+
+
 def test_proven_guesses_outlast_a_model_that_changes_its_mind(proven, monkeypatch):
     def misled(labels, *rest):
         return fit({row: "bee" if name == "ant" and row % 4 else name for row, name in labels.items()}, *rest)

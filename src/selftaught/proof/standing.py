@@ -50,7 +50,8 @@ class Standing:
         if goal.find is not None:
             is_found = {name: plain_form(name) == plain_form(goal.find) for name in set(labels.values())}
             labels = {row: goal.find if is_found[name] else OTHER for row, name in labels.items()}
-        by_row = np.full(rows.max(initial=0) + 2, NONE)  # the last is for those that have gone
+        last_row = max(rows.max(initial=0), max(labels, default=0))  # a new row may be labeled before it is a member
+        by_row = np.full(last_row + 2, NONE)  # the last is for those that have gone
         by_row[list(labels)] = [self.number(name) for name in labels.values()]
         self.labels = by_row[rows]
         self.is_open = (rows >= 0) & (self.labels == NONE)
