@@ -5,9 +5,11 @@ import socket
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 from selftaught.views.networks import dinov2
+from selftaught.views.networks.runtime import Graph, open_session
 
 FIT_WITH_TINY_NETWORK = """
 import sys, time
@@ -36,3 +38,14 @@ def test_a_run_with_a_network_makes_no_connection_and_leaves_no_device_id(tmp_pa
         with pytest.raises(BlockingIOError):
             proxy.accept()
     assert "socket." not in printed and not [path for path in home.rglob("*") if "Microsoft" in path.parts]
+
+
+def test_our_sessions_report_nothing_where_the_users_program_has_telemetry_on(monkeypatch):
+    import onnxruntime
+
+    calls, graph = [], Graph()
+    monkeypatch.setattr(onnxruntime, "disable_telemetry_events", lambda: calls.append("silenced"))
+    monkeypatch.setattr(onnxruntime, "InferenceSession", lambda *_, **__: calls.append("opened"))
+    for _ in range(2):  # the program may turn the events on again in between
+        open_session(graph.serialize("x", np.float32, graph.add("Relu", "x")))
+    assert calls == ["silenced", "opened"] * 2

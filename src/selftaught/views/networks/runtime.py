@@ -69,7 +69,7 @@ def open_session(model: bytes) -> Any:
     """A session that computes on its caller's thread. Many threads may share it, each with its own input."""
     import onnxruntime
 
-    onnxruntime.disable_telemetry_events()  # in case another library imported it before this one could stop them
+    onnxruntime.disable_telemetry_events()  # if the user's program started its telemetry, our sessions add nothing
     options = onnxruntime.SessionOptions()
     options.intra_op_num_threads = 1
     options.inter_op_num_threads = 1
