@@ -13,6 +13,7 @@ import typer
 
 from selftaught import __version__
 from selftaught.base.errors import InputError
+from selftaught.base.paths import NEAR_LIMIT, room_after
 from selftaught.cli import (
     audit,
     compare,
@@ -93,6 +94,8 @@ def _fewer_collections() -> Iterator[None]:
 def _explain(error: Exception) -> str | None:
     if hasattr(error, "format_message"):
         return f"{error.format_message()} See --help."
+    if isinstance(error, OSError) and isinstance(error.filename, str) and room_after(error.filename) < NEAR_LIMIT:
+        return f"{error.filename}: {error.strerror}. Windows allows 260 characters in a path; try a shorter one."
     if isinstance(error, OSError) and error.strerror:
         return f"{error.filename or 'Cannot write the results'}: {error.strerror}."
     if isinstance(error, MemoryError):

@@ -4,7 +4,7 @@ from typer import Argument, Option
 
 from selftaught.base.errors import InputError
 from selftaught.cli.options import Download, MovedData, RunPath
-from selftaught.cli.terminal import say
+from selftaught.cli.terminal import say_data
 
 
 def command(
@@ -25,4 +25,4 @@ def command(
         raise InputError("Give words to search for, or --like ID, but not both.")
     with showing_progress(), Sorter.from_settings(resuming(run, data, AskedConsent(download), "search")) as sorter:
         ids = sorter.search(words or "", n) if like is None else sorter.similar(like, n)
-    say(*ids)
+    say_data(*ids)

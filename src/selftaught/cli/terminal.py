@@ -1,5 +1,6 @@
 """Printing. Users' text, such as a class's name, must not drive the terminal."""
 
+import io
 import os
 import re
 import shlex
@@ -11,6 +12,13 @@ CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 
 def say(*lines: object) -> None:
     print(_tamed(lines), flush=True)
+
+
+def say_data(*lines: object) -> None:
+    """For a program to read, so in UTF-8: in a file or a pipe, Windows' code page would not hold every id."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and not sys.stdout.isatty():
+        sys.stdout.reconfigure(encoding="utf-8", errors="backslashreplace")
+    say(*lines)
 
 
 def say_aside(*lines: object) -> None:

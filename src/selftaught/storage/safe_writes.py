@@ -6,6 +6,7 @@ import re
 import secrets
 import shutil
 import stat
+import time
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,7 +19,8 @@ from selftaught.base.errors import InputError
 from selftaught.storage.lock import CANNOT_LOCK
 
 DRAFT = re.compile(r"(\.draft-[0-9a-f]{8})(-.+)?")  # the group names its writer's lock
-MAX_NAME_LETTERS = 40
+MAX_NAME_LETTERS = 12  # few, since Windows limits the whole path
+SECONDS_BETWEEN_TRIES = (0.01, 0.03, 0.08, 0.2)
 OWNER_ONLY = 0o077  # the permissions that a private file lacks
 
 
@@ -115,12 +117,12 @@ class _Swap:
     ) -> None:
         self.target, self.place = target, place  # as the user named it, and where any links lead
         self.draft, self.backup, self.hidden = name_for(target), name_for(target), hidden
-        with self._named_failure():
+        with _failing_as(self.target):
             self.old = place.stat() if keep_access and place.exists() else None
             self.draft.touch(0o600 if self.old else 0o666 & ~hidden)  # what is private is never open to others
 
     def prepare(self) -> None:
-        with self._named_failure():
+        with _failing_as(self.target):
             with self.draft.open("r+b") as file:
                 os.fsync(file.fileno())
             self.place.parent.mkdir(parents=True, exist_ok=True)
@@ -130,14 +132,14 @@ class _Swap:
                 self._back_up()
 
     def apply(self) -> None:
-        with self._named_failure():
+        with _failing_as(self.target):
             self._put(self.draft)
 
     def undo(self) -> None:
         with suppress(OSError):
-            if self.backup.exists():
+            if self.backup.exists() and not self.backup.samefile(self.place):
                 self._put(self.backup)
-            elif not self.draft.exists():
+            elif not (self.backup.exists() or self.draft.exists()):
                 self.place.unlink()
 
     @property
@@ -155,18 +157,34 @@ class _Swap:
         if self._has_other_names:  # a new file would cut its hard links
             shutil.copyfile(content, self.place)
         else:
-            content.replace(self.place)
+            _rename(content, self.place)
 
-    @contextmanager
-    def _named_failure(self) -> Iterator[None]:
-        """The error names the user's file, and not a draft."""
-        try:
-            yield
-        except PermissionError as error:
-            reason = f"{error.strerror}. If a program such as Excel has it open, close it there"
-            raise PermissionError(error.errno, reason, str(self.target)) from None
-        except OSError as error:
-            raise OSError(error.errno, error.strerror, str(self.target)) from None
+
+def check_not_held(path: Path) -> None:
+    """Windows removes no file that a program has open, and does not rename it, even to the name that it has."""
+    with _failing_as(path):
+        _rename(path, path)
+
+
+def _rename(source: Path, place: Path) -> Path:
+    """On Windows it fails while anything reads either file, as a virus scanner does for a moment."""
+    for seconds in SECONDS_BETWEEN_TRIES:
+        with suppress(PermissionError):
+            return source.replace(place)
+        time.sleep(seconds)
+    return source.replace(place)
+
+
+@contextmanager
+def _failing_as(target: Path) -> Iterator[None]:
+    """The error names the user's file, and not a draft."""
+    try:
+        yield
+    except PermissionError as error:
+        reason = f"{error.strerror}. If a program such as Excel has it open, close it there"
+        raise PermissionError(error.errno, reason, str(target)) from None
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, str(target)) from None
 
 
 def _commit(swaps: list[_Swap]) -> None:

@@ -15,7 +15,7 @@ from xxhash import xxh3_128
 
 from selftaught.base.errors import InputError
 from selftaught.base.progress import track
-from selftaught.storage.safe_writes import kept_name, replacing
+from selftaught.storage.safe_writes import check_not_held, kept_name, replacing
 
 MANIFEST, METADATA, CERTIFICATE = ".selftaught-export.json", "metadata.csv", "certificate.json"
 FORMAT, VERSION = "selftaught export", 1
@@ -130,6 +130,7 @@ class ExportFolder:
         for name in self.own:
             if _mark(self.path / name) not in self.old.files[name]:
                 raise InputError(f"{self.path / name} has changed since it was exported, and would be lost. {mend}")
+            check_not_held(self.path / name)
         own = {_identity(self.path / name) for name in self.own}  # by identity, since a name may differ in case
         for name in (*self.files, *([] if self.old.files else [MANIFEST])):
             if os.path.lexists(self.path / name) and _identity(self.path / name) not in own:

@@ -35,6 +35,9 @@ class Originals:
         """The files that are written, with those that go with a sample."""
         return set()
 
+    def shorten_names(self, room: int) -> None:
+        """Cut those of the files that are named after the user's own."""
+
     def column_keys(self) -> list[int]:
         """Stand for a table's columns, since its rows' keys cover only those that are read."""
         return []
@@ -77,6 +80,9 @@ class FolderFiles(SeparateFiles):
         for name in sorted(files.listed.keys() - set(ids)):
             if ending_of(name) in SIDECAR_ENDINGS and files.listed[name].stored_name:
                 self._sidecars[stem_of(name)].append(name)
+
+    def shorten_names(self, room: int) -> None:
+        self.names = file_names(self.names, room)
 
     def makers(self, row: int) -> dict[str, Maker]:
         return {name: self._maker(own) for name, own in self._with_sidecars(self.ids[row], self.names[row]).items()}

@@ -66,6 +66,9 @@ class LabelTracks(SharedFile):
         wanted = [f"{stem if uses[stem] == 1 else name}.txt".replace("\\", "/") for name, stem in stems.items()]
         self.track_of = dict(zip(stems, file_names(wanted)))
 
+    def shorten_names(self, room: int) -> None:
+        self.track_of = dict(zip(self.track_of, file_names(list(self.track_of.values()), room)))
+
     def name_of(self, row: int) -> str:
         return self.track_of[self.clips[row].name]
 

@@ -15,7 +15,7 @@ from selftaught.base.rows import Array
 from selftaught.data.dataset import Dataset
 from selftaught.data.export.folder import CERTIFICATE, METADATA, ExportFolder, Maker, Manifest, read_manifest
 from selftaught.data.export.originals import Originals, SeparateFiles, SharedFile
-from selftaught.data.export.safe_names import folder_names
+from selftaught.data.export.safe_names import MAX_BYTES, folder_names, room_in
 from selftaught.data.export.tables import check_format
 from selftaught.data.files.cells import write_csv
 from selftaught.data.labels.reading import JUNK
@@ -147,7 +147,10 @@ def _write_folders(
 ) -> None:
     originals = dataset.originals(wanted.link)
     _warn_of_omissions(dataset, originals, wanted.link)
-    folders = folder_names(everything.label.tolist()) if isinstance(originals, SeparateFiles) else {}
+    room = room_in(_beside(folder, REVIEW_ENDING))
+    folders = folder_names(everything.label.tolist(), room // 2) if isinstance(originals, SeparateFiles) else {}
+    if (room := room - max(map(len, folders.values()), default=0)) < MAX_BYTES:
+        originals.shorten_names(room)
     folders = {label: _unlike_a_split(name) for label, name in folders.items()}
     parts = {folder: ~is_held & (everything.split == ""), _beside(folder, REVIEW_ENDING): is_held}
     parts |= {
