@@ -10,7 +10,7 @@ import pytest
 from PIL import Image
 from sklearn.datasets import load_files
 
-from selftaught import load, read_data
+from selftaught import Sorter, load, read_data
 from selftaught.cli import main
 from selftaught.data.export.originals import TableRows
 
@@ -149,6 +149,32 @@ def test_awkward_names_survive_a_round_trip_and_guesses_are_remarked(cli, folder
     assert main(["fit", data, "-o", "again", "--features", "pixels"]) == 0
     assert "143 of its labels are a model's guesses" in capsys.readouterr().err
     assert sorted(load("again").transduction_) == sorted(load("run").transduction_)
+
+
+@pytest.mark.parametrize("form", ["folder", "zip", "split", "fitted", "rows.csv", "rows.npz"])
+def test_a_goal_never_takes_an_exports_guesses_for_a_persons_labels(cli, folder, rng, form):
+    if form.startswith("rows"):
+        X = rng.standard_normal((150, 3)) + np.arange(150)[:, None] % 3 * 5
+        np.save("x.npy", X) if form == "rows.npz" else np.savetxt("x.csv", X, "%.3f", ",", header="a,b,c", comments="")
+        Path("given.csv").write_text("id,label\n" + "".join(f"{row},c{row % 3}\n" for row in range(20, 29)))
+        cli("fit", "x.npy" if form == "rows.npz" else "x.csv", "--labels", "given.csv")
+    else:
+        cli(*FIT)
+    cli(*EXPORT, *["--test-share", "0.2"] * (form == "split"))
+    data, n_given = f"sorted/{form}" if form.startswith("rows") else "sorted", 9
+    if form == "folder":  # a correction counts
+        guess = next(
+            row for row in rows("sorted/metadata.csv") if (row["status"], row["label"]) == ("predicted", "one")
+        )
+        Path("sorted", guess["file_name"]).rename("sorted/two/moved.png")
+        n_given += 1
+    elif form == "zip":
+        data = shutil.make_archive("sorted", "zip", ".", "sorted")
+    elif form == "fitted":
+        cli("fit", data, "-o", "again", "--features", "pixels")
+    with pytest.warns(UserWarning, match="count as unlabeled"), Sorter(data, "again", goal=0.95) as sorter:
+        progress = sorter.progress()
+    assert progress.n_labeled == n_given and not progress.is_proven
 
 
 def test_a_table_keeps_its_own_cells(cli, capsys):

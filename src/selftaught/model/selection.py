@@ -320,7 +320,7 @@ def _decide(ranker: Ranker, n_samples: int, views: dict[str, View]) -> Choice:
 
 def _twins(kept: list[int], specs: list[SpaceSpec], views: dict[str, View], ranker: Ranker) -> dict[int, int]:
     """The spaces that would only repeat a better one's graph and base learners, each with that one."""
-    graphs, twins = {}, {}
+    graphs, twins = dict[int, Any](), {}
     for number in kept:
         points = specs[number].join(ranker.points)
         neighbors = NeighborSearch(points, None).find(points, NEIGHBORS["knn"], ranker.settings.n_jobs).rows

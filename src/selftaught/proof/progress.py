@@ -39,7 +39,8 @@ class Progress:
                 f"{self.n_labeled:,} that you judged, and {more}."
             )
         if self.is_proven:
-            return claim[0].upper() + claim[1:]
+            is_untested = self.find is None and not self.max_errors and self.n_labeled >= self.n_samples
+            return claim[0].upper() + claim[1:] + is_untested * " None was tested: your labels are taken to be right."
         sentences = [f"So far, {claim}"]
         if self.goal is not None and self.n_remaining is not None:
             sentences.append(f"To prove {percent(self.goal)} takes about {rounded(self.n_remaining):,} more.")

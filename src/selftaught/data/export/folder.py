@@ -37,6 +37,7 @@ class Manifest:
     n_guesses: int = 0  # how many of the labels are the model's
     run: list[str] = field(default_factory=list)  # its ledger's id and its path from here, either of which tells it
     keys: dict[str, list[int]] = field(default_factory=dict)  # of the samples that each file holds or goes with
+    guesses: dict[str, str] = field(default_factory=dict)  # the model's labels, by the ids that they have in the export
 
 
 class ExportFolder:
@@ -183,10 +184,13 @@ def read_manifest(path: Path) -> Manifest | None:
 def read_export(path: Path) -> Manifest | None:
     """As `read_manifest`, but of a split export too: the classes and guesses of its `train` and `test` together."""
     manifest = read_manifest(path)
-    if manifest is None and path.is_dir() and (parts := list(filter(None, map(read_manifest, path.glob("t*"))))):
-        classes = {folder: name for part in parts for folder, name in part.classes.items()}
-        return Manifest(classes=classes, n_guesses=sum(part.n_guesses for part in parts))
-    return manifest
+    if manifest is not None or not path.is_dir():
+        return manifest
+    parts = {folder.name: part for folder in path.glob("t*") if (part := read_manifest(folder))}
+    classes = {folder: name for part in parts.values() for folder, name in part.classes.items()}
+    guesses = {f"{split}/{name}": label for split, part in parts.items() for name, label in part.guesses.items()}
+    n_guesses = sum(part.n_guesses for part in parts.values())
+    return Manifest(classes=classes, n_guesses=n_guesses, guesses=guesses) if parts else None
 
 
 def _stays_inside(name: str) -> bool:

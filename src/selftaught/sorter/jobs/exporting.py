@@ -283,6 +283,8 @@ def _plan(
         for name, places in places_in.items():
             files[name] = partial(originals.write, part.place[places], part.label[places].tolist())
             manifest.keys[name] = dataset.keys[part.place[places]].tolist() + originals.column_keys()
+    ids = map(str, range(len(rows))) if any(name.endswith(".npz") for name in files) and key == "id" else names
+    manifest.guesses = {name: label for name, label, by in zip(ids, labels, part.status) if by == "predicted"}
     confidences = ["" if np.isnan(share) else f"{share:.4f}" for share in part.confidence.tolist()]
     columns = {key: names, "label": labels, "status": part.status.tolist(), "confidence": confidences} | beside
     if "suspect" in part.flag:

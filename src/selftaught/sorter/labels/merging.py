@@ -230,13 +230,17 @@ class LabelFiles:
         n_own = sum(own.get(self.tracker.row_of.get(sample, -1)) == label for sample, label in labels.items())
         return 2 * n_own > len(labels) if labels else self.settings.fitted is None
 
+    def _own_labels(self) -> dict[int, str]:
+        is_for_proof = self.settings.is_interactive or "goal" in self.ledger[SETTING]
+        return own_labels(self.tracker.dataset, is_for_proof=is_for_proof)
+
     def _own_labels_if_any(self) -> dict[int, str]:
         with suppress(InputError), warnings.catch_warnings(action="ignore"):
-            return own_labels(self.tracker.dataset)
+            return self._own_labels()
         return {}
 
     def _merge_own_labels(self, is_switch: bool) -> None:
-        own = self._own_labels_if_any() if self.settings.fitted else own_labels(self.tracker.dataset)
+        own = self._own_labels_if_any() if self.settings.fitted else self._own_labels()
         before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
         edit = Edit(before, dict(zip(self.tracker.samples_at(own), own.values())))
         if is_switch:
