@@ -44,6 +44,6 @@ def true_accuracy(sorter: Sorter, truth: dict[str, str]) -> float:
 
 def _write_truth(path: Path, truth: dict[str, str]) -> None:
     with replacing(path) as (draft,):
-        write_csv(draft, ["id", "label"], [truth.keys(), truth.values()])
+        write_csv(draft, ["id", "label"], zip(*truth.items()))
         if path.exists() and path.read_bytes() != draft.read_bytes():
             keep_copy(path, "differs from the demo's own")
