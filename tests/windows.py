@@ -36,7 +36,7 @@ def _enforce(event, arguments):
     for given in arguments[: N_PATHS[event]]:
         if isinstance(given, int) or not (path := str(Path(os.fsdecode(given)).absolute())).startswith(_ruled[-1]):
             continue
-        if len(path.encode("utf-16-le")) // 2 > MAX_PATH:
+        if len(path.encode("utf-16-le", "surrogatepass")) // 2 > MAX_PATH:
             raise FileNotFoundError(errno.ENOENT, "The system cannot find the path specified", given)
         if event in ("os.remove", "os.rename") and _is_open(path):
             raise PermissionError(errno.EACCES, "The file is being used by another process", given)

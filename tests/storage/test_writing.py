@@ -55,6 +55,14 @@ def test_a_pipe_is_never_replaced(tmp_path, name):
     assert (tmp_path / name).is_fifo() and not list(tmp_path.glob(".*"))
 
 
+@pytest.mark.skipif(os.name == "nt", reason="Windows syncs no folder")
+def test_the_content_reaches_the_disk_before_the_renaming_and_the_folder_after_it(tmp_path, monkeypatch):
+    synced, file = [], tmp_path / "labels.csv"
+    monkeypatch.setattr(os, "fsync", lambda handle: synced.append((os.fstat(handle).st_ino, file.exists())))
+    write(file)
+    assert synced == [(file.stat().st_ino, False), (tmp_path.stat().st_ino, True)]
+
+
 def test_the_longest_name_can_be_replaced(tmp_path):
     write(tmp_path / ("n" * 255))
     assert contents(tmp_path) == {"n" * 255: "new"}
