@@ -1,12 +1,9 @@
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Option
 
 from selftaught.cli.terminal import quoted, say
-
-if TYPE_CHECKING:
-    from selftaught.proof.progress import Progress
 
 GOAL = 0.95
 
@@ -34,8 +31,8 @@ def command(
         tell(f"2. Questions, until {GOAL:.0%} is proven. The digits' own labels answer in your place.")
         if n_earlier := len(sorter.judgements.said):
             tell(f"   {run} has {n_earlier:,} answers already. To start afresh, give a new folder with -o.")
-        for progress in answer_until_proven(sorter, truth):
-            tell(_round_line(progress))
+        for line in answer_until_proven(sorter, truth):
+            tell(line)
         tell(f"3. {sorter.progress()}")
         tell(f"   The demo knows every true label, so it can check: {true_accuracy(sorter, truth):.1%} are right.")
         sorter.export(export, certified=True)
@@ -46,13 +43,3 @@ def command(
         f"  selftaught label {quoted(images)} -o {quoted(run)}",
         "  selftaught label photos/",
     )
-
-
-def _round_line(progress: "Progress") -> str:
-    from selftaught.proof.progress import rounded
-
-    if progress.is_proven:
-        outlook = "proven"
-    else:
-        outlook = "learning" if progress.n_remaining is None else f"about {rounded(progress.n_remaining):,} to go"
-    return f"{progress.n_labeled:6,} answers: {outlook}"

@@ -9,7 +9,7 @@ from sklearn.datasets import load_digits
 
 from selftaught.base.errors import InputError, first_few
 from selftaught.data.files.cells import write_csv
-from selftaught.proof.progress import Progress
+from selftaught.proof.progress import Progress, rounded
 from selftaught.sorter.sorter import Sorter
 from selftaught.storage.safe_writes import keep_copy, replacing
 
@@ -29,17 +29,25 @@ def write_demo_data(folder: Path) -> dict[str, str]:
     return truth
 
 
-def answer_until_proven(sorter: Sorter, truth: dict[str, str]) -> Iterator[Progress]:
-    """Yield the progress after each round of questions."""
+def answer_until_proven(sorter: Sorter, truth: dict[str, str]) -> Iterator[str]:
+    """Yield a line of progress after each round of questions."""
     if strangers := [name for name in sorter.dataset.ids if name not in truth]:
         raise InputError(f"The demo has no labels for {first_few(strangers)}. Give it a new folder with -o.")
     while ids := sorter.ask(20):
         sorter.label({name: truth[name] for name in ids})
-        yield sorter.progress()
+        yield _round_line(sorter.progress())
 
 
 def true_accuracy(sorter: Sorter, truth: dict[str, str]) -> float:
     return float(np.mean([record["label"] == truth[record["id"]] for record in sorter.predictions()]))
+
+
+def _round_line(progress: Progress) -> str:
+    if progress.is_proven:
+        outlook = "proven"
+    else:
+        outlook = "learning" if progress.n_remaining is None else f"about {rounded(progress.n_remaining):,} to go"
+    return f"{progress.n_labeled:6,} answers: {outlook}"
 
 
 def _write_truth(path: Path, truth: dict[str, str]) -> None:
