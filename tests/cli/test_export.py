@@ -172,7 +172,7 @@ def test_a_goal_never_takes_an_exports_guesses_for_a_persons_labels(cli, folder,
         data = shutil.make_archive("sorted", "zip", ".", "sorted")
     elif form == "fitted":
         cli("fit", data, "-o", "again", "--features", "pixels")
-    with pytest.warns(UserWarning, match="count as unlabeled"), Sorter(data, "again", goal=0.95) as sorter:
+    with pytest.warns(UserWarning, match="count as unlabelled"), Sorter(data, "again", goal=0.95) as sorter:
         progress = sorter.progress()
     assert progress.n_labeled == n_given and not progress.is_proven
 

@@ -85,6 +85,23 @@ def test_the_datas_own_labels_are_merged_too(cli):
     assert given() == {TEXTS[row]: label for row, label in expected.items()}
 
 
+@pytest.mark.parametrize("began_loose", [True, False])
+def test_a_new_folder_is_a_class_only_in_a_pile_of_class_folders(began_loose):
+    def add(name):
+        Path("notes", name).parent.mkdir(parents=True, exist_ok=True)
+        Path("notes", name).write_text(f"This is the note that is called {name}.")
+
+    for number, name in enumerate(["cat", "dog", "cat", "dog"]):
+        add(f"{number}.txt" if began_loose else f"{name}/{number}.txt")
+    with Sorter("notes", "run") as sorter:
+        sorter.label(dict(zip(sorter.dataset.ids[::3], ["cat", "dog"])))
+    add("week-2/4.txt"), add("dog/5.txt")
+    for _ in range(2):
+        with Sorter("notes", "run") as sorter:
+            given = {one["id"]: one["label"] for one in sorter.predictions() if one["status"] == "labeled"}
+        assert given["dog/5.txt"] == "dog" and ("week-2/4.txt" in given) != began_loose
+
+
 def test_a_long_file_is_written_at_the_next_pause(sorter, monkeypatch):
     monkeypatch.setattr(merging, "MAX_ROWS_AT_ONCE", 3)
     sorter.label({"10": "a"})

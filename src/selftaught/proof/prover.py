@@ -58,7 +58,7 @@ class Prover:
             n_remaining = 0
         elif self.opinion is not None:
             n_planned = sum(course.estimate() for course in self._courses) + len(asked.waiting)
-            n_remaining = max(1, n_planned or len(asked.skipped) or self.n_suspect)
+            n_remaining = max(1, min(n_planned, int(standing.is_open.sum())) or len(asked.skipped) or self.n_suspect)
         n_right = n_counted if find else max(n_counted - self.max_errors, 0)
         return Progress(
             goal=standing.goal.share if has_goal else None,

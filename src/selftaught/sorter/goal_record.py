@@ -58,7 +58,7 @@ class GoalRecord:
                 classes = self.judgements.classes
                 settings["find"] = name = self.judgements.spelled(find, classes) if find else None
                 if name and classes and name not in classes:
-                    warnings.warn(f"No sample is labeled {name!r} yet. There are {first_few(classes)}.", stacklevel=2)
+                    warnings.warn(f"No sample is labelled {name!r} yet. There are {first_few(classes)}.", stacklevel=2)
                 searches = known.get("searches", {})
                 if name is not None and plain_form(name) not in searches:
                     settings["searches"] = searches = searches | {plain_form(name): self._number_for(plain_form(name))}

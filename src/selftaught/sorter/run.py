@@ -141,7 +141,7 @@ class Run:
     def locate_data(self, path: Path | None, verb: str) -> Source:
         """The DATA that it was fitted on: at `path`, or else where it was."""
         if not self.metadata.ids:
-            raise InputError(f"This model was not made by selftaught fit, so it has no pool to {verb}.")
+            raise InputError(f"This model was not made by selftaught fit, so it has no pile to {verb}.")
         if path is None and self.metadata.data_path is None:
             raise InputError("This run's data was in memory. Use its Sorter, or give a file of the same with --data.")
         path = path or path_from(self.folder, str(self.metadata.data_path))

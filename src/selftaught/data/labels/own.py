@@ -26,7 +26,7 @@ def own_labels(dataset: Dataset, *, is_for_proof: bool = False) -> dict[int, str
     if not manifest.guesses:  # an earlier release did not note which
         warnings.warn(f"{fact} So none counts here. Pass those that a person gave with --labels.", stacklevel=2)
         return {}
-    warnings.warn(f"{fact} They count as unlabeled here, unless you have changed them.", stacklevel=2)
+    warnings.warn(f"{fact} They count as unlabelled here, unless you have changed them.", stacklevel=2)
     return {row: label for row, label in labels.items() if not _is_guess(dataset.ids[row], label, manifest.guesses)}
 
 

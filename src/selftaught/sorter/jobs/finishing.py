@@ -41,7 +41,7 @@ def finish_run(
         if not (rows or progress.is_proven):
             doubted = [sorter.dataset.ids[row] for row in judgements.second_looks]
             raise InputError(
-                f"{len(doubted):,} labeled samples, such as {doubted[0]!r}, were edited or labeled in two ways. "
+                f"{len(doubted):,} labelled samples, such as {doubted[0]!r}, were edited or labelled in two ways. "
                 f"Confirm them in the app; or empty their labels in {file}, run this again, and label them anew."
             )
         void = set(judgements.tracker.samples_at(blank)) if progress.is_proven else set()

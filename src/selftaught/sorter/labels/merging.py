@@ -241,12 +241,29 @@ class LabelFiles:
 
     def _merge_own_labels(self, is_switch: bool) -> None:
         own = self._own_labels_if_any() if self.settings.fitted else self._own_labels()
+        own = self._without_batch_folders(own, is_switch)
         before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
         edit = Edit(before, dict(zip(self.tracker.samples_at(own), own.values())))
         if is_switch:
             self._switch(edit.after, self.tracker.dataset.title, FROM_DATA)
         self._merge_edit(edit, FROM_DATA, is_switch)
         self.ledger.record(FROM_DATA, {OWN_LABEL: edit.changes})
+
+    def _without_batch_folders(self, own: dict[int, str], is_switch: bool) -> dict[int, str]:
+        """In a pile that began loose, a later folder such as `week-2` names a class only if there is such a class."""
+        path, known, names = self.tracker.dataset.path, self.ledger[SETTING], set(own.values())
+        if path is None or not (path.is_dir() or path.suffix.lower() == ".zip"):
+            return own
+        told = known.get("batch folders", False if own else [])  # False for a pile that came in class folders
+        if told is False or (len(names) > 1 and (is_switch or not self.ledger[LABEL])):
+            self.ledger.record("settings", {SETTING: {"batch folders": False}})
+            return own
+        classes = {*map(plain_form, [*self.ledger[LABEL].values(), *(known.get("classes") or ())])}
+        batches = {name for name in names if name in told or plain_form(name) not in classes}
+        if new := sorted(batches - set(told)):
+            self._notes.append(f"New folders that name no class of this pile count as unlabelled: {first_few(new)}.")
+        self.ledger.record("settings", {SETTING: {"batch folders": [*told, *new]}})
+        return {row: name for row, name in own.items() if name not in batches}
 
     def _switch(self, labels: dict[int, str], title: object, source: str = FROM_FILE) -> None:
         """A new file takes the place of the last. What a person said in the app, to a Sorter or in an audit stays."""
