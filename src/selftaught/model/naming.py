@@ -21,12 +21,12 @@ from selftaught.model.weighting import stretch
 class Spreading(NamedTuple):
     """The weights of what votes on a sample's class. `experiments.names` fits them."""
 
-    name: float = 0.69
-    mean: float = 0.73  # its likeness to the class's mean
-    neighbors: float = 3.2
-    size: float = 0.29  # the log of the class's share
-    bias: float = 1.15  # the part of a name's mean score that is taken for its bias
-    inverse_temperature: float = 0.9
+    name: float = 0.93
+    mean: float = 1.04  # its likeness to the class's mean
+    neighbors: float = 3.35
+    size: float = 0.34  # the log of the class's share
+    bias: float = 1.02  # the part of a name's mean score that is taken for its bias
+    inverse_temperature: float = 0.72
 
 
 class Weighing(NamedTuple):
