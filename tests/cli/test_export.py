@@ -177,6 +177,21 @@ def test_a_goal_never_takes_an_exports_guesses_for_a_persons_labels(cli, folder,
     assert progress.n_labeled == n_given and not progress.is_proven
 
 
+def test_a_file_that_was_moved_to_another_class_never_ends_in_both(cli, folder):
+    cli(*FIT)
+    cli(*EXPORT)
+    name = next(row["file_name"] for row in rows("sorted/metadata.csv") if row["status"] == "predicted")
+    old, file = name.split("/")
+    new = "one" if old == "two" else "two"
+    Path("sorted", name).rename(f"sorted/{new}/{file}")
+    before = files("sorted")
+    assert f"was moved to {new}/{file}" in cli(*EXPORT, status=2) and files("sorted") == before
+    with Path("labels.csv").open("a") as labels:
+        labels.write(f"{file},{new}\n")
+    cli(*EXPORT)
+    assert [found.parent.name for found in Path("sorted").glob(f"*/{file}")] == [new]
+
+
 def test_a_table_keeps_its_own_cells(cli, capsys):
     Path("table.csv").write_text("Readings\n\nx;Class;y\n0,5;=a;9\n-1e-05;;8,25\n9;b;-0,5\n8;;1\n")
     cli("fit", "table.csv")

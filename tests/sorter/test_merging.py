@@ -102,6 +102,28 @@ def test_a_new_folder_is_a_class_only_in_a_pile_of_class_folders(began_loose):
         assert given["dog/5.txt"] == "dog" and ("week-2/4.txt" in given) != began_loose
 
 
+def test_a_row_that_is_asked_about_by_its_number_shows_its_cells(cli):
+    Path("birds.csv").write_text("bill,island\n" + "".join(f"{row}.5,{'=ab'[row % 3]}x\n" for row in range(40)))
+    for n_asked in 4, 8:
+        cli("suggest", "birds.csv", "-n", "4")
+        asked = list(csv.DictReader(Path("labels.csv").read_text().splitlines()))
+        assert len(asked) == n_asked and all(
+            one["preview"].startswith(f"bill: {one['id']}.5 | island") for one in asked
+        )
+        Path("labels.csv").write_text(Path("labels.csv").read_text().replace(",,k", f",class {n_asked},k"))
+    with Sorter("birds.csv", "run", labels="labels.csv") as sorter:
+        sorter.label({asked[0]["id"]: None})
+    assert len(Path("labels.csv").read_text().splitlines()) == 8
+
+
+def test_a_slip_of_the_pen_in_a_class_is_pointed_out(sorter):
+    sorter.label({"20": "billing", "21": "billing"})
+    append("22,biling\n23,weather")
+    with pytest.warns(UserWarning, match="'biling' is a new class.*'billing'") as notes:
+        sorter.predictions()
+    assert not any("weather" in str(note.message) for note in notes)
+
+
 def test_a_long_file_is_written_at_the_next_pause(sorter, monkeypatch):
     monkeypatch.setattr(merging, "MAX_ROWS_AT_ONCE", 3)
     sorter.label({"10": "a"})

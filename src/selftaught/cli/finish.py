@@ -26,11 +26,11 @@ def command(
     from selftaught.sorter.jobs.finishing import finish_run
 
     with showing_progress():
-        progress, file, n_waiting = finish_run(run, data, goal, find, n, AskedConsent(download), ids)
+        progress, file, n_waiting, ending = finish_run(run, data, goal, find, n, AskedConsent(download), ids)
     say(progress)
     moved = f" --data {quoted(data)}" if data else ""
     if progress.is_proven:
-        say(f"To deliver them: selftaught export {quoted(run)} -o sorted --certified{moved}")
+        say(f"To deliver them: selftaught export {quoted(run)} -o sorted{ending} --certified{moved}")
     else:
         awaits = "1 sample awaits" if n_waiting == 1 else f"{n_waiting:,} samples await"
         say(f"{awaits} a label. Open {file.with_suffix('.html')}, or fill in {file}. Then:")

@@ -124,7 +124,9 @@ def command(
     if fitted.is_measured:
         say("The predictions are unchanged, so the last evaluation holds. The report opens with it.")
         return
-    if n_guessed:
+    if fitted.has_goal:
+        say(f"To see how far the goal is proven: selftaught finish {quoted(output)}")
+    elif n_guessed:
         say(f"Accuracy is not known yet. To have the whole pile proven: selftaught finish {quoted(output)}")
         say(f"Or, to measure the model as it stands: selftaught audit {quoted(output)}")
     else:

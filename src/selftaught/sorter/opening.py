@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from selftaught.base.errors import InputError
+from selftaught.base.errors import InputError, MissingFile
 from selftaught.data.dataset import Dataset
 from selftaught.data.files.arrays import is_array_file
 from selftaught.data.labels.editing import check_editable
@@ -173,6 +173,8 @@ def resuming(folder: Path, data: Path | None, consent: Consent, verb: str) -> Se
     folder = folder.parent if folder.is_file() and folder.name == IN_RUN else folder
     if folder.is_file():
         raise InputError(f"{folder} is a file. Give the run's folder.")
+    if not folder.exists():
+        raise MissingFile(f"{folder} does not exist. Make it first: selftaught fit DATA --labels labels.csv")
     if (folder / IN_RUN).exists() or not (folder / LEDGER).exists():
         source = Run.open(folder).locate_data(data, verb)
     else:

@@ -48,6 +48,7 @@ class ExportFolder:
         if os.path.lexists(path) and not path.is_dir():
             raise InputError(f"{path} is a file; give the export a folder.")
         self.old = read_manifest(path) or Manifest()
+        self._follow_moves()
         self.own = [name for name in self.old.files if os.path.lexists(path / name)]
         self.kept: list[Path] = []  # where the last export's files went that were spared
         self._check()
@@ -122,6 +123,21 @@ class ExportFolder:
         """The files in sub-folders that the export did not write, and that a loader would take for part of it."""
         found = (file.relative_to(self.path).as_posix() for file in self.path.glob("[!.]*/[!.]*"))
         return sorted(name for name in found if name not in self.new.files)
+
+    def _follow_moves(self) -> None:
+        """A file that was moved to another class is a correction. Writing it again would put it in both."""
+        gone = [name for name in self.old.files if not os.path.lexists(self.path / name)]
+        by_mark = {mark: name for name in gone for mark in self.old.files[name]}
+        found = (file.relative_to(self.path).as_posix() for file in self.path.glob("[!.]*/[!.]*")) if gone else ()
+        for name in [name for name in found if name not in self.old.files]:
+            if (origin := by_mark.get(_mark(self.path / name))) is None:
+                continue
+            if origin in self.files:
+                raise InputError(
+                    f"{self.path / origin} was moved to {name}, and would be in both places. Give it that label in "
+                    "the app or the labels file, or move it back, and export again."
+                )
+            self.old.files[name], self.old.keys[name] = self.old.files[origin], self.old.keys.get(origin, [])
 
     def _check(self) -> None:
         mend = "Move it away, or give another folder."

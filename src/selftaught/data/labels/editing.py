@@ -15,7 +15,7 @@ from selftaught.data.dataset import Naming
 from selftaught.data.files.cells import FORMULA, encode_text, guarded, read_cells
 from selftaught.data.files.delimited import lines_of, parse
 from selftaught.data.files.encodings import Undecodable, decode_text
-from selftaught.data.labels.header import Header
+from selftaught.data.labels.header import PREVIEW, Header
 from selftaught.data.labels.reading import KEY_COLUMN, Entry, entries_among
 from selftaught.storage.safe_writes import keep_copy, replacing
 
@@ -65,6 +65,13 @@ class LabelsFile:
         for line in self._lines_of[name]:
             self._edit(line, {self._header.label_column: label, self._header.key_column: key})
 
+    def set_preview(self, name: str, text: str) -> None:
+        if self._header.preview_column is None:
+            self._header = self._header._replace(preview_column=self._header.width, width=self._header.width + 1)
+            self._edit(self._header_line, {self._header.preview_column: PREVIEW})
+        for line in self._lines_of[name]:
+            self._edit(line, {self._header.preview_column: text})
+
     def rename(self, names: Mapping[str, str]) -> None:
         """All at once, since one row may take the id that another gives up."""
         for new, lines in [(new, self._lines_of.pop(old)) for old, new in names.items()]:
@@ -75,7 +82,8 @@ class LabelsFile:
     def remove(self, name: str, key: str = "") -> None:
         """Take a row out, or only its label if the row says anything else."""
         self.set(name, "", key)
-        if all(sum(map(bool, self._split(self._records[line]))) == 1 + bool(key) for line in self._lines_of[name]):
+        rows, preview = (self._split(self._records[line]) for line in self._lines_of[name]), self._header.preview_column
+        if all(sum(bool(cell) for at, cell in enumerate(cells) if at != preview) == 1 + bool(key) for cells in rows):
             for line in self._lines_of.pop(name):
                 del self._records[line]
 

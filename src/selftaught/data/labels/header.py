@@ -17,6 +17,7 @@ ID_NAMES = (*OWN_ID_NAMES, "filepath", "relativepath", *IMAGE_NAMES, "fname", "s
 FOLDER_NAMES = ("relativepath", "folder", "subfolder", "directory", "dir", "path")
 ALL_LABEL_NAMES = (*LABEL_NAMES, "choice", "category", "classname")
 KEY_TITLE = re.compile(r"contentkey([0-9a-f]*)")
+PREVIEW = "preview"  # what a row of a table says, for whoever is asked about it by its number
 N_ROWS_TRIED = 200
 
 
@@ -28,6 +29,7 @@ class Header(NamedTuple):
     key_column: int | None = None
     stamp: str = ""  # says which of the versions that we wrote this one stems from
     folder_column: int | None = None  # where a file's folder stands apart from its name
+    preview_column: int | None = None
 
     def id_in(self, cells: Sequence[str]) -> str:
         name = cells[self.id_column]
@@ -67,6 +69,7 @@ def find_header(path: Path, rows: list[Row], ids: Sequence[str], id_column: str 
         body = [[*one.cells, *[""] * width] for one in rows[place + 1 : place + 1 + N_ROWS_TRIED]]
         keys = ((column, title[1]) for column, name in enumerate(names) if (title := KEY_TITLE.fullmatch(name)))
         header = Header(place, id_columns[0], names.index(label_name), width, *next(keys, (None, "")))
+        header = header._replace(preview_column=names.index(PREVIEW) if PREVIEW in names else None)
         folders = [names.index(name) for name in FOLDER_NAMES if name in names and ids]
         choices = [header._replace(id_column=one, folder_column=two) for two in (None, *folders) for one in id_columns]
         return _best(choices, body, ids) if len(choices) > 1 else header

@@ -145,8 +145,8 @@ def check_ids_are_current(path: Path, entries: list[Entry], rows: dict[str, int]
 
 def another_pile(path: Path, dataset: Dataset, or_else: str) -> InputError:
     return InputError(
-        f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Give this pile a "
-        f"labels file and a run of its own. {or_else}."
+        f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Start this pile "
+        f"from another folder, or give it its own --labels and -o. {or_else}."
     )
 
 

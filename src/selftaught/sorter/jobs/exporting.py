@@ -65,7 +65,8 @@ def export_run(judgements: Judgements, run: Run, target: Path, wanted: Wanted) -
         dataset = run.read(settings.source.with_options(labels=()))
         everything = everything._replace(place=_places(outcome, dataset))
     if n_new := len(dataset) - len(outcome.ids):
-        warnings.warn(f"Samples left out, since they came after the fit: {n_new:,}.", stacklevel=2)
+        mend = "To take them in, open the run in the app, or use selftaught finish."
+        warnings.warn(f"Samples left out, since they came after the fit: {n_new:,}. {mend}", stacklevel=2)
 
     is_guess, is_junk = everything.status == "predicted", everything.label == JUNK
     is_empty = is_guess & find_empty(dataset)[everything.place]

@@ -11,6 +11,7 @@ from selftaught.sorter.finisher import Finisher
 from selftaught.sorter.goal_record import USUAL_SHARE
 from selftaught.sorter.jobs.evaluation import finish_audit
 from selftaught.sorter.jobs.labelling import add_rows, check_labels_output, write_labelling_page
+from selftaught.sorter.jobs.table_files import is_table_file
 from selftaught.sorter.opening import resuming
 from selftaught.sorter.sorter import Sorter
 from selftaught.views.networks.hub import Consent
@@ -20,6 +21,7 @@ class Asked(NamedTuple):
     progress: Progress
     file: Path
     n_waiting: int  # rows of the file that await a label
+    ending: str  # of the export that suits DATA: its own for a table, and none for a folder
 
 
 def finish_run(
@@ -47,4 +49,6 @@ def finish_run(
         void = set(judgements.tracker.samples_at(blank)) if progress.is_proven else set()
         add_rows(judgements, file, dict.fromkeys(rows, ""), void)
         n_waiting = write_labelling_page("Label these", judgements, file, judgements.classes) if rows else 0
-    return Asked(progress, file, n_waiting)
+        path = sorter.dataset.path
+        is_table = path is not None and is_table_file(path) and not sorter.dataset.samples.kind.has_pictures
+    return Asked(progress, file, n_waiting, path.suffix.lower() if path and is_table else "")

@@ -19,6 +19,7 @@ class Fitted(NamedTuple):
     classes: list[str]
     summary: str
     is_measured: bool  # whether these very predictions have been evaluated
+    has_goal: bool
 
 
 def fit_run(settings: Settings, scheduler: str | None = None) -> Fitted:
@@ -28,7 +29,8 @@ def fit_run(settings: Settings, scheduler: str | None = None) -> Fitted:
         with on_cluster(scheduler, *learner.trainer.all_samples):
             predictions, summary = learner.fit()
         record = read_record(sorter.judgements.ledger, learner.fingerprint or "")
-    return Fitted(predictions, learner.model.classes_.tolist(), summary, record.result is not None)
+        has_goal = learner.goal_record.goal is not None
+    return Fitted(predictions, learner.model.classes_.tolist(), summary, record.result is not None, has_goal)
 
 
 def _warn_of_oversights(sorter: Sorter) -> None:

@@ -31,6 +31,8 @@ from selftaught.sorter.labels.versions import Row, Version, Versions
 from selftaught.sorter.settings import BEFORE, NOW
 from selftaught.storage.ledger import SAMPLE
 
+PREVIEW_LINES = 10
+
 
 class Edit(NamedTuple):
     """A file's labels by sample, as it was opened and as it was saved."""
@@ -276,6 +278,8 @@ class LabelsCopy:
             self.file.remove(name, row.key)
         elif self.rows.get(name) != row:
             self.file.set(name, label, row.key)
+            if not label and name not in self.rows and (preview := self._preview(sample)):
+                self.file.set_preview(name, preview)
         names = self.names_of.setdefault(sample, [])
         if name not in self.file:
             names.remove(name)
@@ -284,6 +288,13 @@ class LabelsCopy:
         names += [] if name in names else [name]
         self.rows[name] = row
         return row
+
+    def _preview(self, sample: int) -> str:
+        """A row's number is easily mistaken for its line in a spreadsheet, which is two or more higher."""
+        dataset, kind = self.dataset, self.dataset.samples.kind
+        if dataset.ids_last or dataset.own_rows is None or kind.has_pictures:
+            return ""
+        return " ".join(kind.summary(dataset, self.tracker.row_of[sample], PREVIEW_LINES).replace("\n", " | ").split())
 
     def _set_rows(self, rows: dict[str, Row]) -> None:
         self.rows, self.names_of = rows, defaultdict(list)

@@ -4,6 +4,7 @@ import warnings
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
+from difflib import get_close_matches
 from pathlib import Path
 
 from selftaught.base.errors import InputError, MissingFile, first_few
@@ -22,6 +23,7 @@ from selftaught.storage.safe_writes import remove_abandoned
 FROM_FILE, FROM_DATA, SET_ASIDE = BORNE = ("file", "data", "set aside")
 MAX_ROWS_AT_ONCE = 2000  # a longer file is written at the next pause, so that no label waits for it
 N_TRIES = 5
+MAX_SLIPS = 20  # new names that are looked at; more come from a whole new file
 Wanted = Mapping[int, str | None]
 
 
@@ -294,6 +296,7 @@ class LabelFiles:
             self._notes.append(
                 f"Labels that were changed in two places, and are marked as suspect: {first_few(names)}."
             )
+        self._notes += _notes_of_slips(changes, labels)
         looks = {sample: None for sample, label in changes.items() if label != labels.get(sample)}
         self.ledger.record(source, {LABEL: changes, SECOND_LOOK: looks | dict.fromkeys(disputed, "disputed")})
 
@@ -387,6 +390,20 @@ def _in_known_spellings(ledger: Ledger, changes: Wanted) -> Wanted:
     mangled = {new: said[one] for one, new in changes.items() if new and is_as_excel_saves(said.get(one, ""), new)}
     spelled |= mangled
     return {sample: spelled.get(label or "", label) for sample, label in changes.items()}
+
+
+def _notes_of_slips(changes: Wanted, before: Mapping[int, str]) -> list[str]:
+    """A new class of one sample, whose name is a letter or so from that of a larger one."""
+    added = Counter(filter(None, changes.values()))
+    if not (singles := [name for name, count in added.items() if count == 1]):
+        return []
+    counts = Counter(before.values())
+    new = [name for name in singles if name not in counts and not any(map(str.isdigit, name))]
+    common = [name for name, count in (counts + added).items() if count > 1]
+    pairs = ((name, get_close_matches(name, common, 1, 0.8)) for name in new[:MAX_SLIPS])
+    return [
+        f"{name!r} is a new class, of one sample. If {like[0]!r} was meant, correct it." for name, like in pairs if like
+    ]
 
 
 def _has_label(copy: LabelsCopy, sample: int) -> bool:
