@@ -21,6 +21,7 @@ TEXTS = run.size(("banking", "news", *LANGUAGES), ("news",))
 POOR_NAMES = run.size(("questions", "sms"), ())  # such as "ABBR" and "ham"
 N_DRAWS = run.size(3, 1)
 REST, REST_SHARE = "none of these", 0.4
+PRIOR_SPREAD = 3.0
 ZLAP_NEIGHBORS, ZLAP_POWER, ZLAP_ALPHA = 5, 5.0, 0.3
 
 
@@ -153,10 +154,13 @@ def spreading():
 
 
 def weighing():
-    """`WEIGHING`, in the same way, with true names and 1, 3 and 10 labels a class."""
+    """`WEIGHING`, in the same way, with true names and 1, 3 and 10 labels a class.
+
+    Each task counts as one observation, beside a normal prior. Without that the vote turns all or nothing.
+    """
 
     def mean_loss(values):
-        return np.mean(
+        return np.square(values).sum() / (2 * PRIOR_SPREAD**2 * len(all_tasks)) + np.mean(
             [
                 log_loss(joined(by_labels, smoothing, *by_names[0], values)[targets < 0], y[targets < 0])
                 for by_labels, smoothing, by_names, targets, y in all_tasks

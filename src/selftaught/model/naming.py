@@ -32,12 +32,12 @@ class Spreading(NamedTuple):
 class Weighing(NamedTuple):
     """The log odds of the names' share of the vote. `experiments.names` fits them."""
 
-    offset: float = 3.32
-    accuracy_of_names: float = 1.05  # on the labels, as log odds
-    accuracy_of_labels: float = -1.48  # each held out
-    modularity_of_labels: float = -3.83  # of the classes that they lead to
-    modularity_of_names: float = 2.43
-    n_labels: float = -1.18  # the log of the labels a class
+    offset: float = 2.56
+    accuracy_of_names: float = 1.34  # on the labels, as log odds
+    accuracy_of_labels: float = -0.75  # each held out
+    modularity_of_labels: float = -2.81  # of the classes that they lead to
+    modularity_of_names: float = 0.67
+    n_labels: float = -0.93  # the log of the labels a class
 
 
 SPREADING, WEIGHING = Spreading(), Weighing()
