@@ -18,7 +18,7 @@ from experiments.datasets import unpacked
 from experiments.harness import ROOT
 from selftaught.storage.ledger import Ledger
 from tests.app.typist import Typist, saved_by_the_app
-from tests.made_up import labels_in
+from tests.made_up import labels_in, sentences
 
 AXE = ROOT / "node_modules" / "axe-core" / "axe.min.js"
 MARKUP = '<img src=x>"é"'
@@ -146,10 +146,11 @@ def test_from_an_empty_folder_to_a_proven_export_through_a_kill(
         check_accessibility(page)
 
     assert labels_on_disk(tmp_path).items() <= truth.items() and n_blind > 5
-    exported = pd.read_csv(tmp_path / "sorted/metadata.csv", dtype=str)
-    ids = exported.iloc[:, 0].map(lambda name: Path(name).name)
+    table, certificate = ("sorted/metadata.csv", "sorted/") if kind == "photos" else ("sorted.csv", "sorted.csv.")
+    exported = pd.read_csv(tmp_path / table, dtype=str)
+    ids = exported.iloc[:, 0].map(lambda name: Path(name).name) if kind == "photos" else exported.index.map(str)
     assert len(exported) == len(truth) and (exported.label == ids.map(truth)).mean() >= 0.97
-    assert json.loads((tmp_path / "sorted/certificate.json").read_text())["n_labeled"] < len(truth) / 2
+    assert json.loads((tmp_path / f"{certificate}certificate.json").read_text())["n_labeled"] < len(truth) / 2
 
 
 @pytest.fixture
@@ -345,6 +346,48 @@ def test_a_labelled_pile_opens_on_its_suspects(tmp_path, folder, page):
             user.wait_until_learned()
         expect(page.locator("#viewer")).to_contain_text("No label looks wrong")
     assert labels_on_disk(tmp_path) == folder
+
+
+def test_a_search_takes_yes_and_no_from_the_start_and_says_when_finds_have_dried_up(tmp_path, page):
+    pd.DataFrame({"text": sentences(200)[0]}).to_csv(tmp_path / "pile.csv", index=False)
+    user = User(page, {})
+    with serving(tmp_path, "pile.csv", "--features", "words", "--find", "7", "--goal", "0.9") as served:
+        user.open(served.address)
+        assert user.shown() and user.shortcuts() == {"7": "7", "not 7": "n"}
+        expect(page.locator("#unlabel")).to_be_hidden()
+        while (n_given := int(page.inner_text("#n-given").split()[0])) < 22:  # a key may come with a first guess
+            assert user.shown() and "No find" not in page.inner_text("#hint")
+            user.type(["no\n", "yes\n", "n\n"][min(n_given, 2)])
+            user.wait_until_learned()
+        expect(page.locator("#hint")).to_contain_text("No find in your last 20 answers")
+        user.click("#next")
+        expect(page.locator("#verdict-text")).to_contain_text("You can export now")
+        expect(page.locator("#goal-form")).to_contain_text("% found")
+        expect(page.locator("[name=folder]")).to_have_value("sorted.csv")
+        user.click("#export")
+        expect(page.locator("#exported")).to_contain_text("Wrote")
+    assert Counter(labels_on_disk(tmp_path).values()) == {"7": 1, "not 7": 21}
+    assert len(pd.read_csv(tmp_path / "sorted.csv")) == 200
+
+
+def test_an_undone_sample_gets_its_guess_back_and_a_proof_takes_the_question_away(user, page):
+    name = user.shown()
+    user.answer()
+    user.press("Control+z")
+    expect(page.locator("#viewer")).to_have_attribute("data-id", name)
+    expect(page.locator("#accept")).to_contain_text("Save as")
+
+    other = page.context.new_page()
+    other.goto(page.url.replace("#answer", "#export"))
+    other.fill("[name=share]", "5")  # which the labels alone reach
+    other.click("#set-goal")
+    page.bring_to_front()
+    expect(page.locator("#viewer")).to_contain_text("no more answers are needed")
+    user.press("Enter")  # meant for the question
+    expect(page.locator("#finish")).to_be_hidden()
+    assert not user.shown()
+    user.press("Enter")
+    expect(page.locator("#verdict-title")).to_contain_text("Done")
 
 
 def test_two_tabs_and_the_file_agree(user, page, tmp_path):

@@ -62,6 +62,25 @@ def test_rows_shift_and_a_table_that_cannot_be_read_changes_nothing():
     assert labels_in("labels.csv") == {str(row): topics[row] for row in (10, 11, 12)}
 
 
+def test_samples_that_came_while_the_app_was_closed_are_told_once(folder):
+    def news():
+        with Client(features="pixels") as client:
+            return client.state()["data_news"]
+
+    assert news() is None
+    for name in "020.png", "021.png":
+        Image.open(f"pile/{name}").rotate(180).save(f"pile/new-{name}")
+    assert "since last time: 2 new samples." in news()["text"]
+    assert news() is None
+
+
+@pytest.mark.parametrize(
+    ("data", "export"), [("pile", "sorted"), ("a.XLSX", "sorted.xlsx"), ("sorted.csv", "sorted-again.csv")]
+)
+def test_a_table_is_exported_in_its_own_format_but_not_over_itself(data, export):
+    assert Client(data).worker.describe()["export_folder"] == export
+
+
 def test_an_empty_folder_is_waited_for(folder):
     Path("labels.csv").unlink()
     Path("inbox").mkdir()

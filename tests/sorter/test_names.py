@@ -2,10 +2,12 @@
 
 import warnings
 from pathlib import Path
+from threading import Event
 
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from selftaught import Sorter, load
 from selftaught.base.errors import InputError
@@ -141,6 +143,38 @@ def test_a_slow_network_reads_a_few_images_first_and_the_rest_only_if_in_doubt(
         examples = np.stack([examples[np.array(list(folder.values())) == name].mean(axis=0) for name in names])
         assert np.mean(guesses(sorter) == list(folder.values())) > 0.85
     assert sum(n_read) == (50 if is_clear else 150)
+
+
+@pytest.mark.parametrize("is_clear", [True, False])
+def test_typed_names_are_read_only_for_an_unclear_pile_and_the_app_never_waits(
+    hub, remembered_views, monkeypatch, rng, is_clear
+):
+    def extract(_, block):
+        has_begun.set()
+        assert may_read.wait(60)
+        return np.float32(rng.normal(size=(len(block), 2, 8)))
+
+    siglip, names, has_begun, may_read = view_type("siglip"), ["rose", "daisy", "tulip"], Event(), Event()
+    monkeypatch.setattr(siglip, "extract", extract)
+    monkeypatch.setattr(siglip, "word_vectors", lambda phrases, _: unit_rows(rng.normal(size=(len(phrases), 8))))
+    monkeypatch.setattr("selftaught.sorter.words.Words.is_at_hand", True)
+    monkeypatch.setattr("selftaught.sorter.words.Words._fetch", lambda _: False)
+    kinds = rng.integers(200, size=(3, 8, 8)) * is_clear
+    Path("pile").mkdir()
+    for row in range(90):
+        Image.fromarray(np.uint8(kinds[row % 3] + rng.integers(50, size=(8, 8)))).save(f"pile/{row:02}.png")
+    with Client() as client:
+        client.state()
+        learner = client.worker.app.learner
+        assert learner.trainer.pool.choice.candidates[0].modularity < namer.CLEAR_MODULARITY  # from random seeds
+        for row in range(14):
+            client.label(row, names[row % 3])
+            state = client.state()
+        assert state["has_model"] and state["upcoming"] and "of the vote" not in learner.model._summary()
+        assert not learner.is_choosing and not has_begun.is_set() if is_clear else has_begun.wait(60)
+        may_read.set()
+        if not is_clear:
+            client.wait_for(lambda _: "of the vote" in learner.model._summary())
 
 
 @pytest.mark.parametrize(

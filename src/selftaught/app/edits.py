@@ -139,8 +139,8 @@ class Edits:
     def _class(self, typed: str | None, is_new: bool) -> str | None:
         if typed is None:
             return None
-        name, goal = self.judgements.spelled(typed, self.judgements.classes), self.questions.record.goal
-        if not is_new and name not in (JUNK, goal and goal.find, *self.judgements.classes):
+        name = self.judgements.spelled(typed, classes := self.questions.choices)
+        if not is_new and name not in (JUNK, *classes):
             raise InputError(f"There is no class {name} any more, so nothing was saved.")
         return name
 

@@ -25,6 +25,12 @@ class Questions:
         self._seen: object = None
         self._unseen: int | None = None
         self._set_usual_goal()
+        self.judgements.give_shortcuts(self.record.yes_and_no)
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """The classes with their keys. A search has its yes and no before either has a label."""
+        return self.judgements.shortcuts | self.judgements.shortcuts_of(self.record.yes_and_no)
 
     @property
     def upcoming(self) -> list[int]:
@@ -42,6 +48,7 @@ class Questions:
         """It waits while there are questions at hand. If it must look to find more, the last answer stays unseen."""
         with self.judgements.lock:
             self._set_usual_goal()
+            self.judgements.give_shortcuts(self.record.yes_and_no)
             at_hand, drawn = self._open, self.judgements.drawn_rows
             has_paused = seconds_idle > (PAUSE_IF_BLIND if drawn.intersection(at_hand) else PAUSE)
             if self.judgements.awaited:
@@ -100,6 +107,8 @@ class Questions:
             "stage": stage,
             "share": goal.share if goal else USUAL_SHARE,
             "find": goal and goal.find,
+            "yes_and_no": self.record.yes_and_no,
+            "n_since_find": self._n_since_find(goal.find) if goal and goal.find else None,
             "text": str(self._progress) if self._is_of(goal) else "",
             "n_remaining": len(upcoming) if stage == "auditing" else self._counted_down(),
             "is_blind": stage == "auditing" or not self.judgements.drawn_rows.isdisjoint(upcoming),
@@ -108,6 +117,11 @@ class Questions:
     @property
     def _open(self) -> list[int]:
         return [row for row in self._asked if row not in self.judgements.labels and row not in self.judgements.answers]
+
+    def _n_since_find(self, find: str) -> int | None:
+        """None until the first."""
+        found = self.judgements.spelled(find, self.judgements.classes)
+        return next((n for n, name in enumerate(reversed(self.judgements.labels.values())) if name == found), None)
 
     def _counted_down(self) -> int | None:
         if self._progress is None or not self._n_remaining or not self._is_of(self.record.goal):

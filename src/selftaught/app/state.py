@@ -64,10 +64,8 @@ class AppState:
         n_given = judgements.counts + Counter(
             answer for row, answer in judgements.answers.items() if row not in judgements.labels
         )
-        goal, keys = self.questions.describe(), judgements.shortcuts
+        goal, keys = self.questions.describe(), self.questions.choices
         queues = {name: lists.queue(name, snapshot) for name in QUEUES}
-        if goal["find"]:
-            keys.setdefault(goal["find"], "")
         return {
             "tile_size": self.tiles.kind.tile_size,
             "has_pictures": self.tiles.kind.has_pictures,

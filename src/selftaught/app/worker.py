@@ -23,6 +23,8 @@ from selftaught.app.state import AppState
 from selftaught.app.watcher import Watcher
 from selftaught.base.errors import InputError
 from selftaught.base.progress import noting_progress
+from selftaught.base.rows import Array
+from selftaught.sorter.jobs.table_files import is_table_file
 from selftaught.sorter.settings import Settings
 from selftaught.sorter.sorter import Sorter
 from selftaught.sorter.watching import is_empty
@@ -120,11 +122,8 @@ class Worker:
         with app.lock:
             self._use(sorter, app.handles.following(moves, len(sorter.dataset)))
             app.sorter._release()
-        n_new, n_gone = len(sorter.dataset) - int((moves >= 0).sum()), int((moves < 0).sum())
-        changes = [f"{n:,} {what}" for n, what in [(n_new, "new"), (n_gone, "gone or edited")] if n]
         self.data_news = None
-        if changes:
-            self._tell("done", f"The data has changed, and is taken in. Samples: {', '.join(changes)}.")
+        self._tell_changes("The data has changed, and is taken in", moves, len(sorter.dataset))
         sorter.learner.start()
         if has_network:
             sorter.learner.forget()
@@ -151,8 +150,10 @@ class Worker:
         }
 
     def _export_folder(self) -> str:
-        """The usual one, which may not lie inside DATA."""
+        """The usual one, which may not be DATA or lie inside it. A table gets a file of its own format."""
         data = self.settings.source.data.resolve()
+        if is_table_file(data):
+            return f"{'sorted-again' if data.stem.lower() == 'sorted' else 'sorted'}{data.suffix.lower()}"
         return str(data.with_name("sorted")) if Path.cwd().is_relative_to(data) and data.name else "sorted"
 
     def _work(self) -> None:
@@ -183,6 +184,9 @@ class Worker:
                     raise
                 self._tell("refused", str(error))
         self._is_empty, self.data_news = False, None
+        if (run := sorter.last_run) is not None and not run.metadata.pile.equals(sorter.dataset.pile):
+            moves = sorter.dataset.follow(run.metadata.pile).unchanged_rows
+            self._tell_changes("The data has changed since last time", moves, len(sorter.dataset))
         self._use(sorter, Handles(len(sorter.dataset)))
         sorter.learner.start()
         self.wake()
@@ -239,6 +243,13 @@ class Worker:
 
     def _tell(self, stage: str, text: str) -> None:
         self.data_news = {"number": next(self._numbers), "stage": stage, "text": text}
+
+    def _tell_changes(self, lead: str, moves: Array, n_samples: int) -> None:
+        n_new, n_gone = n_samples - int((moves >= 0).sum()), int((moves < 0).sum())
+        counts = [(n_new, f"new sample{'s' * (n_new != 1)}"), (n_gone, "gone or edited")]
+        if changes := ", ".join(f"{n:,} {what}" for n, what in counts if n):
+            more = " The goal covers new samples too, so it may take more answers." if n_new else ""
+            self._tell("done", f"{lead}: {changes}.{more}")
 
     def _report(self, error: Exception) -> None:
         if str(error) != self.trouble and not isinstance(error, InputError | OSError):

@@ -45,6 +45,13 @@ class GoalRecord:
         known = self.ledger[SETTING]
         return Goal(known["goal"], known.get("find")) if "goal" in known else None
 
+    @property
+    def yes_and_no(self) -> list[str]:
+        """In a search: the class that is sought, and an answer that only denies it."""
+        if (find := self.ledger[SETTING].get("find")) is None:
+            return []
+        return [find, next((name for name in self.judgements.classes if _is_denial(name, find)), f"not {find}")]
+
     def set_goal(self, share: float | None, find: str | None, *, can_undo: bool = False) -> None:
         """What is None stays as it was. An empty `find` goes back to sorting."""
         check_goal(share, find)

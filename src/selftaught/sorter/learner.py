@@ -54,6 +54,7 @@ class Learner:
         self._last_look: tuple[int, object] = self.goal_record.n_holds, None
         trainer.declared = judgements.declared
         self._better_pool: Pool | None = None  # made on the side, and not yet in use
+        self._has_new_names = False  # likewise
 
     @property
     def run(self) -> Run | None:
@@ -66,7 +67,7 @@ class Learner:
     @property
     def is_behind(self) -> bool:
         """Whether the model has yet to learn from some change."""
-        has_news = self._version != self.judgements.version or self._better_pool is not None
+        has_news = self._version != self.judgements.version or self._has_news_from_aside
         return not self.is_held and (has_news or self.judgements.audited is not None)
 
     @property
@@ -137,7 +138,7 @@ class Learner:
         with self.judgements.lock:
             labels, version = dict(self.judgements.labels), self.judgements.version
             self.trainer.declared = self.judgements.declared
-        if (labels, self.trainer.declared) != (self.labels, self._declared) or self._better_pool is not None:
+        if (labels, self.trainer.declared) != (self.labels, self._declared) or self._has_news_from_aside:
             self._learn(labels)
         self._version = version
         return True
@@ -214,6 +215,10 @@ class Learner:
             return label_records(ids, self.judgements.said, unreadable)
         return prediction_records(ids, self.marked(predictions), unreadable, ids)
 
+    @property
+    def _has_news_from_aside(self) -> bool:
+        return self._better_pool is not None or self._has_new_names
+
     def _take_stage(self, *, wait: bool) -> None:
         if self._growth is None or not self.trainer.index({}).is_partial or not (pool := self._growth.take(wait=wait)):
             return
@@ -264,6 +269,8 @@ class Learner:
 
     def _learn(self, labels: dict[int, str], *, in_full: bool = False) -> None:
         self._declared = self.trainer.declared
+        if self._has_new_names:
+            self._has_new_names, in_full = False, True
         if not self.trainer.can_fit(labels):
             self._better_pool = None
             return self._show_no_model(labels)
@@ -281,8 +288,16 @@ class Learner:
         self._is_full_fit, self._n_at_full_fit = not is_quick, self._n_at_full_fit if is_quick else len(labels)
         self._publish(self.trainer.similarity(model), predictions, model)
         self.model, self.labels, self.fingerprint, self._is_written = model, labels, None, False
-        if self.trainer.namer.wants_more and not (self._choosing.locked() or self.is_partial):
-            Thread(target=self._read_more, args=[labels], name="reader", daemon=True).start()
+        wants_names = self.trainer.wants_names
+        if (wants_names or self.trainer.namer.wants_more) and not (self._choosing.locked() or self.is_partial):
+            read = self._read_names if wants_names else self._read_more
+            Thread(target=read, args=[labels], name="reader", daemon=True).start()
+
+    def _read_names(self, labels: dict[int, str]) -> None:
+        """The labels' own model is shown meanwhile."""
+        with self._choosing:
+            self.trainer.read_names(labels)
+        self._has_new_names = True
 
     def _read_more(self, labels: dict[int, str]) -> None:
         """A first answer from names is shown meanwhile."""

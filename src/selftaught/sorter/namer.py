@@ -5,9 +5,11 @@ from collections.abc import Mapping
 import numpy as np
 
 from selftaught.base.rows import Array
+from selftaught.base.threads import serial_blas
 from selftaught.data.labels.names import is_rest
 from selftaught.model.naming import Naming, spread_names, standard_scores
 from selftaught.model.pool import Pool
+from selftaught.model.propagation import NodeLabels, propagate
 from selftaught.sorter.words import Words, has_meaning
 
 N_FIRST = 300  # rows for a first answer from a slow network
@@ -25,16 +27,21 @@ class Namer:
         self._has_more = False
         self._last: tuple[Pool, object, Naming] | None = None
 
-    def serves(self, classes: Mapping[str, str], is_declared: bool, pool: Pool | None = None) -> bool:
-        """Names that were only typed count if they cost little, or the pile is hard enough to need them."""
+    def serves(self, classes: Mapping[str, str], is_declared: bool) -> bool:
+        """Names that were only typed must also be worth their cost."""
         named = [text for name, text in self._texts(classes).items() if not is_rest(name)]
         if self.words.view is None or len(classes) < 2 or 2 * sum(map(has_meaning, named)) <= len(named):
             return False
-        if is_declared:
-            return self.words.is_granted()
-        if pool is None or not self.words.is_at_hand:
-            return False
-        return self.words.view.name in pool.choice.views or pool.choice.candidates[0].modularity < CLEAR_MODULARITY
+        return self.words.is_granted() if is_declared else self.words.is_at_hand
+
+    def is_free(self, pool: Pool) -> bool:
+        """Whether the network has read the pile anyway."""
+        return self.words.view.name in pool.choice.views
+
+    def has_named(self, classes: Mapping[str, str], pool: Pool) -> bool:
+        """Whether `naming` would answer at once."""
+        last = self._last
+        return last is not None and last[0] is pool and last[1] == (list(classes.items()), self._has_more)
 
     def hints(self, classes: Mapping[str, str]) -> dict[int, str]:
         """A few likely rows of each class, by which to choose features before there are labels."""
@@ -46,9 +53,8 @@ class Namer:
 
     def naming(self, classes: Mapping[str, str], pool: Pool) -> Naming:
         """Its columns are in the order of `classes`."""
-        key = list(classes.items()), self._has_more
-        if self._last is None or self._last[0] is not pool or self._last[1] != key:
-            self._last = pool, key, self._spread(classes, pool)
+        if self._last is None or not self.has_named(classes, pool):
+            self._last = pool, (list(classes.items()), self._has_more), self._spread(classes, pool)
         return self._last[2]
 
     def read_more(self, pool: Pool) -> None:
@@ -89,3 +95,16 @@ class Namer:
     def _most_places(self, pool: Pool) -> Array:
         n_most = int(MAX_MILLISECONDS / self.words.view.cost)
         return np.sort(np.argsort(pool.digests[pool.rows], kind="stable")[:n_most])
+
+
+def is_unclear(pool: Pool, targets: Array) -> bool:
+    """Whether the classes cut the graph badly. The choice's own figure may be of random seeds, which split clusters."""
+    if pool.choice.candidates[0].modularity >= CLEAR_MODULARITY:
+        return False
+    places = np.flatnonzero(targets[pool.rows] >= 0)
+    present, classes = np.unique(targets[pool.rows[places]], return_inverse=True)
+    if len(present) < 2:
+        return True
+    labels = NodeLabels(pool.leading.nodes[places], classes, len(present))
+    with serial_blas:
+        return propagate(pool.leading.index, labels).modularity < CLEAR_MODULARITY

@@ -31,7 +31,7 @@ from selftaught.model.selection import (
     without_coarse,
 )
 from selftaught.model.similarity import SimilarityIndex
-from selftaught.sorter.namer import Namer
+from selftaught.sorter.namer import Namer, is_unclear
 from selftaught.sorter.reading import open_like
 from selftaught.sorter.run import Run, to_predictions
 from selftaught.sorter.settings import Settings
@@ -40,6 +40,7 @@ from selftaught.views import network_views, view_type
 from selftaught.views.networks.hub import NetworkSpec
 
 SLOW_MILLISECONDS = 30_000  # of a network's work, beyond which a person is shown the pile in stages
+MIN_TO_READ_ASIDE = 10  # labels; with fewer, a pile may seem unclear only because some class has yet to be met
 
 
 class Trainer:
@@ -50,6 +51,7 @@ class Trainer:
         self.last_run = None if settings.fresh else last_run
         self.pool: Pool | None = None
         self.is_patient = True  # or else a first answer from names will do, and the caller sees to `read_more`
+        self.wants_names = False  # whether the last fit did without typed names, until the caller does `read_names`
         self.declared: dict[str, str] = {}  # the classes that were named beforehand, with their descriptions
         self._networks = {
             name: network
@@ -146,8 +148,8 @@ class Trainer:
     ) -> tuple[Any, Predictions]:
         """A new model. With the `last`, a quick one, which keeps the weights of the last full fit."""
         taught = y = self._taught(labels)
-        named = None
-        if self.model_settings.is_few_label and self._uses_names(labels, pool := self.index(labels)):
+        named, self.wants_names = None, False
+        if self.model_settings.is_few_label and self._has_names_now(labels, pool := self.index(labels)):
             self.namer.naming(self._classes(labels), pool)
             if self.namer.wants_more and self.is_patient and not pool.is_partial:
                 self.pool = pool = self.read_more(labels)
@@ -165,6 +167,9 @@ class Trainer:
             model.pool_details_, model.classes_, taught[: len(self.samples)], model._suspects()
         )
         return model, predictions.with_junk([row for row, label in labels.items() if label == JUNK])
+
+    def read_names(self, labels: Mapping[int, str]) -> None:
+        self.namer.naming(self._classes(labels), self.index(labels))
 
     def read_more(self, labels: Mapping[int, str]) -> Pool:
         """After a first answer from names. The network has then seen the whole pile, so it competes as a view too."""
@@ -215,12 +220,25 @@ class Trainer:
     def _classes(self, labels: Mapping[int, str]) -> dict[str, str]:
         return {name: self.declared.get(name, "") for name in sorted({*self.declared, *labels.values()} - {JUNK})}
 
-    def _uses_names(self, labels: Mapping[int, str], pool: Pool | None = None) -> bool:
+    def _uses_names(self, labels: Mapping[int, str]) -> bool:
         """Whoever names features or a method gets no network beside them, unless they declare classes too."""
         is_default = (self.model_settings.features, self.model_settings.method) == ("auto", "auto")
         if not self.model_settings.is_few_label or not (self.declared or is_default):
             return False
-        return self.namer.serves(self._classes(labels), bool(self.declared), pool)
+        return self.namer.serves(self._classes(labels), bool(self.declared))
+
+    def _has_names_now(self, labels: Mapping[int, str], pool: Pool) -> bool:
+        """Typed names count if they cost little, or the pile is unclear without them. No person waits for them."""
+        if not self._uses_names(labels):
+            return False
+        if self.declared or self.namer.is_free(pool):
+            return True
+        if not self.is_patient and (pool.is_partial or len(labels) < MIN_TO_READ_ASIDE):
+            return False
+        if not is_unclear(pool, self._targets(labels, with_hints=False)):
+            return False
+        self.wants_names = not (self.is_patient or self.namer.has_named(self._classes(labels), pool))
+        return not self.wants_names
 
     def _with_anchors(self, taught: Array, classes: dict[str, str], pool: Pool) -> tuple[Array, Named]:
         naming, is_given = self.namer.naming(classes, pool), has_label(taught)

@@ -5,6 +5,7 @@ import {askUser} from "./dialogs.js";
 import {byId, element, nameOf, number, onPress, percent, setText} from "./dom.js";
 import {drawExport} from "./export.js";
 import {goalPercent} from "./frame.js";
+import {driedUp} from "./hints.js";
 import {goTo, register} from "./router.js";
 import {request} from "./server.js";
 import {complain, store, update} from "./store.js";
@@ -22,7 +23,7 @@ function texts({goal, audit}) {
   const cautions = store.certificate?.summary.slice(1) ?? [];
   if (goal.stage === "proven") return ["Done: the goal is proven", goal.text, ...cautions];
   if (goal.stage === "auditing") return ["An audit is under way", `${number(goal.n_remaining)} answers are missing.`];
-  if (!audit) return ["Not proven yet", goal.text];
+  if (!audit) return ["Not proven yet", goal.text, driedUp(goal)].filter(Boolean);
   const accuracy = `Of ${number(audit.n_evaluated)} random guesses, ${number(audit.n_correct)} were right. So the ` +
     `model's accuracy is ${audit.interval.map(one => percent(one, 1)).join(" to ")}, with 95% confidence.`;
   return [audit.certified ? "The audit has certified some labels" : "Nothing is certified", ...audit.verdict, accuracy];
@@ -66,8 +67,11 @@ function draw(server) {
   form.hidden = goal.stage === "auditing";
   share.defaultValue = goalPercent(goal);
   find.defaultValue = goal.find ?? "";
+  drawMeasure();
   drawExport(server, isCertified);
 }
+
+const drawMeasure = () => setText(byId("measure"), find.value.trim() ? "found" : "right");
 
 async function leaveAudit() {
   const text = [
@@ -82,6 +86,7 @@ register("export", {id: "finish", step: "export", keys: {}, draw});
 onPress(byId("go-on"), () => goTo("answer"));
 onPress(byId("leave-audit"), leaveAudit);
 onPress(byId("review-rest"), () => goTo("review", {kind: "uncertified"}));
+find.addEventListener("input", drawMeasure);
 form.addEventListener("submit", event => {
   event.preventDefault();
   change("set_goal", {share: share.valueAsNumber / 100, find: find.value.trim()});

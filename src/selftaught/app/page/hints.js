@@ -1,14 +1,18 @@
 // What to do next: a sentence, and perhaps a way there.
 
-import {percent} from "./dom.js";
+import {number, percent} from "./dom.js";
 import {shownScreen} from "./router.js";
 import {store} from "./store.js";
 
 const MIN_TO_REVIEW = 20, MIN_LEFT_TO_REVIEW = 40; // labels given, and still to give, for a screenful to be quicker
+const MIN_WITHOUT_A_FIND = 20; // answers in a row, after which the finds have dried up
 const TO_ANSWER = {title: "Answer them", screen: "answer"}, TO_REVIEW = {title: "Review", screen: "review"};
 const TO_EXPORT = {title: "Export", screen: "export"}, TO_SUSPECTS = {title: "Check them", screen: "suspects"};
 
 export const progressText = ({title, done, total}) => `${title}: ${percent(done / total)}.`;
+
+export const driedUp = ({n_since_find: n, stage}) => stage === "asking" && n >= MIN_WITHOUT_A_FIND &&
+  `No find in your last ${number(n)} answers. You can export now; more answers only prove that none is left.`;
 
 export function hint(server) {
   const {screen} = store.route, {goal} = server, step = server.progress.at(-1), own = shownScreen().about?.() ?? "";
@@ -22,6 +26,7 @@ export function hint(server) {
   if (!server.has_features) return {text: "The model starts once the features are ready."};
   if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};
   if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);
+  if (driedUp(goal)) return {text: driedUp(goal), next: screen !== "export" && TO_EXPORT};
   if (screen === "answer") return whileAnswering(server);
   if (screen === "export") return {text: "More answers will prove the goal.", next: {...TO_ANSWER, title: "Go on"}};
   if (goal.is_blind) return {text: "Blind questions now bring the goal sooner than review does.", next: TO_ANSWER};
@@ -36,12 +41,13 @@ function whenDone({goal, queues}, screen) {
 }
 
 function whileAnswering({goal, classes, n_given: nGiven, has_model: hasModel}) {
+  if (goal.find) return {text: `Is it ${goal.find}? Type yes or no, or a key, and press Enter.`};
   if (store.sample?.is_blind) return {text: "This one was drawn at random to test the rest, so it has no guess."};
-  if (goal.find) return {text: `Is it ${goal.find}? Any other class means that it is not.`};
   if (!classes.length) return {text: "Type what this is, and press Shift+Enter. That makes a class."};
   if (!hasModel) return {text: "The model starts to guess once two classes have a label."};
   if (nGiven >= MIN_TO_REVIEW && goal.n_remaining >= MIN_LEFT_TO_REVIEW && !goal.is_blind) {
     return {text: "A screenful at a time takes fewer keys.", next: TO_REVIEW};
   }
+  if (store.sample && !store.sample.guess) return {text: "Type its class's key, and press Enter."};
   return {text: "Enter accepts the guess. For another class, type its key first."};
 }

@@ -3,7 +3,7 @@
 import {editClasses} from "./class-dialog.js";
 import {byId, clamp} from "./dom.js";
 import {showHelp, undo} from "./frame.js";
-import {NO_LABEL, isChoosing} from "./options.js";
+import {NO_LABEL, isChoosing, mayUnlabel} from "./options.js";
 import {saveChosen, startTyping, stopChoosing} from "./palette.js";
 import {PLAY_KEY, playOrStop} from "./player.js";
 import {STEPS, focusScreen, goTo, shownScreen} from "./router.js";
@@ -15,7 +15,7 @@ const stepBy = step => goTo(STEPS[clamp(STEPS.indexOf(shownScreen().step) + step
 
 const EVERYWHERE = {
   "/": () => startTyping(),
-  Delete: event => startTyping(event.shiftKey ? NO_LABEL : store.server.junk),
+  Delete: event => (event.shiftKey ? mayUnlabel() && startTyping(NO_LABEL) : startTyping(store.server.junk)),
   "?": showHelp,
   "<": () => stepBy(-1),
   ">": () => stepBy(1),

@@ -5,9 +5,13 @@ import {store} from "./store.js";
 export const NO_LABEL = "(no label)";
 const MIN_FOR_A_TYPO = 4;
 
+/** A question has no label to take away. */
+export const mayUnlabel = () => store.route.screen !== "answer" || Boolean(store.sample?.label);
+
 function known() {
   const {classes, junk} = store.server;
-  const extras = [{name: junk, label: junk, key: ""}, {name: NO_LABEL, label: null, key: ""}];
+  const extras = [{name: junk, label: junk, key: ""}];
+  if (mayUnlabel()) extras.push({name: NO_LABEL, label: null, key: ""});
   return [...classes.map(one => ({...one, label: one.name})), ...extras];
 }
 
@@ -16,7 +20,10 @@ const plain = text => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
 /** Those whose whole name or key it is. Case counts only where it tells two apart. */
 function exactly(text) {
   const strictly = known().filter(one => one.name === text || one.key === text);
-  return strictly.length ? strictly : known().filter(one => [one.name, one.key].map(plain).includes(plain(text)));
+  if (strictly.length) return strictly;
+  const loosely = known().filter(one => [one.name, one.key].map(plain).includes(plain(text)));
+  const meant = store.server.goal.yes_and_no[["yes", "no"].indexOf(plain(text))];
+  return loosely.length ? loosely : known().filter(one => one.name === meant);
 }
 
 /** Whether the texts differ by one letter, or by two that are swapped. */
@@ -39,7 +46,7 @@ function rank(name, text) {
 /** The best first. With nothing typed, every class. */
 export function options() {
   const text = store.typed.trim();
-  if (!plain(text)) return known().slice(0, -2);
+  if (!plain(text)) return known().slice(0, store.server.classes.length);
   const exact = exactly(text).map(one => one.name);
   const rankOf = ({name}) => (exact.includes(name) ? Number(name !== text) - 1 : rank(plain(name), plain(text)));
   const matches = known().filter(one => rankOf(one) < Infinity).sort((one, other) => rankOf(one) - rankOf(other));

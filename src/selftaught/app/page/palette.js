@@ -2,7 +2,7 @@
 
 import {NOTHING_TYPED} from "./attention.js";
 import {byId, element, keepChildren, nameOf, number, onPress, setName, setText} from "./dom.js";
-import {NO_LABEL, chosen, idOf, isChoosing, options} from "./options.js";
+import {NO_LABEL, chosen, idOf, isChoosing, mayUnlabel, options} from "./options.js";
 import {focusScreen, goTo, shownScreen} from "./router.js";
 import {refuse, store, subscribe, update} from "./store.js";
 
@@ -74,6 +74,7 @@ function draw(server) {
     node.setAttribute("aria-selected", isChosen);
   });
   byId("options").hidden = !byId("options").children.length;
+  byId("unlabel").hidden = !mayUnlabel();
   input.setAttribute("aria-expanded", !byId("options").hidden);
   setName(byId("typing-advice"), advice());
 }

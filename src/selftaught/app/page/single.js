@@ -3,7 +3,7 @@
 import {GLANCE_MS, wasSeen} from "./attention.js";
 import {byId, counted, onPress, setName, setText} from "./dom.js";
 import {chosen, isChoosing} from "./options.js";
-import {saveChosen} from "./palette.js";
+import {saveChosen, stopChoosing} from "./palette.js";
 import {goBack, goTo, register} from "./router.js";
 import {verdict} from "./sample.js";
 import {refuse, store} from "./store.js";
@@ -18,7 +18,8 @@ function send(action, label, isNew) {
   settle(action, {choices: [{handle: store.sample.handle, label, mates}], is_new: isNew}, mates);
 }
 
-const save = ({label, isNew}) => wasSeen(GLANCE_MS) && send("label", label, isNew);
+const isOver = () => !store.sample && Boolean(ending(store.server).next);
+const save = ({label, isNew}) => (isOver() ? stopChoosing() : wasSeen(GLANCE_MS) && send("label", label, isNew));
 const keep = () => settle("keep", {handle: store.sample.handle});
 const leave = () => (store.route.screen === "sample" ? goBack() : turnToNext());
 const showAlike = () => store.sample && goTo("review", {kind: "alike", handle: store.sample.handle});
@@ -46,15 +47,14 @@ function ending({goal, has_features: hasFeatures, has_model: hasModel, is_behind
     return {text: hasModel ? "No label looks wrong now." : "It takes two classes to check labels.", next};
   }
   if (isPartial) return {text: "More questions come by themselves, as more of the pile is read."};
-  if (goal.stage === "proven") return {text: `Done. ${goal.text}`, next: onward};
+  if (goal.stage === "proven") return {text: `Done: no more answers are needed. ${goal.text}`, next: onward};
   if (goal.stage === "audited") return {text: "The audit is complete.", next: {...onward, title: "See its result"}};
   return {text: goal.stage === "auditing" ? "Working out the result…" : "Choosing the next question…"};
 }
 
 function accept(event) {
   if (isChoosing()) return saveChosen(event);
-  const {next} = store.sample ? {} : ending(store.server);
-  if (next) return goTo(next.screen);
+  if (isOver()) return performance.now() - store.withdrawnAt >= GLANCE_MS && goTo(ending(store.server).next.screen);
   if (!wasSeen(GLANCE_MS)) return;
   const offer = proposal(store.sample);
   if (offer) offer.act();

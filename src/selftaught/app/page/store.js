@@ -17,6 +17,7 @@ export const store = {
   wasDropped: false, // whether what was typed has been refused, so that a second Enter must not take the guess instead
 
   sample: null, // the one that is shown on its own
+  withdrawnAt: -Infinity, // when the proof of the goal took a question off the screen
   why: null,
   leftOut: new Set(), // of its near-copies
 

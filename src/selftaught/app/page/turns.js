@@ -1,8 +1,9 @@
-// Samples take turns on the screen. The one that is shown changes only when the user has dealt with it.
+// Samples take turns on the screen. The one that is shown changes only when the user has dealt with it, or is done.
 
 import {NOTHING_TYPED, noteLoading, noteOtherSample, noteShown} from "./attention.js";
 import {change} from "./changes.js";
 import {byId} from "./dom.js";
+import {isChoosing} from "./options.js";
 import {goBack} from "./router.js";
 import {pictureAddress} from "./sample.js";
 import {Refusal, request} from "./server.js";
@@ -11,7 +12,7 @@ import {Viewer} from "./viewer.js";
 
 const N_PRELOADED = 3, QUEUES = {answer: "upcoming", suspects: "suspects"};
 export const viewer = new Viewer(byId("viewer"));
-let seenVersion = null, pile = null;
+let seenVersion = null, pile = null, wasProven = false;
 
 function waiting() {
   const queue = store.server[QUEUES[store.route.screen]] ?? [];
@@ -37,10 +38,21 @@ export function turnTo(sample) {
 
 export const turnToNext = () => turnTo(waiting()[0] ?? null);
 
+/** The question on the screen is needless once the goal is proven. It waits only for what is being typed. */
+function withdrawIfProven({goal}) {
+  if (isChoosing() || wasProven === (goal.stage === "proven")) return;
+  wasProven = !wasProven;
+  if (!wasProven || store.route.screen !== "answer" || !store.sample || store.sample.label) return;
+  store.withdrawnAt = performance.now();
+  turnToNext();
+}
+
 /** Fills an empty screen, keeps the sample's label current, and gets the next pictures ready. */
 export function keepUp(server) {
+  withdrawIfProven(server);
   if (!store.sample && waiting().length) return turnToNext();
-  const version = `${server.labels_version} ${server.has_model} ${server.pile}`;
+  const lacksGuess = store.sample && !["label", "guess", "is_blind"].some(field => store.sample[field]); // as after undo
+  const version = `${server.labels_version} ${lacksGuess ? server.model_version : server.has_model} ${server.pile}`;
   if (!store.sample || version === seenVersion || store.nUnsaved) return;
   seenVersion = version;
   refresh(store.sample);

@@ -77,7 +77,17 @@ class Judgements:
 
     @property
     def shortcuts(self) -> dict[str, str]:
-        return {name: self.ledger[SHORTCUT].get(name, "") for name in self.classes}
+        return self.shortcuts_of(self.classes)
+
+    def shortcuts_of(self, names: Iterable[str]) -> dict[str, str]:
+        return {name: self.ledger[SHORTCUT].get(name, "") for name in names}
+
+    def give_shortcuts(self, names: list[str]) -> None:
+        """To answers that are offered before they are classes."""
+        if not self.ledger[SHORTCUT].keys() >= set(names):
+            with self.changing():
+                keys = assign_shortcuts([*self.classes, *names], self.ledger[SHORTCUT])
+                self.ledger.record("classes", {SHORTCUT: keys})
 
     @property
     def second_looks(self) -> list[int]:
