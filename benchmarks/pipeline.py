@@ -136,7 +136,7 @@ def growth():
     figure = Figure((8, 3), layout="constrained")
     for axes, values, title in zip(figure.subplots(1, 2), (seconds, peaks), ("Seconds", "Peak memory (GB)")):
         axes.plot(np.array(sizes) / 1000, values, marker="o")
-        axes.set(xlabel="Pool (thousands of images)", ylabel=title, xlim=(0, None), ylim=(0, None))
+        axes.set(xlabel="Pile (thousands of images)", ylabel=title, xlim=(0, None), ylim=(0, None))
     run.picture("growth", figure)
 
 

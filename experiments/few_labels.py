@@ -185,7 +185,7 @@ def flagged(name, n_labels):
 def outliers():
     cases = run.size([("MNIST", 100), ("Yale", 103)], [("MNIST", 30)])
     rows = [[name, *(f"{100 * share:.1f}" for share in flagged(name, n))] for name, n in cases]
-    run.table("outliers", ["Pool", "Test set (false alarms)", "Photos", "Noise", "Blank frames"], rows)
+    run.table("outliers", ["Pile", "Test set (false alarms)", "Photos", "Noise", "Blank frames"], rows)
 
 
 @run.cell

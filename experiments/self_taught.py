@@ -136,7 +136,7 @@ def tumours(source, seed):
     features, fit = StandardScaler(), np.nan
     if source != "no codes":
         rng = np.random.default_rng(seed)
-        learned_from = table[pool] if source == "the pool" else rng.permuted(table[pool], axis=0)
+        learned_from = table[pool] if source == "the pile" else rng.permuted(table[pool], axis=0)
         features = DictionaryLearner(60, 0.05, normalize="columns", random_state=seed).fit(learned_from)
         fit = compatibility(features, table[test])
     labels = only(diagnosis[pool], draw(diagnosis[pool], 20, seed))
@@ -147,7 +147,7 @@ def tumours(source, seed):
 
 def table_data():
     rows = []
-    for source in "no codes", "the pool", "the pool, each column shuffled":
+    for source in "no codes", "the pile", "the pile, each column shuffled":
         accuracies, fits = np.transpose([tumours(source, seed) for seed in SEEDS])
         rows.append([source, spread(accuracies), "" if np.isnan(fits[0]) else f"{fits.mean():.3f}"])
     run.table("tumours", ["Codes learned from", "Accuracy", "Compatibility"], rows)
