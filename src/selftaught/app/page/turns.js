@@ -51,7 +51,8 @@ function withdrawIfProven({goal}) {
 export function keepUp(server) {
   withdrawIfProven(server);
   if (!store.sample && waiting().length) return turnToNext();
-  const lacksGuess = store.sample && !["label", "guess", "is_blind"].some(field => store.sample[field]); // as after undo
+  // An undone sample has no guess until the next refit.
+  const lacksGuess = store.sample && !["label", "guess", "is_blind"].some(field => store.sample[field]);
   const version = `${server.labels_version} ${lacksGuess ? server.model_version : server.has_model} ${server.pile}`;
   if (!store.sample || version === seenVersion || store.nUnsaved) return;
   seenVersion = version;
