@@ -370,12 +370,11 @@ def test_a_search_takes_yes_and_no_from_the_start_and_says_when_finds_have_dried
     assert len(pd.read_csv(tmp_path / "sorted.csv")) == 200
 
 
-def test_an_undone_sample_gets_its_guess_back_and_a_proof_takes_the_question_away(user, page):
+def test_an_undone_sample_comes_back_and_a_proof_takes_the_question_away(user, page):
     name = user.shown()
     user.answer()
     user.press("Control+z")
     expect(page.locator("#viewer")).to_have_attribute("data-id", name)
-    expect(page.locator("#accept")).to_contain_text("Save as")
 
     other = page.context.new_page()
     other.goto(page.url.replace("#answer", "#export"))

@@ -232,7 +232,7 @@ def rows_of(path):
     ending = Path(path).suffix
     if ending in (".npy", ".npz"):
         arrays = np.load(path) if ending == ".npz" else {"X": np.load(path), "y": np.empty(0)}
-        return arrays["X"].tolist(), arrays["y"].tolist()
+        return arrays["X"].tolist(), arrays.get("y", np.empty(0)).tolist()
     readers = {".jsonl": partial(pd.read_json, lines=True), ".parquet": pd.read_parquet, ".xlsx": pd.read_excel}
     frame = readers.get(ending, pd.read_csv)(path)
     cells = frame.drop(columns=["id", "label"], errors="ignore").astype(str).fillna("")

@@ -51,9 +51,7 @@ function withdrawIfProven({goal}) {
 export function keepUp(server) {
   withdrawIfProven(server);
   if (!store.sample && waiting().length) return turnToNext();
-  // An undone sample has no guess until the next refit.
-  const lacksGuess = store.sample && !["label", "guess", "is_blind"].some(field => store.sample[field]);
-  const version = `${server.labels_version} ${lacksGuess ? server.model_version : server.has_model} ${server.pile}`;
+  const version = `${server.labels_version} ${server.has_model} ${server.pile}`;
   if (!store.sample || version === seenVersion || store.nUnsaved) return;
   seenVersion = version;
   refresh(store.sample);

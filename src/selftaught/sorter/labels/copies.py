@@ -1,5 +1,6 @@
 """A labels file as the ledger's editable copy: reading what was changed in it, and writing what was elsewhere."""
 
+import re
 from collections import defaultdict
 from collections.abc import Mapping
 from functools import cached_property
@@ -294,7 +295,8 @@ class LabelsCopy:
         dataset, kind = self.dataset, self.dataset.samples.kind
         if dataset.ids_last or dataset.own_rows is None or kind.has_pictures:
             return ""
-        return " ".join(kind.summary(dataset, self.tracker.row_of[sample], PREVIEW_LINES).replace("\n", " | ").split())
+        text = kind.summary(dataset, self.tracker.row_of[sample], PREVIEW_LINES).replace("\n", " | ")
+        return re.sub(r'[\s,;"]+', " ", text).strip()  # so that a script may still split the line at its commas
 
     def _set_rows(self, rows: dict[str, Row]) -> None:
         self.rows, self.names_of = rows, defaultdict(list)
