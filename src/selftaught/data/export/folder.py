@@ -121,15 +121,17 @@ class ExportFolder:
 
     def strangers(self) -> list[str]:
         """The files in sub-folders that the export did not write, and that a loader would take for part of it."""
+        return self._unlisted_in(self.new)
+
+    def _unlisted_in(self, manifest: Manifest) -> list[str]:
         found = (file.relative_to(self.path).as_posix() for file in self.path.glob("[!.]*/[!.]*"))
-        return sorted(name for name in found if name not in self.new.files)
+        return sorted(name for name in found if name not in manifest.files)
 
     def _follow_moves(self) -> None:
         """A file that was moved to another class is a correction. Writing it again would put it in both."""
         gone = [name for name in self.old.files if not os.path.lexists(self.path / name)]
         by_mark = {mark: name for name in gone for mark in self.old.files[name]}
-        found = (file.relative_to(self.path).as_posix() for file in self.path.glob("[!.]*/[!.]*")) if gone else ()
-        for name in [name for name in found if name not in self.old.files]:
+        for name in self._unlisted_in(self.old) if gone else ():
             if (origin := by_mark.get(_mark(self.path / name))) is None:
                 continue
             if origin in self.files:
