@@ -19,7 +19,7 @@ from selftaught.data.export.originals import SIDECAR_ENDINGS, FolderFiles, Origi
 from selftaught.data.files.arrays import check_samples_array, is_array_file, read_array
 from selftaught.data.files.cells import TABLE_ENDINGS
 from selftaught.data.files.class_folders import find_classes
-from selftaught.data.files.folders import Files, ending_of, list_file, open_folder, stem_of
+from selftaught.data.files.folders import Files, ending_of, is_folder_or_zip, list_file, open_folder, stem_of
 from selftaught.data.files.in_memory import files_among, list_paths
 from selftaught.data.files.mailboxes import MAILBOX, WithMessages
 from selftaught.data.files.tables import Table, read_table, table_of
@@ -89,7 +89,7 @@ class Source:
     def files(self) -> Files | None:
         if (path := self.path) is None:
             files = files_among(self.data)
-        elif path.is_dir() or path.suffix.lower() == ".zip":
+        elif is_folder_or_zip(path):
             files = open_folder(path, self.exclude)
         elif path.suffix.lower() in {*file_endings(), MAILBOX} - {*TABLE_ENDINGS}:
             files = Files(self.title, [list_file(path.name, str(path.absolute()), path.stat())])
@@ -261,7 +261,7 @@ def _keys_with_no_roles(source: Source, own: Callable[[], Iterator[Array]], rows
 
 
 def _labels_from_folders(path: Path | None, files: Files, readable: list[str]) -> Array:
-    if path is None or not (path.is_dir() or path.suffix.lower() == ".zip"):
+    if not is_folder_or_zip(path):
         return np.full(len(readable), None)
     manifest = read_manifest(path)  # an export's folders are classes, whatever their names
     classes, splits = find_classes(files.ids, is_zip=not path.is_dir(), may_be_split=manifest is None)

@@ -17,8 +17,9 @@ from selftaught.data.source import Source
 from selftaught.report.pages import page_mark
 from selftaught.sorter.goal_record import GoalRecord, check_goal
 from selftaught.sorter.labels.judgements import Judgements
-from selftaught.sorter.labels.merging import BORNE, LabelFiles
+from selftaught.sorter.labels.merging import LabelFiles
 from selftaught.sorter.labels.recovery import keep_ledger, load_ledger
+from selftaught.sorter.labels.sources import BORNE, LabelSources
 from selftaught.sorter.labels.tracking import Tracker
 from selftaught.sorter.run import PREDICTIONS, REPORT, Run, path_from
 from selftaught.sorter.settings import SAME, Settings
@@ -98,7 +99,7 @@ def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
         tracker.follow(settings.data_place, settings.ids == SAME)
         if tracker.is_other_pile and 2 * len(at_stake & tracker.row_of.keys()) < len(at_stake):
             raise another_pile(settings.folder, dataset, "If they are the same samples, saved again, add --ids same")
-        files.open()
+        LabelSources(files).settle()
         judgements = Judgements(files)
         if settings.classes is not None:
             judgements.declare(settings.classes)

@@ -34,7 +34,7 @@ class Manifest:
 
     files: dict[str, list[str]] = field(default_factory=dict)  # each file's mark; two while it is being replaced
     classes: dict[str, str] = field(default_factory=dict)  # the class that each folder stands for
-    n_guesses: int = 0  # how many of the labels are the model's
+    n_guesses: int = 0  # how many of the labels are the model's; 0.2 noted only this, and not which
     run: list[str] = field(default_factory=list)  # its ledger's id and its path from here, either of which tells it
     keys: dict[str, list[int]] = field(default_factory=dict)  # of the samples that each file holds or goes with
     guesses: dict[str, str] = field(default_factory=dict)  # the model's labels, by the ids that they have in the export

@@ -15,7 +15,7 @@ from fnmatch import fnmatchcase
 from functools import lru_cache, reduce
 from operator import or_
 from pathlib import Path
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, TypeGuard
 
 from xxhash import xxh3_64_intdigest
 
@@ -158,6 +158,10 @@ def _as_unreadable() -> Iterator[None]:
         raise
     except Exception as error:  # each of a zip's decompressors has errors of its own
         raise Unreadable(f"it cannot be opened ({str(error) or type(error).__name__})") from None
+
+
+def is_folder_or_zip(path: Path | None) -> TypeGuard[Path]:
+    return path is not None and (path.is_dir() or path.suffix.lower() == ".zip")
 
 
 def open_folder(path: Path, exclude: Sequence[str]) -> Files:

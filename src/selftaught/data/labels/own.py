@@ -4,6 +4,7 @@ import warnings
 
 from selftaught.data.dataset import Dataset
 from selftaught.data.export.folder import read_export
+from selftaught.data.files.folders import is_folder_or_zip
 from selftaught.data.labels.reading import labels_as_text
 
 
@@ -12,7 +13,7 @@ def own_labels(dataset: Dataset, *, is_for_proof: bool = False) -> dict[int, str
     labels = {row: label for row, label in enumerate(labels_as_text(dataset.own_labels()).tolist()) if label}
     if (path := dataset.path) is None:
         return labels
-    holds_files = path.is_dir() or path.suffix.lower() == ".zip"
+    holds_files = is_folder_or_zip(path)
     manifest = read_export(path if holds_files else path.parent)
     if manifest is None or not manifest.n_guesses or not (holds_files or path.name in manifest.files):
         return labels
