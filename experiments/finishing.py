@@ -121,7 +121,8 @@ def finished_by_names(name, seed):
 def by_names():
     names = run.size(("imagenette", "trashnet", "CIFAR", "eurosat", "banking", "news"), SETS)
     without = [np.mean([finished(name, seed)[0.95][0] for seed in range(N_SEEDS)]) for name in names]
-    figures = np.column_stack([without, [finished_by_names(name, 0) for name in names]])
+    with_names = [np.mean([finished_by_names(name, seed) for seed in range(N_SEEDS)]) for name in names]
+    figures = np.column_stack([without, with_names])
     rows = zip([*names, "**Mean**"], [*figures, np.mean(figures, axis=0)])
     cells = [[name, f"{without:.0f}", f"{named:.0f}", f"{named / without:.2f}"] for name, (without, named) in rows]
     run.table("names", ["Set", "Without names", "With names", "Ratio"], cells)
