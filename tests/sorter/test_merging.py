@@ -1,12 +1,14 @@
 """The labels file is merged with the ledger three ways."""
 
 import csv
+import warnings
 from pathlib import Path
 
 import pytest
 
 from selftaught import Sorter
 from selftaught.base.errors import InputError
+from selftaught.cli import main
 from selftaught.sorter.labels import merging
 from tests.made_up import labels_in
 from tests.sorter.table import FIRST, FIT, TEXTS, TOPICS, append, given, said, snapshot, write_labels, write_table
@@ -83,6 +85,33 @@ def test_the_datas_own_labels_are_merged_too(cli):
     cli(*FIT[:-1])
     expected = {0: "corrected", 2: "changed", 4: TOPICS[4], 5: TOPICS[5], 10: "mine", 20: "added"}
     assert given() == {TEXTS[row]: label for row, label in expected.items()}
+
+
+@pytest.mark.parametrize("says", ["corrections", "more", "a few of the same", "other classes"])
+def test_a_new_file_amends_the_datas_own_labels_or_takes_their_place(cli, capsys, says):
+    own = dict(enumerate(TOPICS[:30]))
+    write_table(TEXTS, label=[*own.values(), *[None] * 10])
+    cli(*FIT[:-1])
+    typed = {
+        "corrections": {0: TOPICS[1], 1: TOPICS[0], 2: TOPICS[2], 3: "(junk)"},
+        "more": {row: TOPICS[row] for row in range(30, 34)},
+        "a few of the same": {row: TOPICS[row] for row in range(6)},
+        "other classes": {0: "short", 1: "long", 2: "short"},
+    }[says]
+    write_labels(typed.items())
+    is_amended = says in ("corrections", "more")
+    expected = {TEXTS[row]: label for row, label in (own | typed if is_amended else typed).items()}
+
+    def fit(*options):
+        with warnings.catch_warnings(action="always"):
+            assert main([*FIT[:-1], *options]) == 0
+        return capsys.readouterr().err
+
+    printed = fit("--labels", "labels.csv")
+    assert given() == expected and ("lacks" in printed) != is_amended and "two places" not in printed
+    printed = fit()
+    assert given() == (expected if is_amended else {TEXTS[row]: label for row, label in own.items()})
+    assert ("3 differ from the last file's" in printed) == (says == "other classes")
 
 
 @pytest.mark.parametrize("began_loose", [True, False])

@@ -10,7 +10,7 @@ from selftaught.base.errors import InputError, MissingFile, first_few
 from selftaught.data.files.folders import is_folder_or_zip
 from selftaught.data.labels.editing import EDITABLE_ENDINGS
 from selftaught.data.labels.own import own_labels
-from selftaught.data.labels.reading import plain_form
+from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.sorter.labels.copies import Edit
 from selftaught.sorter.labels.merging import FROM_FILE, LabelFiles
 from selftaught.sorter.labels.versions import Versions
@@ -51,11 +51,12 @@ class LabelSources:
         )
         if were_own_used is None and not has_file:
             turns_to_own = turns_to_own or self._began_with_own_labels()
-        uses_own = turns_to_own or (bool(were_own_used) and not is_other_file)
+        amends_own = bool(were_own_used) and is_other_file and self._amends_own_labels(edit.after)
+        uses_own = turns_to_own or amends_own or (bool(were_own_used) and not is_other_file)
         if uses_own:
             self._merge_own_labels(turns_to_own)
         if is_switch:
-            self._switch(edit.after, path)
+            self._switch((self._merged_own_labels() if amends_own else {}) | edit.after, path)
         self.files.merge_edit(edit, FROM_FILE, is_switch)
         chosen = {"labels file": main and main.versions.place, "uses own labels": uses_own}
         chosen |= {"merged files": None} if is_switch else {}
@@ -140,6 +141,15 @@ class LabelSources:
         n_own = sum(own.get(self.tracker.row_of.get(sample, -1)) == label for sample, label in labels.items())
         return 2 * n_own > len(labels) if labels else self.settings.fitted is None
 
+    def _amends_own_labels(self, labels: dict[int, str]) -> bool:
+        """Whether a file mostly corrects or adds to them. A few of the same, or other classes, take their place."""
+        own = {sample: plain_form(label) for sample, label in self._merged_own_labels().items()}
+        classes, said = {*own.values(), plain_form(JUNK)}, {one: plain_form(label) for one, label in labels.items()}
+        return 2 * sum(label in classes and label != own.get(one) for one, label in said.items()) > len(said)
+
+    def _merged_own_labels(self) -> dict[int, str]:
+        return {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
+
     def _own_labels(self) -> dict[int, str]:
         is_for_proof = self.settings.is_interactive or "goal" in self.ledger[SETTING]
         return own_labels(self.tracker.dataset, is_for_proof=is_for_proof)
@@ -152,9 +162,13 @@ class LabelSources:
     def _merge_own_labels(self, is_switch: bool) -> None:
         own = self._own_labels_if_any() if self.settings.fitted else self._own_labels()
         own = self._without_batch_folders(own, is_switch)
-        before = {one: label for one, label in self.ledger[OWN_LABEL].items() if one in self.tracker.row_of}
-        edit = Edit(before, dict(zip(self.tracker.samples_at(own), own.values())))
+        edit = Edit(self._merged_own_labels(), dict(zip(self.tracker.samples_at(own), own.values())))
         if is_switch:
+            if n_others := sum(self.ledger[LABEL].get(one, label) != label for one, label in edit.after.items()):
+                self.files.notes.append(
+                    f"Without --labels, DATA's own labels count, and {n_others:,} differ from the last file's. "
+                    "To keep those, give that file again."
+                )
             self._switch(edit.after, self.tracker.dataset.title, FROM_DATA)
         self.files.merge_edit(edit, FROM_DATA, is_switch)
         self.ledger.record(FROM_DATA, {OWN_LABEL: edit.changes})
