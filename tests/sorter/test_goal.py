@@ -13,7 +13,7 @@ from selftaught import Sorter
 from selftaught.base.errors import InputError
 from selftaught.sorter.goal_record import GoalRecord
 from selftaught.storage.ledger import UNDO
-from tests.made_up import clusters
+from tests.made_up import clusters, sentences
 
 pytestmark = pytest.mark.usefixtures("cli")
 X, NAMES = clusters(420)
@@ -55,6 +55,24 @@ def test_it_ends_with_one_true_sentence_and_stays_there(proven):
     with Sorter(X[:N], "run") as again:
         assert again.ask() == [] and again.progress() == progress
     assert (pd.read_csv("run/predictions.csv").label == labels).all()
+
+
+@pytest.mark.parametrize("has_ids", [True, False])
+def test_a_proof_lasts_when_other_columns_are_read(cli, has_ids):
+    texts, topics = sentences(200)
+    frame = pd.DataFrame({"day": np.arange(200) % 7, "text": texts} | ({"id": range(200)} if has_ids else {}))
+    frame.to_csv("pile.csv", index=False)
+    with Sorter("pile.csv", "run", goal=0.9, features="learned") as sorter:
+        finish(sorter, topics)
+        progress = sorter.progress()
+    for _ in range(2):
+        with Sorter("pile.csv", "run", text_column="text") as sorter:
+            assert sorter.ask() == [] and sorter.progress() == progress
+    assert "At least 90% of all 200" in cli("export", "run", "-o", "sorted.csv", "--certified")
+    frame.loc[:9, "text"] += " again"
+    frame.to_csv("pile.csv", index=False)
+    with pytest.warns(UserWarning, match="edited|changed"), Sorter("pile.csv", "run") as sorter:
+        assert sorter.progress().max_errors > progress.max_errors
 
 
 def test_a_higher_goal_goes_on_from_there(proven):

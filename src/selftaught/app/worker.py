@@ -185,7 +185,7 @@ class Worker:
                 self._tell("refused", str(error))
         self._is_empty, self.data_news = False, None
         if (run := sorter.last_run) is not None and not run.metadata.pile.equals(sorter.dataset.pile):
-            moves = sorter.dataset.follow(run.metadata.pile).unchanged_rows
+            moves = sorter.judgements.tracker.rows_of(run.metadata.pile)
             self._tell_changes("The data has changed since last time", moves, len(sorter.dataset))
         self._use(sorter, Handles(len(sorter.dataset)))
         sorter.learner.start()

@@ -67,10 +67,15 @@ class History:
     def add_members(self, ids: list[str], keys: Array) -> None:
         self.add(members=packed([ids, keys.tolist()]))
 
+    def change_keys(self, keys: Array) -> None:
+        self.add(keys=packed([keys.tolist()]))
+
     def replay(self, event: Event) -> None:
         self.n_events += 1
         if "members" in event:
             self._enrol(*unpacked(event["members"]))
+        if "keys" in event:
+            self.members = Pile(self.members.ids, np.array(unpacked(event["keys"])[0], np.uint64))
         for place, name, anchors in event.get("classes", ()):
             self.classes[place : place + 1] = [(name, anchors)]
         if "asked" in event:

@@ -118,6 +118,15 @@ class GoalRecord:
                 if members <= finds and 2 * len(members) > max(len(finds), 2):
                     self.ledger.record("classes", {SETTING: renamed_search(self.ledger, find, heir)})
 
+    def follow_keys(self) -> None:
+        """Each proof keeps its members, when those get other keys."""
+        if (rekeyed := self.judgements.tracker.rekeyed) is None:
+            return
+        for subject in [name for name in self.ledger.subjects if name.startswith(PROOF)]:
+            history = self._replayed(subject)[0]
+            if ((rows := rekeyed.rows_of(history.members)) >= 0).any():
+                history.change_keys(np.where(rows >= 0, self.dataset.keys[rows], history.members.keys))
+
     @contextmanager
     def standing(self, among: Array | None = None, unseen: int | None = None) -> Iterator[Standing]:
         """Inside, the history is current, and what is added to it is kept.
@@ -174,14 +183,17 @@ class GoalRecord:
     def _subject(self, goal: Goal) -> str:
         return PROOF if goal.find is None else f"{PROOF} {self.ledger[SETTING]['searches'][plain_form(goal.find)]}"
 
-    def _history(self, goal: Goal) -> tuple[History, Array]:
+    def _replayed(self, subject: str) -> tuple[History, Array]:
         def keep(number: int, event: Event) -> None:
             self.ledger.record("goal", {subject: {number: event}})
 
-        subject = self._subject(goal)
         history, rows = self._histories.get(subject) or (History(keep), np.empty(0, int))
         for number in range(history.n_events, len(self.ledger[subject])):
             history.replay(self.ledger[subject][number])
+        return history, rows
+
+    def _history(self, goal: Goal) -> tuple[History, Array]:
+        history, rows = self._replayed(subject := self._subject(goal))
         if len(rows) < len(history.members.ids):
             rows = self.dataset.follow(history.members, is_whole=history.n_enrolments == 1).unchanged_rows
         self._histories[subject] = history, rows

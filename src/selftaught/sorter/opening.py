@@ -101,6 +101,7 @@ def _open(settings: Settings, ledger: Ledger, run: Run | None) -> Opened:
             raise another_pile(settings.folder, dataset, "If they are the same samples, saved again, add --ids same")
         LabelSources(files).settle()
         judgements = Judgements(files)
+        GoalRecord(judgements).follow_keys()
         if settings.classes is not None:
             judgements.declare(settings.classes)
         if settings.is_interactive:

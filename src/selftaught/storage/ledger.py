@@ -106,6 +106,10 @@ class Ledger:
         return self._values[subject]
 
     @property
+    def subjects(self) -> list[str]:
+        return list(self._values)
+
+    @property
     def last_step(self) -> int:
         return self._last_step
 

@@ -2,15 +2,31 @@
 
 import warnings
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
 from selftaught.base.errors import first_few
-from selftaught.base.rows import other_rows
+from selftaught.base.rows import Array, other_rows
 from selftaught.data.dataset import Dataset, Followed, Pile, pair_off
 from selftaught.storage.ledger import ANSWER, LABEL, SAMPLE, SECOND_LOOK, SETTING, Ledger
 
 MIN_OVERLAP = 0.5  # of two piles' samples, for them to be one pile at two times
+
+
+class Rekeyed(NamedTuple):
+    """The last pile, whose samples have other keys now: other columns are read, or they were saved again."""
+
+    pile: Pile
+    rows: Array  # -1 for one that has gone
+
+    def rows_of(self, some: Pile) -> Array:
+        """Of samples that are known by their old keys. Copies are told apart by their ids, where those have lasted."""
+        places, n_rows = np.full(len(some.ids), -1), len(self.rows)
+        wanted, offered = some.keys.tolist(), self.pile.keys.tolist()
+        pair_off(places, list(zip(some.ids, wanted)), list(zip(self.pile.ids, offered)), range(n_rows))
+        pair_off(places, wanted, offered, other_rows(n_rows, places).tolist())
+        return np.append(self.rows, -1)[places]
 
 
 class Tracker:
@@ -22,6 +38,7 @@ class Tracker:
         self.sample_at: dict[int, int] = {}  # by row, once the ledger has had cause to know it
         self.moved: set[int] = set()  # the samples that had another id when DATA was last opened
         self.is_other_pile = False
+        self.rekeyed: Rekeyed | None = None
         self.pile: int = 0
         self._n_known = 0
         self._news: list[str] = []
@@ -39,7 +56,10 @@ class Tracker:
         followed = dataset.follow(before)
         if are_ids_the_same:
             followed = Followed(dataset.namesakes(before.ids), np.zeros(len(before.ids), bool))
-        n_alike = int((followed.unchanged_rows >= 0).sum())
+        is_alike = followed.unchanged_rows >= 0
+        if (dataset.keys[followed.rows[is_alike]] != before.keys[is_alike]).any():
+            self.rekeyed = Rekeyed(before, followed.unchanged_rows)
+        n_alike = int(is_alike.sum())
         n_expected = min(len(before.ids), len(dataset)) if place == settings.get("data") else len(before.ids)
         self.is_other_pile = n_alike < MIN_OVERLAP * n_expected
 
@@ -57,6 +77,12 @@ class Tracker:
         if not before.equals(dataset.pile) or before.file_digest != dataset.file_digest:
             self.pile = self.ledger.add_pile(*dataset.pile)
         self.ledger.record("data", {SETTING: {"pile": self.pile, "data": place}})
+
+    def rows_of(self, pile: Pile) -> Array:
+        """Where an earlier pile's samples are now, or -1 for one that has gone or was edited."""
+        if self.rekeyed is not None and self.rekeyed.pile.equals(pile):
+            return self.rekeyed.rows
+        return self.dataset.follow(pile).unchanged_rows
 
     def earlier_pile(self, number: int) -> Pile | None:
         parts = self.ledger.pile(number)
