@@ -177,6 +177,18 @@ def test_typed_names_are_read_only_for_an_unclear_pile_and_the_app_never_waits(
             client.wait_for(lambda _: "of the vote" in learner.model._summary())
 
 
+@pytest.mark.filterwarnings("ignore:Results may be far better")
+@pytest.mark.parametrize("n_each", [5, 25])
+def test_typed_names_are_not_read_once_every_class_has_many_labels(hub, monkeypatch, rng, n_each):
+    monkeypatch.setattr("selftaught.sorter.words.Words.is_at_hand", True)
+    np.save("pile.npy", rng.random((60, 8, 8)))
+    with Sorter("pile.npy", "run") as sorter:
+        labels = {row: ("rose", "daisy")[row % 2] for row in range(2 * n_each)}
+        trainer = sorter.learner.trainer
+        trainer.is_patient = True
+        assert trainer._has_names_now(labels, trainer.index(labels)) == (n_each == 5)
+
+
 @pytest.mark.parametrize(
     ("classes", "words"),
     [

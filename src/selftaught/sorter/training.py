@@ -1,5 +1,6 @@
 """Fitting a model on a dataset, with what can be kept of the last run's features and graph."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
@@ -41,6 +42,7 @@ from selftaught.views.networks.hub import NetworkSpec
 
 SLOW_MILLISECONDS = 30_000  # of a network's work, beyond which a person is shown the pile in stages
 MIN_TO_READ_ASIDE = 10  # labels; with fewer, a pile may seem unclear only because some class has yet to be met
+MAX_FOR_NAMES = 20  # labels in the smallest class; with more, names get too little of the vote to be worth reading
 
 
 class Trainer:
@@ -234,6 +236,8 @@ class Trainer:
         if self.declared or self.namer.is_free(pool):
             return True
         if not self.is_patient and (pool.is_partial or len(labels) < MIN_TO_READ_ASIDE):
+            return False
+        if min(Counter(name for name in labels.values() if name != JUNK).values()) > MAX_FOR_NAMES:
             return False
         if not is_unclear(pool, self._targets(labels, with_hints=False)):
             return False
