@@ -334,18 +334,39 @@ def test_search_map_and_history_are_lists_and_back_and_reload_keep_the_place(use
     assert 10 < int(user.tiles() and page.inner_text("#selected").split()[-1]) < 130
 
 
-def test_a_labelled_pile_opens_on_its_suspects(tmp_path, folder, page):
+def test_a_labelled_pile_leads_from_its_suspects_to_its_outliers(tmp_path, folder, page):
     wrong = dict.fromkeys([name for name in folder if folder[name] == "zero"][10:40:10], "one")
-    pd.DataFrame((folder | wrong).items(), columns=["id", "label"]).to_csv(tmp_path / "labels.csv", index=False)
-    user = User(page, folder)
+    Image.new("L", (8, 8)).save(tmp_path / "pile" / "blank.png")
+    truth = folder | {"blank.png": "two"}
+    pd.DataFrame((truth | wrong).items(), columns=["id", "label"]).to_csv(tmp_path / "labels.csv", index=False)
+    user = User(page, truth)
     with serving(tmp_path, "pile", "--features", "pixels") as served:
         user.open(served.address)
         check_accessibility(page)
+        expect(page.locator("#to-go")).to_contain_text("to check")
         while (seen := user.look())[0]:
-            user.press("Enter" if seen[1] == folder[seen[0]] else " ")
+            user.press("Enter" if seen[0] in wrong else " ")
             user.wait_until_learned()
         expect(page.locator("#viewer")).to_contain_text("No label looks wrong")
-    assert labels_on_disk(tmp_path) == folder
+        expect(page.locator("#to-go")).to_have_text("all labelled")
+        assert labels_on_disk(tmp_path) == truth
+        user.press("Enter")
+        expect(page.locator("#list-title")).to_have_text("Outliers")
+        assert user.tiles()
+        user.click("#to-review")
+        expect(page.locator("#selected")).to_contain_text(f"of {len(truth)}")
+
+
+def test_a_rows_text_is_whole_in_its_tile(tmp_path, page):
+    texts, topics = sentences(60)
+    pd.DataFrame({"day": np.arange(60) % 7, "text": texts}).to_csv(tmp_path / "pile.csv", index=False)
+    user = User(page, {str(row): topic for row, topic in enumerate(topics)})
+    with serving(tmp_path, "pile.csv", "--features", "learned") as served:
+        user.open(served.address)
+        user.click("#to-review")
+        cell = page.locator("#tile-0 dd").last
+        assert cell.inner_text() in texts and len(cell.inner_text()) > 30
+        assert cell.evaluate("one => one.scrollWidth <= one.clientWidth && one.scrollHeight <= one.clientHeight")
 
 
 def test_a_search_takes_yes_and_no_from_the_start_and_says_when_finds_have_dried_up(tmp_path, page):

@@ -61,6 +61,18 @@ def test_a_burst_is_one_tile_and_is_labelled_and_corrected_together(rng):
     assert sorted(labels_in("labels.csv").values()) == ["odd", "slip", "slip", "slip"]
 
 
+def test_outliers_with_a_label_are_listed_until_a_person_has_judged_them(cli, rng):
+    images = np.repeat(rng.random((2, 8, 8)), 60, axis=0) + rng.normal(0, 0.05, (120, 8, 8))
+    images[[5, 70]] = 0
+    np.save("pile.npy", images.clip(0, 1))
+    pd.DataFrame({"id": range(120), "label": np.repeat(["a", "b"], 60)}).to_csv("labels.csv", index=False)
+    with Client("pile.npy", features="pixels") as client:
+        assert {"5", "70"} <= set(ids(client.tiles("outlier")))
+        client.label(5, "(junk)")
+        client("keep", handle=70)
+        assert not {"5", "70"} & set(ids(client.tiles("outlier")))
+
+
 def test_a_class_with_no_label_is_offered_as_a_group_and_has_its_own_place_on_the_map(folder):
     labels = {name: label for name, label in list(folder.items())[:60] if label != "two"}
     pd.DataFrame(labels.items(), columns=["id", "label"]).to_csv("labels.csv", index=False)

@@ -64,7 +64,7 @@ def test_an_audit_gives_a_certificate_counts_and_a_report(cli, audit, evaluate):
     assert sum(count["estimate"] for count in result["counts"].values()) == 150
     assert all(one["interval"][0] <= one["estimate"] <= one["interval"][1] for one in result["counts"].values())
     assert "at least 95% right, with 95% confidence" in cli(*EVALUATE, "audit.csv")
-    assert report().count("Certified: all 141") == 1 and "not known yet" not in report()
+    assert report().count("Certified: all 141") == 1 and "has not been measured" not in report()
     assert report().index("Certified") < report().index("<h2>Classes") < report().index("features were chosen")
 
 
@@ -100,7 +100,7 @@ def test_only_a_refit_that_changes_the_predictions_voids_the_certificate(cli, au
     extra = next(name for name in list(folder)[9:] if name not in labels)
     write("labels.csv", {name: folder[name] for name in [*list(folder)[:9], extra]})
     assert main(list(FIT)) == 0 and "are void" in capsys.readouterr().err
-    assert "not known yet" in report()
+    assert "has not been measured" in report()
     assert "predictions have changed" in cli("export", "run", "-o", "sorted", "--certified", status=2)
     assert "trained on every one" in cli(*EVALUATE, "audit.csv", status=2)
     assert {row["id"]: row["label"] for row in rows("labels.csv")}.items() >= labels.items()

@@ -161,7 +161,7 @@ def test_a_full_disk_leaves_the_last_results_whole(cli, folder, monkeypatch):
         ("learn pile --method pca --components 999", "n_components=999"),
         ("fit", "DATA"),
         ("predict labels.csv pile", "labels.csv is damaged, or is not"),
-        ("predict pile pile", "folder that fit wrote"),
+        ("predict pile pile", "a run's folder"),
         ("suggest pile -n 151 -o new.csv", "only 150"),
         ("learn pile --components many", "--components"),
     ],

@@ -174,7 +174,7 @@ def test_evaluate_records_nothing_in_a_run_that_was_refitted_meanwhile(cli, fold
     measure = evaluation._measure
     monkeypatch.setattr(evaluation, "_measure", refitting_meanwhile)
     assert "was fitted again" in cli("evaluate", "run", "pile", "--labels", "more.csv", status=2)
-    assert "not known yet" in Path("run/report.html").read_text("utf-8")
+    assert "has not been measured" in Path("run/report.html").read_text("utf-8")
 
 
 def test_a_console_that_is_not_utf8(cli, folder):

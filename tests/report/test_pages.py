@@ -90,7 +90,7 @@ def test_the_report_shows_users_text_as_text(cli, folder, page):
     cli("fit", "pile", "--labels", "labels.csv")
     page.goto(Path("run/report.html").resolve().as_uri())
     text = page.inner_text("body")
-    assert all(part in text for part in ("<i>zero</i>", "<u>.png", "Accuracy is not known yet", "Learned atoms"))
+    assert all(part in text for part in ("<i>zero</i>", "<u>.png", "has not been measured", "Learned atoms"))
     assert not page.locator("i, u").count()
     assert page.evaluate("document.images.length > 50 && [...document.images].every(image => image.naturalWidth)")
 

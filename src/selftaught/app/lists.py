@@ -10,6 +10,7 @@ from selftaught.app.tiles import Tile, Tiles
 from selftaught.base.errors import InputError
 from selftaught.base.rows import Array
 from selftaught.sorter.labels.history import Entry
+from selftaught.sorter.labels.judgements import JUNK
 from selftaught.sorter.learner import Learner
 from selftaught.sorter.snapshot import Snapshot
 from selftaught.sorter.structure import Structure
@@ -113,6 +114,11 @@ class Lists:
 
     def queue(self, name: str, snapshot: Snapshot) -> Array:
         rows = snapshot.queues.get(name, NO_ROWS)
+        if name == "outlier":  # a labelled set has its blank frames too
+            judgements = self.judgements
+            labeled = rows[judgements.is_labeled[rows]].tolist()
+            brought = [row for row in labeled if judgements.is_brought(row) and judgements.labels.get(row) != JUNK]
+            return rows[np.isin(rows, [*self._unlabeled(rows), *brought])]
         if name != "suspect":
             return self._unlabeled(rows)
         doubted = (row for row in rows.tolist() if self.tiles.is_suspect(row, snapshot))

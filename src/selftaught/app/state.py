@@ -69,6 +69,7 @@ class AppState:
         return {
             "tile_size": self.tiles.kind.tile_size,
             "has_pictures": self.tiles.kind.has_pictures,
+            "has_sound": self.tiles.kind.has_sound,
             "has_words": self.words.view is not None,
             "can_link": self.sorter.settings.source.data.is_dir(),
             "n_samples": len(self.sorter.dataset),

@@ -86,12 +86,13 @@ def _galleries(card: Callable[[int], Card], classes: Array, predictions: Predict
         )
         guessed = guessed[np.argsort(-predictions.confidence[guessed], kind="stable")]
         shown = guessed[np.linspace(0, len(guessed) - 1, min(n_each, len(guessed))).astype(int)]
+        given = given[np.argsort(predictions.suspect[given], kind="stable")]
         galleries.append(
             {
                 "name": name,
                 "n_given": len(given),
                 "n_guessed": len(guessed),
-                "given": [card(row) for row in given[:2]],
+                "given": [card(row) for row in given[: max(2, n_each - len(shown))]],
                 "guessed": [(card(row), predictions.confidence[row]) for row in shown],
             }
         )

@@ -58,7 +58,7 @@ def write_model(model: Any, metadata: dict[str, Any], path: Path) -> None:
 def read_model(path: Path) -> tuple[Any, dict[str, Any]]:
     path = path / IN_RUN if path.is_dir() else path
     if not path.exists():
-        raise MissingFile(f"{path} does not exist. Give a model file, or the folder that fit wrote.")
+        raise MissingFile(f"{path} does not exist. Give a model file, or a run's folder, usually named run.")
     if path.suffix.lower() == ".npy":
         raise InputError(f"{path} is an array, not a model. To sort samples by their own embeddings, give it as DATA.")
     arrays = read_archive(path)

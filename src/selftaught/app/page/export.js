@@ -13,6 +13,7 @@ export function drawExport(server, isCertified) {
   certified.disabled = !isCertified;
   folder.defaultValue = server.export_folder;
   byId("export").disabled = !server.has_model || store.nUnsaved > 0;
+  byId("tracks").hidden = !server.has_sound;
   link.closest("p").hidden = !server.can_link;
 }
 

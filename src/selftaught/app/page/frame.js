@@ -5,7 +5,7 @@ import {askUser} from "./dialogs.js";
 import {byId, counted, markCurrent, number, onPress, setText} from "./dom.js";
 import {hint} from "./hints.js";
 import {STEPS, focusScreen, goTo, shownScreen} from "./router.js";
-import {store, subscribe} from "./store.js";
+import {isAllLabelled, store, subscribe} from "./store.js";
 
 export const showHelp = () => byId("help").showModal();
 export const goalPercent = goal => Number((100 * goal.share).toPrecision(10));
@@ -22,7 +22,9 @@ function activity(server) {
   return server.has_features && server.is_behind ? "Learning…" : "All saved";
 }
 
-function distance(goal) {
+function distance(server) {
+  const {goal, queues} = server;
+  if (isAllLabelled(server)) return queues.suspect ? `${number(queues.suspect)} to check` : "all labelled";
   if (goal.stage === "proven") return `✓ ${goalPercent(goal)}% proven`;
   if (goal.stage === "audited") return "audited";
   if (!goal.n_remaining) return `goal: ${goalPercent(goal)}%`;
@@ -49,8 +51,8 @@ function draw(server) {
   setText(byId("message"), store.message);
   byId("message").title = store.message;
   byId("message").classList.toggle("refusal", store.isRefusal);
-  setText(byId("to-go"), distance(server.goal));
-  byId("to-go").classList.toggle("proven", server.goal.stage === "proven");
+  setText(byId("to-go"), distance(server));
+  byId("to-go").classList.toggle("proven", server.goal.stage === "proven" && !isAllLabelled(server));
   byId("to-go").title = server.goal.text;
   setText(byId("n-given"), `${number(server.n_given)} by you`);
   setText(byId("activity"), activity(server));

@@ -2,7 +2,7 @@
 
 import {number, percent} from "./dom.js";
 import {shownScreen} from "./router.js";
-import {store} from "./store.js";
+import {isAllLabelled, store} from "./store.js";
 
 const MIN_TO_REVIEW = 20, MIN_LEFT_TO_REVIEW = 40; // labels given, and still to give, for a screenful to be quicker
 const MIN_WITHOUT_A_FIND = 20; // answers in a row, after which the finds have dried up
@@ -25,7 +25,7 @@ export function hint(server) {
   if (step && step.total && !isAsking) return {text: progressText(step)};
   if (!server.has_features) return {text: "The model starts once the features are ready."};
   if (["suspects", "sample", "map", "classes"].includes(screen)) return {text: own};
-  if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen);
+  if (goal.stage === "proven" || goal.stage === "audited") return whenDone(server, screen, own);
   if (driedUp(goal)) return {text: driedUp(goal), next: screen !== "export" && TO_EXPORT};
   if (screen === "answer") return whileAnswering(server);
   if (screen === "export") return {text: "More answers will prove the goal.", next: {...TO_ANSWER, title: "Go on"}};
@@ -33,9 +33,11 @@ export function hint(server) {
   return {text: own};
 }
 
-function whenDone({goal, queues}, screen) {
+function whenDone(server, screen, own) {
+  const {goal, queues} = server;
   if (queues.suspect && screen === "export") return {text: "Some labels look wrong.", next: TO_SUSPECTS};
   if (screen === "export") return {text: ""};
+  if (isAllLabelled(server)) return {text: own || "Every sample has your label.", next: TO_EXPORT};
   const text = goal.stage === "proven" ? "The goal is proven." : "An audit stands, so the model stays as it is.";
   return {text, next: TO_EXPORT};
 }

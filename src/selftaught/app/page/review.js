@@ -11,7 +11,7 @@ import {isChoosing} from "./options.js";
 import {saveChosen} from "./palette.js";
 import {goTo, keepPlace, place, register} from "./router.js";
 import {Selection, selectAll, selectNothing} from "./selection.js";
-import {ORDERS, aboutList, choice, drawSidebar, hasOrders, openNeighbour} from "./sidebar.js";
+import {ORDERS, aboutList, choice, drawSidebar, firstOrder, hasOrders, openNeighbour} from "./sidebar.js";
 import {complain, refuse, store, update} from "./store.js";
 
 const LETTER_WIDTH = 3.6, MAX_NAME_WIDTH = 230, ENTRY_HEIGHT = 40, PLACE_MS = 150; // a name takes up to two lines
@@ -42,7 +42,8 @@ function show(listing, at) {
 }
 
 function enter() {
-  const {opened, at} = place();
+  const {opened, at} = place(), kind = firstOrder(store.server);
+  if (!store.route.kind && !opened && kind !== ORDERS[0]) return vary({kind});
   grid.show(store.listing = null);
   if (opened) show(new Listing(opened), at);
   else open();

@@ -3,7 +3,7 @@
 import {element, nameOf, onPress, percent} from "./dom.js";
 import {goTo} from "./router.js";
 
-const LARGEST_PIXELATED = 48, MIN_SURE = 0.8;
+const LARGEST_PIXELATED = 48, MIN_SURE = 0.8, LONGEST_ON_A_LINE = 20;
 
 export const pictureAddress = (tile, size) => `pictures/${size}/${tile.handle}`;
 
@@ -19,7 +19,11 @@ export function face(tile, size, loading = "eager") {
     return image;
   }
   if (tile.fields.length === 1) return element("div", {class: "face text"}, tile.fields[0][1] || "(empty)");
-  const cells = tile.fields.flatMap(([name, text]) => [element("dt", {}, name), element("dd", {}, text || "–")]);
+  const cells = tile.fields.flatMap(([name, text]) => {
+    const isProse = size === "small" && text.length > LONGEST_ON_A_LINE;
+    const [ofName, ofText] = isProse ? [{class: "unseen"}, {class: "prose"}] : [{}, {}];
+    return [element("dt", ofName, name), element("dd", ofText, text || "–")];
+  });
   return element("dl", {class: "face record"}, ...cells);
 }
 

@@ -2,16 +2,17 @@
 
 import {byId, counted, element, keepChildren, markCurrent, number, onPress, setName, setText} from "./dom.js";
 import {goTo} from "./router.js";
-import {store} from "./store.js";
+import {isAllLabelled, store} from "./store.js";
 
 export const ORDERS = ["least_sure", "surest", "given"];
 const USUAL = "Select the wrong ones, type their class and press Enter. Enter alone confirms the screenful.";
 const LISTS = {
   unsure: {title: "Unsure", about: "The model doubts these."},
   novel: {title: "Unlike any label", about: "These may be of a class that has no label yet."},
-  outlier: {title: "Outliers", about: "These are unlike all other samples, and may be junk."},
+  outlier: {title: "Outliers", about: "These are unlike all others. Select any junk, and press Delete, Enter."},
   suspect: {title: "Suspect labels", about: "Their neighbours or another file contradict your label, or they changed."},
   history: {title: "History", about: "Every judgement, the latest first. Select one and type a class to correct it."},
+  given: {about: "Your labels, the latest first. To correct some, select them, type their class and press Enter."},
   group: {title: "A new class?", about: "Like each other, and unlike every label. Select some, and name them."},
   uncertified: {title: "Not certified"},
   lasso: {title: "From the map"},
@@ -23,6 +24,7 @@ export function choice() {
   return chosen;
 }
 
+export const firstOrder = server => (isAllLabelled(server) ? "given" : ORDERS[0]);
 export const hasOrders = () => ORDERS.includes(choice().kind) && choice().name !== store.server.junk;
 export const aboutList = () => LISTS[choice().kind]?.about ?? USUAL;
 const keyOf = ({kind, name, handle}) => JSON.stringify([ORDERS.includes(kind) || kind, name, handle && String(handle)]);
@@ -36,7 +38,8 @@ export function titleOfList() {
 
 /** By the element that holds them. Classes keep the order that was last chosen for one. */
 function entries(server) {
-  const kind = hasOrders() ? choice().kind : ORDERS[0], count = one => (kind === "given" ? one.n_given : one.n_guessed);
+  const kind = hasOrders() ? choice().kind : firstOrder(server);
+  const count = one => (kind === "given" ? one.n_given : one.n_guessed);
   const listed = (list, size) => ({title: LISTS[list].title, choice: {kind: list}, size});
   return {
     "queue-lists": [

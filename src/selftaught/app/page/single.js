@@ -37,13 +37,16 @@ function alternative({label, rival, handle}) {
   return store.route.screen === "answer" && {title: "Skip", act: () => settle("skip", {handle})};
 }
 
-function ending({goal, has_features: hasFeatures, has_model: hasModel, is_behind: isBehind, is_partial: isPartial}) {
+function ending(server) {
+  const {goal, has_features: hasFeatures, has_model: hasModel, is_behind: isBehind, is_partial: isPartial} = server;
   const onward = {title: "Go on to export", screen: "export"};
   if (store.route.screen === "sample" || store.nUnsaved) return {text: ""};
   if (!hasFeatures) return {text: "Taking in the data…"};
   if (store.route.screen === "suspects") {
     if (isBehind) return {text: "Checking the labels…"};
-    const next = goal.stage === "asking" ? {title: "Go on to the questions", screen: "answer"} : onward;
+    const toOutliers = {title: "Go on to the outliers", screen: "review", list: {kind: "outlier"}};
+    const last = server.queues.outlier ? toOutliers : onward;
+    const next = goal.stage === "asking" ? {title: "Go on to the questions", screen: "answer"} : last;
     return {text: hasModel ? "No label looks wrong now." : "It takes two classes to check labels.", next};
   }
   if (isPartial) return {text: "More questions come by themselves, as more of the pile is read."};
@@ -54,7 +57,8 @@ function ending({goal, has_features: hasFeatures, has_model: hasModel, is_behind
 
 function accept(event) {
   if (isChoosing()) return saveChosen(event);
-  if (isOver()) return performance.now() - store.withdrawnAt >= GLANCE_MS && goTo(ending(store.server).next.screen);
+  const {next} = ending(store.server);
+  if (isOver()) return performance.now() - store.withdrawnAt >= GLANCE_MS && goTo(next.screen, next.list);
   if (!wasSeen(GLANCE_MS)) return;
   const offer = proposal(store.sample);
   if (offer) offer.act();
@@ -106,10 +110,14 @@ function enter() {
 const targets = () => store.sample && (matesTaken().length ? `these ${1 + matesTaken().length}` : "it");
 const keys = {...viewer.keys, Enter: accept, " ": pass, ",": () => byId("single-alike").disabled || showAlike()};
 const shared = {id: "single", step: "answer", keys, save, targets, draw, afterUndo, enter};
-const nLeft = () => counted(store.server.queues.suspect, "label looks", "labels look");
+
+function aboutSuspects() {
+  const nLeft = store.server.queues.suspect;
+  return nLeft ? `${counted(nLeft, "label looks", "labels look")} wrong. Enter takes the likelier class.` : "";
+}
 
 register("answer", shared);
-register("suspects", {...shared, step: "review", about: () => `${nLeft()} wrong. Enter takes the likelier class.`});
+register("suspects", {...shared, step: "review", about: aboutSuspects});
 register("sample", {...shared, step: "review", enter: openSample, keys: {...keys, Escape: goBack, ".": goBack}});
 byId("accept").addEventListener("click", event => event.detail > 1 || accept(event));
 onPress(byId("pass"), pass);

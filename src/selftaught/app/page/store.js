@@ -38,6 +38,9 @@ export const store = {
 const listeners = [];
 let isDrawing = false, hasNews = false;
 
+/** Then nothing is left to prove. */
+export const isAllLabelled = server => server.n_given >= server.n_samples && !server.goal.find;
+
 export function subscribe(listener) {
   listeners.push(listener);
 }

@@ -146,7 +146,8 @@ def check_ids_are_current(path: Path, entries: list[Entry], rows: dict[str, int]
 def another_pile(path: Path, dataset: Dataset, or_else: str) -> InputError:
     return InputError(
         f"{path} seems to be of another pile: most of its samples are not in {dataset.title}. Start this pile "
-        f"from another folder, or give it its own --labels and -o. {or_else}."
+        f"from another folder, or give it its own --labels and -o. If it is a new batch, add it to the first pile, "
+        f"or use selftaught predict. {or_else}."
     )
 
 

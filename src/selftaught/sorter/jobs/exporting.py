@@ -80,6 +80,12 @@ def export_run(judgements: Judgements, run: Run, target: Path, wanted: Wanted) -
         _write_beside(target, statement, dataset.hidden_at(target))
     else:
         _write_folders(judgements.ledger, run, dataset, target, everything, is_held, statement, wanted)
+    if n_suspect := int((everything.flag == "suspect").sum()):
+        warnings.warn(
+            f"Your labels that look wrong, and went out as they are, flagged as suspect: {n_suspect:,}. "
+            "The app goes through them.",
+            stacklevel=2,
+        )
     counts = (int(chosen.sum()) for chosen in (~is_guess & ~is_held, is_guess & ~is_held, is_held))
     review = target if is_table_file(target) else _beside(target, REVIEW_ENDING)
     return Exported(next(counts), next(counts), next(counts), review, statement["summary"] if statement else [])
@@ -252,7 +258,8 @@ def _labelled(outcome: Outcome, predictions: Predictions, judgements: Judgements
             is_answer, is_as_fitted = judgements.answers.get(place) == said[place], said[place] == labels[row]
             confidence[row] = confidence[row] if is_as_fitted else np.nan  # or it is of another label
             labels[row], status[row] = said[place], "audited" if is_answer else "labeled"
-            flags[row] = "suspect" if place in doubted or (is_as_fitted and predictions.suspect[row]) else ""
+            is_contradicted = is_as_fitted and predictions.suspect[row] and not judgements.is_checked(place)
+            flags[row] = "suspect" if place in doubted or is_contradicted else ""
         elif outcome.is_given[row]:  # taken back since the fit, so the model only repeats it
             confidence[row], guesses[row] = np.nan, labels[row]
     return Labelled(places, labels, status, confidence, flags, guesses, np.full(len(labels), "", object))

@@ -14,6 +14,7 @@ from selftaught.data.labels.reading import JUNK, plain_form
 from selftaught.proof.record import AuditRecord, Result, up_to_date
 from selftaught.sorter.labels.merging import LabelFiles
 from selftaught.sorter.labels.shortcuts import assign_shortcuts
+from selftaught.sorter.labels.sources import BORNE
 from selftaught.storage.ledger import (
     ANSWER,
     AUDIT,
@@ -108,6 +109,10 @@ class Judgements:
     def is_checked(self, row: int) -> bool:
         """Whether its label was kept on a second look."""
         return self.ledger[CHECKED].get(self.tracker.sample_at.get(row), "") == self.labels.get(row)
+
+    def is_brought(self, row: int) -> bool:
+        """Whether its label came with a file or with DATA, so that nobody has looked at it here."""
+        return self.ledger.source_of(self.tracker.sample_at.get(row, -1)) in BORNE and not self.is_checked(row)
 
     @property
     def audited(self) -> str | None:
