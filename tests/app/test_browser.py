@@ -188,8 +188,9 @@ def test_answering_with_slips(user, page, tmp_path):
     user.wait_for("() => document.getElementById('viewer').ariaBusy === 'false'")
     page.keyboard.type("t\n")  # too soon, and a second Enter must not save the guess in its place
     assert answer("Enter", "Escape") == user.shown()
-    expected[user.shown()] = "-1"
-    user.choose_class("-1")
+    for name in "1", "-1", "1-":
+        expected[user.shown()] = name
+        user.choose_class(name)
     expected[answer(*"-1", "Enter")] = "-1"
     expected[answer("/", *"two", "Tab", "Enter", "Enter")] = "two"
     expected[answer(*"zebra", "Enter", "Tab", "Enter", "Shift+Enter")] = "zebra"

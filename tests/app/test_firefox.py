@@ -49,6 +49,7 @@ def test_answer_review_map_and_export(tmp_path, folder, firefox):
 
     with serving(tmp_path, "pile", "--features", "pixels", "--goal", "0.8") as served:
         firefox.get(served.address)
+        wait_for("$('#viewer').dataset.id")
         for _ in range(3):
             press(f"{folder[shown()]}{webdriver.Keys.ENTER}")
         wait_for("$('#why .weight') && $('#viewer img').naturalWidth")

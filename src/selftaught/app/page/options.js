@@ -15,7 +15,8 @@ function known() {
   return [...classes.map(one => ({...one, label: one.name})), ...extras];
 }
 
-const plain = text => text.toLowerCase().replace(/[\s_-]+/g, " ").trim();
+// A dash at either end counts, as in -1 or A-.
+const plain = text => text.trim().toLowerCase().replace(/(?<=[^\s_-])[\s_-]+/g, " ");
 
 /** Those whose whole name or key it is. Case counts only where it tells two apart. */
 function exactly(text) {

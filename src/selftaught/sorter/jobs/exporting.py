@@ -80,7 +80,8 @@ def export_run(judgements: Judgements, run: Run, target: Path, wanted: Wanted) -
         _write_beside(target, statement, dataset.hidden_at(target))
     else:
         _write_folders(judgements.ledger, run, dataset, target, everything, is_held, statement, wanted)
-    if n_suspect := int((everything.flag == "suspect").sum()):
+    is_search = judgements.ledger[SETTING].get("find")  # its rare finds are always unlike their neighbours
+    if not is_search and (n_suspect := int((everything.flag == "suspect").sum())):
         warnings.warn(
             f"Your labels that look wrong, and went out as they are, flagged as suspect: {n_suspect:,}. "
             "The app goes through them.",
