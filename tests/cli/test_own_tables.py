@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import warnings
 import zipfile
 from datetime import datetime
 from pathlib import Path
@@ -159,6 +160,18 @@ def test_a_split_of_files_replaces_the_whole_and_the_reverse(cli, folder):
     assert sorted(path.name for path in Path("sorted").iterdir()) == ["test", "train"]
     cli("export", "run", "-o", "sorted")
     assert len(list(Path("sorted").glob("*/*"))) == 190
+
+
+def test_an_export_tells_of_labels_that_look_wrong_until_they_are_kept(cli):
+    texts, topics = sentences(90)
+    pd.DataFrame({"text": texts, "label": [topics[1], *topics[1:]]}).to_csv("t.csv", index=False)
+    with Sorter("t.csv", "run", features="words") as sorter:
+        with pytest.warns(UserWarning, match="look wrong.*: 1"):
+            sorter.export("before.csv")
+        sorter.judgements.keep([0], "app")
+        with warnings.catch_warnings(action="error"):
+            sorter.export("after.csv")
+    assert [pd.read_csv(name).label_flag.notna().sum() for name in ("before.csv", "after.csv")] == [1, 0]
 
 
 def test_several_labels_files_are_merged_and_their_disputes_are_asked_first(cli, capsys):
