@@ -1,3 +1,6 @@
+import sys
+from types import ModuleType
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -185,3 +188,8 @@ def test_own_atoms_match_one_call_for_each_signal(rng):
     np.testing.assert_allclose(
         code_over_own_atoms(X, atoms, Objective(0.1, l2=0.01, positive=True)), expected, atol=1e-9
     )
+
+
+def test_it_codes_while_another_thread_is_importing_dask(monkeypatch):
+    monkeypatch.setitem(sys.modules, "dask.array", ModuleType("dask.array"))
+    np.testing.assert_allclose(sparse_encode(np.eye(3), np.eye(3), alpha=0.1), 0.9 * np.eye(3))

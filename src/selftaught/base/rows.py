@@ -49,7 +49,7 @@ class LazyRows:
 
 
 def is_dask(X: object) -> bool:
-    return "dask.array" in sys.modules and isinstance(X, sys.modules["dask.array"].Array)
+    return isinstance(X, getattr(sys.modules.get("dask.array"), "Array", ()))  # another thread may be importing it
 
 
 def is_lazy(X: object) -> bool:

@@ -51,8 +51,8 @@ def files_among(X: Any) -> Files | None:
     """None unless `X` is a sequence of PIL images, of path objects, or of strings that name samples' files."""
     if not (isinstance(X, list | tuple) or len(getattr(X, "shape", ())) == 1) or not len(X):
         return None
-    pillow = sys.modules.get("PIL.Image")
-    if pillow and all(isinstance(item, pillow.Image) for item in X):
+    picture = getattr(sys.modules.get("PIL.Image"), "Image", ())  # another thread may be importing it
+    if all(isinstance(item, picture) for item in X):
         for image in X:
             image.load()  # here, since threads cannot share a file that is still to be read
         return Pictures(X)
