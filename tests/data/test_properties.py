@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 import pytest
 import tifffile
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -51,6 +51,7 @@ def write_by_editing(path, labels):
 @pytest.mark.filterwarnings("ignore:.*a class named -1")
 @pytest.mark.parametrize(("write", "delimiter"), [(write_at_once, ","), (write_by_editing, ";")])
 @given(labels=LABELLED)
+@example(labels={"x": "\r\rx"})
 def test_any_ids_and_labels_survive_and_none_is_a_formula(scratch, write, delimiter, labels):
     path = scratch / "labels.csv"
     write(path, labels)

@@ -2,7 +2,7 @@
 
 from collections import deque
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from contextvars import ContextVar
 from threading import Event
 from typing import TypeVar
@@ -31,7 +31,8 @@ def showing_progress(enabled: bool = True) -> Iterator[None]:
         yield
         return
     console = Console(stderr=True)
-    with Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal) as display:
+    display = Progress(console=console, transient=True, redirect_stdout=False, disable=not console.is_terminal)
+    with nullcontext() if display.disable else display:  # an older Rich ends even a disabled one with a blank line
         token, printed = _display.set(display), _printed.set(set())
         try:
             yield

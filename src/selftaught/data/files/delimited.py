@@ -1,6 +1,7 @@
 """CSV and its kin. Python's `csv` parses them; here is only how to tell which kind a file is."""
 
 import csv
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator
 from functools import partial
@@ -107,7 +108,7 @@ def _rows(path: Path, lines: Lines, delimiter: str, is_quoted: bool) -> Iterator
 
 def _has_swallowed_rows(cells: list[str], delimiter: str) -> bool:
     """Whether each of a record's lines would be a whole row."""
-    counts = {line.count(delimiter) for line in delimiter.join(cells).split("\n")}
+    counts = {line.count(delimiter) for line in re.split(r"\r\n?|\n", delimiter.join(cells))}
     return len(cells) > 2 and counts == {len(cells) - 1}
 
 
