@@ -269,7 +269,7 @@ class Ledger:
 
 def _connect(path: Path | str) -> sqlite3.Connection:
     """SQLite's usual journal keeps the ledger in one file, which may be copied, and works on network drives."""
-    return sqlite3.connect(path, SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
+    return sqlite3.connect(path, timeout=SECONDS_TO_WAIT, isolation_level=None, check_same_thread=False)
 
 
 def _check(connection: sqlite3.Connection, path: Path) -> None:
