@@ -118,7 +118,7 @@ class Lists:
             judgements = self.judgements
             labeled = rows[judgements.is_labeled[rows]].tolist()
             brought = [row for row in labeled if judgements.is_brought(row) and judgements.labels.get(row) != JUNK]
-            return rows[np.isin(rows, [*self._unlabeled(rows), *brought])]
+            return rows[np.isin(rows, np.append(self._unlabeled(rows), brought))]
         if name != "suspect":
             return self._unlabeled(rows)
         doubted = (row for row in rows.tolist() if self.tiles.is_suspect(row, snapshot))
