@@ -14,6 +14,7 @@ from http.client import HTTPConnection, HTTPException
 from pathlib import Path
 from urllib.parse import urlsplit
 
+import numpy as np
 import pytest
 
 from benchmarks.user import serving
@@ -93,6 +94,17 @@ def test_what_cannot_start_ends_with_one_line(cli, folder):
         assert "--port" in cli("label", "pile", "--port", taken.getsockname()[1], "--no-browser", status=2)
     Path("labels.csv").write_text("id,label\nnowhere.png,one\n")
     assert "'nowhere.png' is not in the data" in cli("label", "pile", "--no-browser", status=2)
+
+
+def test_another_pile_is_refused_before_there_is_an_address_and_a_moved_one_is_served(tmp_path, folder, capfd):
+    with serving(tmp_path, "pile", "--features", "pixels") as (address, _):
+        wait_until(address, "has_model")
+    np.save(tmp_path / "other.npy", np.eye(20))
+    with serving(tmp_path, "other.npy") as (address, process):
+        assert address == "" and process.wait(120) == 2 and "another pile" in capfd.readouterr().err
+    (tmp_path / "pile").rename(tmp_path / "moved")
+    with serving(tmp_path, "moved") as (address, _):
+        assert post(address, "state")["state"]["n_given"] == 9
 
 
 def post(address, action, **details):

@@ -14,6 +14,7 @@ from threading import Thread
 from typing import TYPE_CHECKING, Any
 
 from selftaught.base.errors import InputError, MissingFile
+from selftaught.sorter.opening import may_be_another_pile
 from selftaught.sorter.settings import Settings
 
 if TYPE_CHECKING:
@@ -30,11 +31,19 @@ def serve(settings: Settings, port: int, open_browser: bool, say: Callable[[str]
     token, ticket = secrets.token_urlsafe(16), secrets.token_urlsafe(16)
     with _listen(port) as listener, _stopping_as_at_ctrl_c():
         origin = f"http://{LOOPBACK}:{listener.getsockname()[1]}"
-        print(f"{origin}/{token}/", flush=True)
-        say("Open that address. Labels are saved as you go. Ctrl+C stops.")
-        if open_browser:  # it starts while the heavy modules are imported, and its request waits at the socket
-            Thread(target=webbrowser.open, args=[f"{origin}/{ticket}"], daemon=True).start()
-        worker = _answer_until_stopped(settings, listener, token, ticket if open_browser else None)
+
+        def announce() -> None:
+            print(f"{origin}/{token}/", flush=True)
+            say("Open that address. Labels are saved as you go. Ctrl+C stops.")
+            if open_browser:  # it starts while the heavy modules are imported, and its request waits at the socket
+                Thread(target=webbrowser.open, args=[f"{origin}/{ticket}"], daemon=True).start()
+
+        if is_in_doubt := may_be_another_pile(settings):
+            say(f"Checking that {settings.source.data} is the pile of {settings.run}...")
+        else:
+            announce()
+        once_open = announce if is_in_doubt else None
+        worker = _answer_until_stopped(settings, listener, token, ticket if open_browser else None, once_open)
     if worker.failure is not None:
         raise worker.failure
     with suppress(OSError):  # the terminal may have been closed
@@ -81,7 +90,9 @@ def _listen(port: int) -> socket.socket:
     return listener
 
 
-def _answer_until_stopped(settings: Settings, listener: socket.socket, token: str, ticket: str | None) -> "Worker":
+def _answer_until_stopped(
+    settings: Settings, listener: socket.socket, token: str, ticket: str | None, once_open: Callable[[], None] | None
+) -> "Worker":
     import uvicorn
 
     from selftaught.app.routes import make_app
@@ -103,6 +114,12 @@ def _answer_until_stopped(settings: Settings, listener: socket.socket, token: st
     worker.start()
     Thread(target=stop_on_failure, daemon=True).start()
     with suppress(KeyboardInterrupt):
+        if once_open is not None:
+            while not worker.has_looked.wait(0.1):  # on Windows, Ctrl+C does not end a wait
+                pass
+            if worker.failure is not None:
+                return worker
+            once_open()
         server.run([listener])
     return worker
 

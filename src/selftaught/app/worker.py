@@ -38,6 +38,7 @@ class Worker:
         self.consent = PageConsent(settings.consent.download)
         self.settings, self.watcher = replace(settings, consent=self.consent), Watcher(settings.source)
         self.app: AppState | None = None  # once DATA is open, and another whenever it has changed
+        self.has_looked = Event()  # once DATA is open, empty or refused
         self.has_started = Event()  # once there are features, or a failure
         self.failure: Exception | None = None  # that it cannot go on from
         self.trouble: str | None = None  # with the last refit
@@ -164,6 +165,7 @@ class Worker:
             self.failure = error
             return
         finally:
+            self.has_looked.set()
             self.has_started.set()
         while not self._is_finished:
             self._step()
@@ -172,6 +174,8 @@ class Worker:
         """A folder that is empty at first is tried again at each change, until it holds a pile."""
         self._is_empty, sorter = is_empty(self.settings.source), None
         self.watcher.tried = self.watcher.stamp()
+        if self._is_empty:
+            self.has_looked.set()
         while sorter is None:
             while self._is_empty and not self.watcher.has_news():
                 if self._is_finished:
@@ -188,6 +192,7 @@ class Worker:
             moves = sorter.judgements.tracker.rows_of(run.metadata.pile)
             self._tell_changes("The data has changed since last time", moves, len(sorter.dataset))
         self._use(sorter, Handles(len(sorter.dataset)))
+        self.has_looked.set()
         sorter.learner.start()
         self.wake()
 

@@ -2,7 +2,7 @@
 
 import os
 import warnings
-from contextlib import closing, nullcontext
+from contextlib import closing, nullcontext, suppress
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -75,6 +75,15 @@ def check_settings(settings: Settings) -> None:
     check_replaceable(folder / PREDICTIONS, MARK, "predictions")
     check_replaceable(folder / REPORT, page_mark("report"), "a run's report")
     check_replaceable(folder / IN_RUN, MODEL_MARK, "a model")
+
+
+def may_be_another_pile(settings: Settings) -> bool:
+    """Whether the run was last opened on DATA in another place. Only reading it tells if it has just moved."""
+    with suppress(InputError, OSError):
+        if (settings.folder / LEDGER).exists():
+            with closing(Ledger.open(settings.folder / LEDGER)) as ledger:
+                return ledger[SETTING].get("data") != settings.data_place
+    return False
 
 
 def _last_run(settings: Settings) -> Run | None:
