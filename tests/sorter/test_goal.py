@@ -11,6 +11,7 @@ import pytest
 
 from selftaught import Sorter
 from selftaught.base.errors import InputError
+from selftaught.data.tables.schema import used_columns
 from selftaught.sorter.goal_record import GoalRecord
 from selftaught.storage.ledger import UNDO
 from tests.made_up import clusters, sentences
@@ -68,6 +69,10 @@ def test_a_proof_lasts_when_other_columns_are_read(cli, has_ids):
     for _ in range(2):
         with Sorter("pile.csv", "run", text_column="text") as sorter:
             assert sorter.ask() == [] and sorter.progress() == progress
+    for given, n_read in [({"text_column": ""}, 2), ({"ignore_columns": "day"}, 1), ({"ignore_columns": ""}, 2)]:
+        for options in given, {}:
+            with Sorter("pile.csv", "run", **options) as sorter:
+                assert len(used_columns(sorter.dataset.samples.schema)) == n_read and sorter.progress() == progress
     assert "At least 90% of all 200" in cli("export", "run", "-o", "sorted.csv", "--certified")
     frame.loc[:9, "text"] += " again"
     frame.to_csv("pile.csv", index=False)

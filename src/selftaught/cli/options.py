@@ -42,13 +42,15 @@ Download = Annotated[
 
 TextColumn = Annotated[
     list[str] | None,
-    reading(metavar="NAME", help="Read only this column, as texts. Repeat it for a subject and a body."),
+    reading(metavar="NAME", help='Read only this column, as texts. Repeat it for a subject and a body; "" reads all.'),
 ]
 IdColumn = Annotated[
     str | None,
     reading(metavar="NAME", help='The column of ids: by default id, or the table\'s own key. "" takes no key.'),
 ]
-IgnoreColumn = Annotated[list[str] | None, reading(metavar="NAME", help="Leave out this column. May be repeated.")]
+IgnoreColumn = Annotated[
+    list[str] | None, reading(metavar="NAME", help='Leave out this column. May be repeated; "" leaves out none.')
+]
 Sheet = Annotated[str | None, reading(metavar="NAME", help="The sheet of a workbook to read.")]
 Encoding = Annotated[
     str | None, reading(metavar="NAME", help="The encoding of text files, such as cp1251. By default it is detected.")

@@ -68,7 +68,8 @@ class Source:
 
     @property
     def text_columns(self) -> list[str]:
-        return [self.text_column] if isinstance(self.text_column, str) else list(self.text_column or ())
+        names = [self.text_column] if isinstance(self.text_column, str) else self.text_column or ()
+        return [name for name in names if name]
 
     @property
     def is_for_model(self) -> bool:

@@ -101,7 +101,7 @@ class Settings:
         if not self.is_interactive:
             return replace(self, source=source)
         plain = {name: value for name, value in (reading or {}).items() if name not in ("options", "window")}
-        given = {name: getattr(source, name) or value for name, value in plain.items()}
+        given = {name: value for name, value in plain.items() if getattr(source, name) in (None, (), [])}
         model = ModelSettings(**known.get("model", {}))
         if self.features is not None:
             model = replace(model if model.is_few_label else ModelSettings(seed=model.seed), features=self.features)

@@ -114,7 +114,7 @@ def _with_roles(
     folder: Path | None,
 ) -> Table:
     """`folder` is a file's. A DataFrame has an index for its key, so no column of it gives the ids unasked."""
-    ignored = list(map(column_name, options.ignore_columns))
+    ignored = [column_name(name) for name in options.ignore_columns if name]
     check_columns(sheet, [column_name(options.id_column)] if options.id_column else [])
     if options.run_id_column is None:
         check_columns(sheet, ignored)
