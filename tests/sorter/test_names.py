@@ -145,6 +145,14 @@ def test_a_slow_network_reads_a_few_images_first_and_the_rest_only_if_in_doubt(
     assert sum(n_read) == (50 if is_clear else 150)
 
 
+def use_made_up_siglip(monkeypatch, extract, rng):
+    siglip = view_type("siglip")
+    monkeypatch.setattr(siglip, "extract", extract)
+    monkeypatch.setattr(siglip, "word_vectors", lambda phrases, _: unit_rows(rng.normal(size=(len(phrases), 8))))
+    monkeypatch.setattr("selftaught.sorter.words.Words.is_at_hand", True)
+    monkeypatch.setattr("selftaught.sorter.words.Words._fetch", lambda _: False)
+
+
 @pytest.mark.parametrize("is_clear", [True, False])
 def test_typed_names_are_read_only_for_an_unclear_pile_and_the_app_never_waits(
     hub, remembered_views, monkeypatch, rng, is_clear
@@ -154,11 +162,8 @@ def test_typed_names_are_read_only_for_an_unclear_pile_and_the_app_never_waits(
         assert may_read.wait(60)
         return np.float32(rng.normal(size=(len(block), 2, 8)))
 
-    siglip, names, has_begun, may_read = view_type("siglip"), ["rose", "daisy", "tulip"], Event(), Event()
-    monkeypatch.setattr(siglip, "extract", extract)
-    monkeypatch.setattr(siglip, "word_vectors", lambda phrases, _: unit_rows(rng.normal(size=(len(phrases), 8))))
-    monkeypatch.setattr("selftaught.sorter.words.Words.is_at_hand", True)
-    monkeypatch.setattr("selftaught.sorter.words.Words._fetch", lambda _: False)
+    names, has_begun, may_read = ["rose", "daisy", "tulip"], Event(), Event()
+    use_made_up_siglip(monkeypatch, extract, rng)
     kinds = rng.integers(200, size=(3, 8, 8)) * is_clear
     Path("pile").mkdir()
     for row in range(90):
@@ -179,14 +184,18 @@ def test_typed_names_are_read_only_for_an_unclear_pile_and_the_app_never_waits(
 
 @pytest.mark.filterwarnings("ignore:Results may be far better")
 @pytest.mark.parametrize("n_each", [5, 25])
-def test_typed_names_are_not_read_once_every_class_has_many_labels(hub, monkeypatch, rng, n_each):
-    monkeypatch.setattr("selftaught.sorter.words.Words.is_at_hand", True)
+def test_typed_names_are_not_read_once_every_class_has_many_labels(hub, remembered_views, monkeypatch, rng, n_each):
+    def extract(_, block):
+        n_read.append(len(block))
+        return np.float32(rng.normal(size=(len(block), 2, 8)))
+
+    n_read = []
+    use_made_up_siglip(monkeypatch, extract, rng)
     np.save("pile.npy", rng.random((60, 8, 8)))
     with Sorter("pile.npy", "run") as sorter:
-        labels = {row: ("rose", "daisy")[row % 2] for row in range(2 * n_each)}
-        trainer = sorter.learner.trainer
-        trainer.is_patient = True
-        assert trainer._has_names_now(labels, trainer.index(labels)) == (n_each == 5)
+        sorter.label({str(row): ("rose", "daisy")[row % 2] for row in range(2 * n_each)})
+        sorter.predictions()
+    assert bool(n_read) == (n_each == 5)
 
 
 @pytest.mark.parametrize(

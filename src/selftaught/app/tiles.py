@@ -72,6 +72,4 @@ class Tiles:
         return {row for row in self.judgements.drawn_rows | self.judgements.blind_rows if not self.label_of(row)}
 
     def is_suspect(self, row: int, snapshot: Snapshot) -> bool:
-        """For a label that the model doubts: whether it still stands, and has not been kept on a second look."""
-        is_same = snapshot.predictions is not None and self.label_of(row) == snapshot.predictions.label[row]
-        return is_same and not self.judgements.is_checked(row)
+        return snapshot.predictions is not None and self.judgements.is_suspect(row, snapshot.predictions.label[row])

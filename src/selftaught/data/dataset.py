@@ -124,7 +124,7 @@ class Dataset:
         if is_same_file or pile.equals(Pile(self.ids[:n_rows], self.keys[:n_rows])):
             return Followed(np.arange(n_rows), np.zeros(n_rows, bool))
         keys = self._keys_like(pile.keys)
-        rows = self._by_content(pile, keys, is_whole)
+        rows = rows_by_content(pile, Pile(self.ids, keys), self.ids_last or not is_whole)
         namesakes = self.namesakes(pile.ids)
         is_common, is_edited = namesakes >= 0, np.zeros(len(rows), bool)
         were_ids_reused = (is_common & (rows >= 0) & (keys[namesakes] != pile.keys)).any()
@@ -145,30 +145,32 @@ class Dataset:
             return self.keys
         return max([self.keys, *self.other_keys()], key=n_found)
 
-    def _by_content(self, pile: Pile, keys: Array, is_whole: bool) -> Array:
-        """Copies are told apart by their ids or their files' names, or else by the samples beside them."""
-        rows, places = find_rows(pile.keys, keys), find_rows(keys, pile.keys)
-        copied = [own[find_rows(own, own) != np.arange(len(own))] for own in (pile.keys, keys)]
-        wanted, offered = (
-            np.flatnonzero((found >= 0) & (find_rows(own, np.concatenate(copied)) >= 0))
-            for own, found in [(pile.keys, rows), (keys, places)]
-        )
-        hints: list[Callable[[list[str], Array, int], Hashable]]
-        if self.ids_last or not is_whole:
-            hints = [lambda ids, _, row: ids[row], lambda ids, _, row: ids[row].rpartition("/")[2]]
-        else:
-            hints = [
-                lambda _, keys, row: (keys[row - 1], keys[row + 1]),
-                lambda _, keys, row: keys[row - 1],
-                lambda _, keys, row: keys[row + 1],
-            ]
-        sides = [(pile.ids, np.pad(pile.keys, (0, 1)), wanted), (self.ids, np.pad(keys, (0, 1)), offered)]
-        paired = np.full(len(wanted), -1)
-        for hint in (*hints, lambda *_: None):
-            signs = ([(own[row], hint(ids, own, row)) for row in some.tolist()] for ids, own, some in sides)
-            pair_off(paired, next(signs), next(signs), other_rows(len(offered), paired).tolist())
-        rows[wanted] = np.append(offered, -1)[paired]
-        return rows
+
+def rows_by_content(pile: Pile, among: Pile, by_ids: bool) -> Array:
+    """Each sample's row, or -1. Copies are told apart `by_ids` or files' names, or else by the samples beside them."""
+    keys = among.keys
+    rows, places = find_rows(pile.keys, keys), find_rows(keys, pile.keys)
+    copied = [own[find_rows(own, own) != np.arange(len(own))] for own in (pile.keys, keys)]
+    wanted, offered = (
+        np.flatnonzero((found >= 0) & (find_rows(own, np.concatenate(copied)) >= 0))
+        for own, found in [(pile.keys, rows), (keys, places)]
+    )
+    hints: list[Callable[[list[str], Array, int], Hashable]]
+    if by_ids:
+        hints = [lambda ids, _, row: ids[row], lambda ids, _, row: ids[row].rpartition("/")[2]]
+    else:
+        hints = [
+            lambda _, keys, row: (keys[row - 1], keys[row + 1]),
+            lambda _, keys, row: keys[row - 1],
+            lambda _, keys, row: keys[row + 1],
+        ]
+    sides = [(pile.ids, np.pad(pile.keys, (0, 1)), wanted), (among.ids, np.pad(keys, (0, 1)), offered)]
+    paired = np.full(len(wanted), -1)
+    for hint in (*hints, lambda *_: None):
+        signs = ([(own[row], hint(ids, own, row)) for row in some.tolist()] for ids, own, some in sides)
+        pair_off(paired, next(signs), next(signs), other_rows(len(offered), paired).tolist())
+    rows[wanted] = np.append(offered, -1)[paired]
+    return rows
 
 
 def digest_of(path: Path) -> str:

@@ -257,9 +257,9 @@ def _labelled(outcome: Outcome, predictions: Predictions, judgements: Judgements
     for row, place in enumerate(places.tolist()):
         if place in said:
             is_answer, is_as_fitted = judgements.answers.get(place) == said[place], said[place] == labels[row]
+            is_contradicted = predictions.suspect[row] and judgements.is_suspect(place, labels[row])
             confidence[row] = confidence[row] if is_as_fitted else np.nan  # or it is of another label
             labels[row], status[row] = said[place], "audited" if is_answer else "labeled"
-            is_contradicted = is_as_fitted and predictions.suspect[row] and not judgements.is_checked(place)
             flags[row] = "suspect" if place in doubted or is_contradicted else ""
         elif outcome.is_given[row]:  # taken back since the fit, so the model only repeats it
             confidence[row], guesses[row] = np.nan, labels[row]

@@ -110,6 +110,10 @@ class Judgements:
         """Whether its label was kept on a second look."""
         return self.ledger[CHECKED].get(self.tracker.sample_at.get(row), "") == self.labels.get(row)
 
+    def is_suspect(self, row: int, doubted: str) -> bool:
+        """For a label that the model doubts: whether it still stands, and has not been kept on a second look."""
+        return (self.labels.get(row) or self.answers.get(row)) == doubted and not self.is_checked(row)
+
     def is_brought(self, row: int) -> bool:
         """Whether its label came with a file or with DATA, so that nobody has looked at it here."""
         return self.ledger.source_of(self.tracker.sample_at.get(row, -1)) in BORNE and not self.is_checked(row)

@@ -8,7 +8,7 @@ import numpy as np
 
 from selftaught.base.errors import first_few
 from selftaught.base.rows import Array, other_rows
-from selftaught.data.dataset import Dataset, Followed, Pile, pair_off
+from selftaught.data.dataset import Dataset, Followed, Pile, pair_off, rows_by_content
 from selftaught.storage.ledger import ANSWER, LABEL, SAMPLE, SECOND_LOOK, SETTING, Ledger
 
 MIN_OVERLAP = 0.5  # of two piles' samples, for them to be one pile at two times
@@ -21,12 +21,8 @@ class Rekeyed(NamedTuple):
     rows: Array  # -1 for one that has gone
 
     def rows_of(self, some: Pile) -> Array:
-        """Of samples that are known by their old keys. Copies are told apart by their ids, where those have lasted."""
-        places, n_rows = np.full(len(some.ids), -1), len(self.rows)
-        wanted, offered = some.keys.tolist(), self.pile.keys.tolist()
-        pair_off(places, list(zip(some.ids, wanted)), list(zip(self.pile.ids, offered)), range(n_rows))
-        pair_off(places, wanted, offered, other_rows(n_rows, places).tolist())
-        return np.append(self.rows, -1)[places]
+        """Of samples that are known by their old keys."""
+        return np.append(self.rows, -1)[rows_by_content(some, self.pile, by_ids=True)]
 
 
 class Tracker:
