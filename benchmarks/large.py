@@ -55,7 +55,8 @@ def cluster():
         return objective(held_out, atoms, sparse_encode(held_out, atoms, alpha=0.05), 0.05)
 
     def in_threads(n_jobs):
-        return sparse_encode(train, D, alpha=0.05, n_jobs=n_jobs).shape
+        # Dense codes would cost whichever turn came first its fresh memory, and leave that to the next.
+        return sparse_encode(train, D, alpha=0.05, sparse_output=True, n_jobs=n_jobs).shape
 
     def on(client, X, job):
         with client.as_current():
@@ -146,7 +147,7 @@ def neighbours():
         "Faiss, cells": ("faiss-cpu", by_faiss_cells),
         "Faiss, HNSW": ("faiss-cpu", partial(by_faiss, "HNSW16")),
         "USearch": ("usearch", by_usearch),
-        "PyNNDescent, with its compilation": ("pynndescent", by_pynndescent),
+        "PyNNDescent": ("pynndescent", by_pynndescent),
     }
     sizes = run.size([10_000, 60_000], [2000])
     for title, (package, search) in list(libraries.items())[: run.size(None, 2)]:
@@ -155,6 +156,7 @@ def neighbours():
         except PackageNotFoundError:
             print(f"{package} is not installed")
             continue
+        search(points[:2000])  # so that no time includes compiling, which depends on what is cached
         cells = []
         for n in sizes:
             with threadpool_limits(2):
