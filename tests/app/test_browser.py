@@ -171,6 +171,13 @@ def selected(page):
     return page.locator("#grid [aria-selected=true]").evaluate_all("all => all.map(tile => +tile.id.slice(5)).sort()")
 
 
+def test_tab_and_enter_in_the_empty_field_set_nothing_aside(user, tmp_path):
+    user.shown()
+    for key in "/", "Tab", "Enter":
+        user.press(key)
+    assert "(junk)" not in new_labels(user, tmp_path).values()
+
+
 def test_answering_with_slips(user, page, tmp_path):
     def answer(*keys):
         name = user.shown()

@@ -79,7 +79,7 @@ class Typist:
         self.typed_at = None  # when what is in the field was begun
         self.has_picked = False  # since it was
         self.has_entered = False  # whether the last key was an Enter after some text
-        self.is_retrying = False  # since that was refused: a bare Enter then still means that text
+        self.is_retrying = False  # since that was refused: until another is chosen, a bare Enter means that text
         self.meant = Counter()  # (id, label), as often as a key could have meant it
         self.keys = {}
         self.n_keys = 0
@@ -134,7 +134,8 @@ class Typist:
         elif self.typed_at is None:
             self.typed_at = self.now
         is_refused = self.has_entered and view["isRefused"] and bool(view["samples"])
-        self.is_retrying = (self.is_retrying or is_refused) and not view["text"] and key != "Escape"
+        has_chosen = bool(view["text"]) or (self.has_picked and view["highlighted"] is not None)
+        self.is_retrying = (self.is_retrying or is_refused) and not has_chosen and key != "Escape"
         self.has_entered = key.endswith("Enter") and bool(view["text"])
         self.now += gap
         if key.endswith("Enter"):
