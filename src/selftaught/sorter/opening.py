@@ -81,9 +81,13 @@ def may_be_another_pile(settings: Settings) -> bool:
     """Whether the run was last opened on DATA in another place. Only reading it tells if it has just moved."""
     with suppress(InputError, OSError):
         if (settings.folder / LEDGER).exists():
-            with closing(Ledger.open(settings.folder / LEDGER)) as ledger:
-                return ledger[SETTING].get("data") != settings.data_place
+            return _last_data_place(settings.folder) != settings.data_place
     return False
+
+
+def _last_data_place(folder: Path) -> str | None:
+    with closing(Ledger.open(folder / LEDGER)) as ledger:
+        return ledger[SETTING].get("data")
 
 
 def _last_run(settings: Settings) -> Run | None:
@@ -189,8 +193,7 @@ def resuming(folder: Path, data: Path | None, consent: Consent, verb: str) -> Se
     if (folder / IN_RUN).exists() or not (folder / LEDGER).exists():
         source = Run.open(folder).locate_data(data, verb)
     else:
-        with closing(Ledger.open(folder / LEDGER)) as ledger:
-            place = ledger[SETTING].get("data")
+        place = _last_data_place(folder)
         if data is None and place is None:
             raise InputError("This run's data was in memory. Use its Sorter, or give a file of the same with --data.")
         source = Source(data or path_from(folder, str(place)))
